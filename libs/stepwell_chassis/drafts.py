@@ -12,19 +12,27 @@ from stepwell_chassis.redaction import embedded, is_secret_name
 from stepwell_chassis.secrets import ENV, FILE, HELD
 from stepwell_chassis.validation import is_secret_param
 from stepwell_protocol.auth import SECRET_FIELDS, Auth
-from stepwell_protocol.config import AgentConfig, Budget, Limits
+from stepwell_protocol.config import AgentConfig, Limits
 from stepwell_protocol.models import ModelConfig, Roles, listed
 from stepwell_protocol.permits import DEFAULT_MODEL, NotPermitted, Permits
+from stepwell_protocol.policies import ToolApproval
+from stepwell_protocol.rules import Asking, Budget, Lists, RateLimit
 from stepwell_protocol.sections import Section
 from stepwell_protocol.sources import HttpConfig, McpCommandConfig, McpUrlConfig, OpenApiConfig, Override, Probe
 
 Faults: TypeAlias = Iterator[tuple[str, str]]
 """Each is a field, and what is wrong with it."""
 
-_APP = "description include exclude overrides risk idempotent health on_change"
+_APP = "description include exclude overrides risk idempotent cost sensitive trusted private health on_change"
 OPEN_KEYS: dict[type[Section], str] = {
-    AgentConfig: "name instructions model models mode tools allow budget limits",
-    Budget: "ceiling policy",
+    AgentConfig: "name instructions model models mode tools allow deny roles read_only rate_limits budget "
+    "daily_budget limits policies approvals trusted_values",
+    Budget: "ceiling policy tokens usd",
+    Lists: "allow deny",
+    RateLimit: "tools calls seconds per",
+    Asking: "approvers own_runs escalate_to escalate_after_seconds escalation_max risks plan preview questions",
+    ToolApproval: "type id name description priority enabled source required_tools required_apps condition "
+    "approval_message show_code_preview approvers",
     Limits: "cell_seconds cell_megabytes call_seconds cells calls output_chars approval_seconds",
     Roles: "reflection vision",
     ModelConfig: "name temperature max_tokens reasoning_effort",

@@ -9,10 +9,11 @@ from pydantic import ConfigDict, Field, JsonValue, StringConstraints, model_vali
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.images import MOST_IMAGES, Image
 from stepwell_protocol.runs import Run, RunStatus, Verdict
+from stepwell_protocol.sections import UserRole
 
 T = TypeVar("T")
 
-Role: TypeAlias = Literal["admin", "builder", "approver", "user"]
+Role: TypeAlias = UserRole
 Name: TypeAlias = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 TenantName: TypeAlias = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$")]
 Note: TypeAlias = Annotated[str, StringConstraints(max_length=10_000, pattern=r"^[^\x00]*$")]
@@ -42,6 +43,8 @@ class NewRun(Body):
     """Hold the reply until the run ends or parks."""
     draft: bool = False
     """Run the agent's draft, and not its live version."""
+    read_only: bool = False
+    """Deny every call that is not a read."""
     tool: Name | None = None
     args: dict[str, JsonValue] = Field(default_factory=dict)
 
@@ -63,6 +66,12 @@ class NewDecision(Body):
     reason: Note | None = None
     result: JsonValue = None
     """With `happened`: what the call returns."""
+    answer: Note | None = None
+    """With `answer`: the reply to a question."""
+    calls: Literal["all"] | tuple[Number, ...] | None = None
+    """With `approve`: the numbers of the preview's calls to accept. The others are skipped."""
+    skip: tuple[Number, ...] | None = None
+    """With `approve`: accept all of the preview's calls but these."""
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

@@ -1,18 +1,15 @@
 """An agent's configuration, as `stepwell.yaml` spells it."""
 
+from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
 from stepwell_protocol.models import ModelChoice, Roles
-from stepwell_protocol.sections import ANY_CASE, NUMBER, Count, Seconds, Section, Text
+from stepwell_protocol.policies import Policy
+from stepwell_protocol.rules import Asking, Budget, Rules
+from stepwell_protocol.sections import ANY_CASE, Count, Names, Seconds, Section, Text, added
 from stepwell_protocol.sources import AppName, SourceConfig
-
-
-class Budget(Section):
-    ceiling: Annotated[int, Field(ge=0, le=10**9), NUMBER] | None = None
-    """Cost units for one run. A read costs nothing, and any other call 1."""
-    policy: Annotated[Literal["block", "warn"], ANY_CASE] = "block"
 
 
 class Limits(Section):
@@ -26,7 +23,7 @@ class Limits(Section):
     """A call that nobody has decided by then is denied. None waits for ever."""
 
 
-class AgentConfig(Section):
+class AgentConfig(Rules):
     name: Annotated[Text, StringConstraints(pattern=r"^[^\x00-\x1f]*$")] = "default"
     instructions: str = ""
     model: ModelChoice | None = None
@@ -36,4 +33,18 @@ class AgentConfig(Section):
     allow: tuple[str, ...] | None = None
     """Names or globs of the only tools that may be called. None allows all."""
     budget: Budget = Field(default_factory=Budget)
+    """For one run."""
     limits: Limits = Field(default_factory=Limits)
+    policies: tuple[Policy, ...] = added(())
+    approvals: Asking | None = added(None)
+    trusted_values: Names = added(())
+    """What a sensitive argument may be, whatever the thread has read. `*@example.com` stands for its addresses."""
+
+    @property
+    def asking(self) -> Asking:
+        return self.approvals or _usual_asking()
+
+
+@cache
+def _usual_asking() -> Asking:
+    return Asking()

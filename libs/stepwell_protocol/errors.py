@@ -39,6 +39,12 @@ class Forbidden(StepwellError):
     code, status = "forbidden", 403
 
 
+class Stopped(Forbidden):
+    """The kill switch is on for this agent or its tenant."""
+
+    code = "stopped"
+
+
 class TooLarge(StepwellError):
     code, status = "too_large", 413
 

@@ -9,9 +9,10 @@ from stepwell_protocol.base import Json, Message
 from stepwell_protocol.chat import Echo
 from stepwell_protocol.images import Image
 from stepwell_protocol.models import ModelChoice
-from stepwell_protocol.runs import ApprovalKind, ApprovalStatus
+from stepwell_protocol.runs import ApprovalKind, ApprovalStatus, Origin, Preview
 from stepwell_protocol.sandbox import CellOutcome
-from stepwell_protocol.tools import Raised, Returned, Risk
+from stepwell_protocol.sections import UserRole
+from stepwell_protocol.tools import Mark, Raised, Returned, Risk
 
 
 class BaseEvent(Message):
@@ -32,6 +33,7 @@ class CellEvent(BaseEvent):
 
 class CallEvent(CellEvent):
     call: int
+    """From 1 within its cell. The reads of a preview count down from -1."""
     tool: str
 
 
@@ -48,6 +50,9 @@ class RunCreated(BaseEvent):
     program: str | None = None
     tool: str | None = None
     args: dict[str, Json] = Field(default_factory=dict)
+    by: str | None = None
+    """Who asked: a server's user, or else the operating system's."""
+    roles: tuple[UserRole, ...] = ()
 
 
 class RunBriefed(BaseEvent):
@@ -121,7 +126,7 @@ class CellEnded(CellEvent):
 class GateEvent(CallEvent):
     """The gate's ruling on a call."""
 
-    PERSONAL = ("args", "reason")
+    PERSONAL: ClassVar[tuple[str, ...]] = ("args", "reason")
     issued: str
     """The digest of the arguments as the cell gave them, which a replay must match. A person may have edited `args`."""
     args: dict[str, Json] = Field(default_factory=dict)
@@ -142,14 +147,30 @@ class CallStarted(GateEvent):
 
 class CallDenied(GateEvent):
     kind: Literal["call.denied"] = "call.denied"
+    rule: str = ""
+
+
+class CallSkipped(GateEvent):
+    """A person has left the call out of a preview. It is not sent, and returns None."""
+
+    kind: Literal["call.skipped"] = "call.skipped"
 
 
 class ApprovalRequested(GateEvent):
+    PERSONAL = (*GateEvent.PERSONAL, "origins")
     kind: Literal["approval.requested"] = "approval.requested"
     approval_id: str
     approval_kind: ApprovalKind
     target: str = ""
     """The digest of what the tool was when the person was asked."""
+    origins: tuple[Origin, ...] = ()
+
+
+class CellPreviewed(CellEvent):
+    PERSONAL = ("preview",)
+    kind: Literal["cell.previewed"] = "cell.previewed"
+    approval_id: str
+    preview: Preview | None = None
 
 
 class ApprovalDecided(CallEvent):
@@ -160,6 +181,8 @@ class ApprovalDecided(CallEvent):
     by: str | None = None
     reason: str | None = None
     args: dict[str, Json] | None = None
+    foreseen: int | None = None
+    """The call's number in that approval's preview, if it was decided ahead."""
 
 
 class CallFinished(CallEvent):
@@ -169,12 +192,21 @@ class CallFinished(CallEvent):
     error: str | None = None
     error_type: str | None = None
     """Set when the call failed."""
+    marks: tuple[Mark, ...] = ()
+    """Those that it leaves on the thread."""
 
     @property
     def outcome(self) -> Returned | Raised:
         return (
             Raised(message=self.error or "", type=self.error_type) if self.error_type else Returned(value=self.result)
         )
+
+
+class BudgetPassed(BaseEvent):
+    """A budget of tokens or money is used up, and its policy is `warn`."""
+
+    kind: Literal["budget.passed"] = "budget.passed"
+    reason: str
 
 
 class RunWaiting(BaseEvent):
@@ -203,6 +235,9 @@ Event: TypeAlias = (
     | CellEnded
     | CallStarted
     | CallDenied
+    | CallSkipped
+    | CellPreviewed
+    | BudgetPassed
     | ApprovalRequested
     | ApprovalDecided
     | CallFinished

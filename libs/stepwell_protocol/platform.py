@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints, field_validator
 from stepwell_protocol.api import TenantName
 from stepwell_protocol.issuers import Issuer
 from stepwell_protocol.permits import Permits
+from stepwell_protocol.rules import Allowed, Rules
 from stepwell_protocol.sections import NUMBER, Count, Section
 from stepwell_protocol.webhooks import Webhook
 
@@ -24,7 +25,10 @@ class Quotas(Section):
     """For each tenant."""
 
 
-class Tenant(Permits):
+class Tenant(Permits, Rules):
+    allow: Allowed = None
+    own_runs: bool = True
+    """False keeps people from deciding for their own runs, whatever an agent's config says."""
     limits: Quotas = Field(default_factory=Quotas)
     retention_days: Days | None = None
     webhooks: dict[Label, Webhook] = Field(default_factory=dict)

@@ -9,6 +9,9 @@ from stepwell_protocol.tools import Call, Raised, Returned, Risk, Signature
 
 FIND_TOOLS = "find_tools"
 DESCRIBE_TOOL = "describe_tool"
+ASK_USER = "ask_user"
+PLAN = "plan"
+"""In place of a tool's name, in the request to approve one."""
 WRONG_ARGUMENTS = "its arguments are wrong: "
 """How the reason begins when a call is denied for a slip, and not by a rule or a person."""
 

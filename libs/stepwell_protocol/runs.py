@@ -9,13 +9,14 @@ from pydantic import Field
 from stepwell_protocol.base import Json, Message, digest
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.models import ModelChoice, Roles
+from stepwell_protocol.sections import UserRole, added
 from stepwell_protocol.tools import Risk
 
 RunStatus: TypeAlias = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
-ApprovalKind: TypeAlias = Literal["call", "in_doubt"]
-Verdict: TypeAlias = Literal["approve", "deny", "happened", "retry", "abort"]
+ApprovalKind: TypeAlias = Literal["call", "in_doubt", "plan", "question"]
+Verdict: TypeAlias = Literal["approve", "deny", "happened", "retry", "abort", "answer"]
 ApprovalStatus: TypeAlias = Literal[
-    "pending", "approved", "denied", "expired", "withdrawn", "happened", "retry", "abort"
+    "pending", "approved", "denied", "expired", "withdrawn", "happened", "retry", "abort", "skipped", "answered"
 ]
 
 DEFAULT_TENANT = "default"
@@ -24,6 +25,10 @@ DEFAULT_TENANT = "default"
 class FunctionRules(Message):
     risk: Risk
     idempotent: bool
+    cost: int | None = added(None)
+    sensitive: tuple[str, ...] = added(())
+    trusted: tuple[str, ...] = added(())
+    private: bool = added(False)
 
 
 class Version(Message):
@@ -52,6 +57,9 @@ class Version(Message):
     def but(self, **changes: Json) -> Self:
         # Not `model_copy`, which would carry over the id that the old content gave.
         return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
+
+    def reading_only(self) -> Self:
+        return self.but(config=self.config.model_copy(update={"read_only": True}))
 
     def on(self, model: ModelChoice | None) -> Self:
         """With `model`, if there is one, for every role."""
@@ -83,8 +91,43 @@ class Usage(Message):
     cost_units: int = 0
 
 
+class Origin(Message):
+    """A value that a call asks about, since nothing trusted vouches for it."""
+
+    argument: str
+    value: str
+    source: str
+    """In words."""
+    excerpt: str = ""
+    """The text around it there."""
+
+
+class Foreseen(Message):
+    """A call that a parked cell would make."""
+
+    number: int
+    """From 1 within its preview."""
+    tool: str
+    args: dict[str, Json]
+    reason: str = ""
+    """Why it asks. Empty for one that would be made without asking."""
+    origins: tuple[Origin, ...] = ()
+    approval_id: str | None = None
+    """Set where it is waiting already."""
+    separate: bool = False
+    """Other people decide it, so it is only shown here."""
+
+
+class Preview(Message):
+    calls: tuple[Foreseen, ...]
+    """The first is the call that is asked about."""
+    partial: bool = False
+    reason: str = ""
+    """Why more calls may follow than are listed."""
+
+
 class Approval(Message):
-    """A request for a person to decide one call."""
+    """A request for a person to decide a call, or a `plan`, or to answer a `question`. Those two are in `args`."""
 
     id: str
     run_id: str
@@ -96,6 +139,11 @@ class Approval(Message):
     status: ApprovalStatus = "pending"
     created_at: datetime
     expires_at: datetime | None = None
+    origins: tuple[Origin, ...] = ()
+    code: str | None = None
+    """The cell, where a policy says to show it."""
+    preview: Preview | None = None
+    """The calls that would follow, unless there are none."""
 
 
 class Decision(Message):
@@ -106,6 +154,13 @@ class Decision(Message):
     reason: str | None = None
     result: Json = None
     """With `happened`: what the call returns."""
+    answer: str | None = added(None)
+    calls: Literal["all"] | tuple[int, ...] | None = added(None)
+    """With `approve`: those of the preview to accept. The others are skipped."""
+    skip: tuple[int, ...] | None = added(None)
+    """With `approve`: accept all of the preview but these."""
+    roles: tuple[UserRole, ...] | None = added(None)
+    """Those of `by` on a server."""
 
 
 class Run(Message):

@@ -1,7 +1,7 @@
 """What the sections of a config are made of."""
 
 from collections.abc import Collection
-from typing import Annotated, TypeAlias, TypeVar
+from typing import Annotated, Literal, TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
@@ -39,6 +39,16 @@ Setting: TypeAlias = Annotated[
     str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)
 ]
 """Text for another program, which YAML may have read as a boolean."""
+
+AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Names: TypeAlias = Annotated[tuple[Text, ...], AS_LIST]
+"""One may stand without brackets."""
+UserRole: TypeAlias = Literal["admin", "builder", "approver", "user"]
+
+
+def added(default: T) -> T:
+    """A key that is left out of a stored version while it has its default, so that older releases can read that."""
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 def lower_keys(given: dict[str, T], known: Collection[str]) -> dict[str, T]:

@@ -2,13 +2,16 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Discriminator, Field, StringConstraints, Tag
+from pydantic import BeforeValidator, Discriminator, Field, StringConstraints, Tag
 
 from stepwell_protocol.auth import Auth
-from stepwell_protocol.sections import ANY_CASE, SOUND_PORT, Seconds, Section, Setting, Text, Url
-from stepwell_protocol.tools import Risk
+from stepwell_protocol.rules import Amount
+from stepwell_protocol.sections import ANY_CASE, SOUND_PORT, Names, Seconds, Section, Setting, Text, Url, added
+from stepwell_protocol.tools import ALL_FIELDS, Risk
 
 AppName: TypeAlias = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
+
+_WHOLE = BeforeValidator(lambda value: [ALL_FIELDS] * value if isinstance(value, bool) else value)
 
 
 class Override(Section):
@@ -29,6 +32,14 @@ class SourceRules(Section):
     """Tool name or glob -> risk."""
     idempotent: tuple[str, ...] = ()
     """Names or globs of tools that are safe to send again under the same `Idempotency-Key`."""
+    cost: dict[str, Amount] = added({})
+    """Tool name or glob -> its cost units."""
+    sensitive: dict[str, Names] = added({})
+    """Tool name or glob -> the arguments, such as `body.to`, that untrusted text may not choose."""
+    trusted: dict[str, Annotated[Names, _WHOLE]] = added({})
+    """Tool name or glob -> the fields of its result that no outsider can write, or `true` for all of it."""
+    private: Names = added(())
+    """Names or globs of tools whose results must not leave without a person's consent."""
 
 
 class Probe(Section):

@@ -8,6 +8,10 @@ from pydantic import Field
 from stepwell_protocol.base import Json, Message, Schema
 
 Risk: TypeAlias = Literal["read", "write", "delete", "financial", "external"]
+Mark: TypeAlias = Literal["untrusted", "private"]
+"""What a thread has read. It never comes off."""
+
+ALL_FIELDS = "*"
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,17 @@ class Tool:
     """Each part of an outside tool's definition -> its digest."""
     changed: str | None = None
     """How it differs from the definition that was last accepted."""
+    cost: int | None = None
+    """None is 0 for a read, and 1 for anything else."""
+    sensitive: tuple[str, ...] = ()
+    trusted: tuple[str, ...] = ()
+    private: bool = False
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        """Those that its result, or its error, leaves on a thread."""
+        untrusted: tuple[Mark, ...] = () if ALL_FIELDS in self.trusted else ("untrusted",)
+        return (*untrusted, "private") if self.private else untrusted
 
 
 class Signature(Message):

@@ -1,7 +1,7 @@
 """Requests to people, and their decisions. A decision is only a row here until the run's holder journals it."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from functools import partial
 
@@ -9,7 +9,8 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, insert, select, update
 
 from stepwell_protocol.base import Json, Schema
-from stepwell_protocol.runs import Approval, ApprovalKind, ApprovalStatus, Decision
+from stepwell_protocol.rules import Deciders
+from stepwell_protocol.runs import Approval, ApprovalKind, ApprovalStatus, Decision, Origin
 from stepwell_store import observed
 from stepwell_store.journal import Journal
 from stepwell_store.tables import approvals, runs
@@ -41,6 +42,9 @@ def request(
     *,
     parameters: Schema | None = None,
     seconds: float | None = None,
+    deciders: Deciders | None = None,
+    origins: Sequence[Origin] = (),
+    code: str | None = None,
 ) -> str:
     """Open a request, and return its id. An edit will be checked against `parameters`."""
     approval_id, now = f"apr_{secrets.token_hex(8)}", journal.tx.now
@@ -57,6 +61,9 @@ def request(
         status="pending",
         created_at=now,
         expires_at=now + seconds if seconds else None,
+        deciders=deciders and deciders.model_dump_json(),
+        origins=to_json(origins).decode() if origins else None,
+        code=code,
     )
     return approval_id
 
@@ -119,4 +126,7 @@ def view(row: Row) -> Approval:
         status=row.status,
         created_at=datetime.fromtimestamp(row.created_at, UTC),
         expires_at=row.expires_at and datetime.fromtimestamp(row.expires_at, UTC),
+        origins=from_json(row.origins or "[]"),
+        code=row.code,
+        preview=from_json(row.preview or "null"),
     )

@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, delete, exists, null, or_, select, update
 
 from stepwell_store.outbox import UNROUTED
 from stepwell_store.runs import UNFINISHED
-from stepwell_store.tables import approvals, blobs, events, outbox, runs, snapshots, tenants
+from stepwell_store.tables import approvals, blobs, events, foreseen, outbox, runs, snapshots, tenants
 from stepwell_store.transaction import Row, Tx
 
 _kept = (runs.c.tenant_id == bindparam("tenant")) & runs.c.erased_at.is_(None)
@@ -22,7 +22,7 @@ _ids = select(runs.c.id).where(_in_thread)
 _erasing = (
     # Unrouted rows go first: one that is being routed holds this up until its copies are there for the next to see.
     delete(outbox).where(outbox.c.run_id.in_(_ids), outbox.c.webhook == UNROUTED),
-    *(delete(table).where(table.c.run_id.in_(_ids)) for table in (outbox, blobs, approvals)),
+    *(delete(table).where(table.c.run_id.in_(_ids)) for table in (outbox, blobs, approvals, foreseen)),
     delete(snapshots).where(snapshots.c.tenant_id == bindparam("tenant"), snapshots.c.thread_id == bindparam("thread")),
 )
 _blank = (

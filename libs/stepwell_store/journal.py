@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import ClauseElement, bindparam, func, insert, or_, select, tuple_, update
 
 from stepwell_protocol.errors import LeaseLost, Outage
-from stepwell_protocol.events import KINDS, CallStarted, Event, ModelReplied, RunEnded, RunWaiting
+from stepwell_protocol.events import KINDS, CallFinished, CallStarted, Event, ModelReplied, RunEnded, RunWaiting
 from stepwell_protocol.runs import Lease
 from stepwell_store import observed, outbox
 from stepwell_store.tables import blobs, events, runs
@@ -17,7 +17,7 @@ from stepwell_store.transaction import Row, Tx
 
 _COLUMNS = {"run_id", "seq", "at", "kind"}
 _UNREAD = {"version_id", "position", "owner", "lease_until", "resumable", "task", "answer", "error"}
-_UNREAD |= {"user_id", "wake_at", "queued_at", "request", "caller_token"}
+_UNREAD |= {"wake_at", "queued_at", "request", "caller_token"}
 _RELEASED = {"owner": None, "lease_until": None, "wake_at": None}
 
 _lock = (
@@ -161,7 +161,9 @@ def _effect(event: Event, run: dict[str, Any]) -> dict[str, Any]:
                 "cost_usd": None if before is None or event.cost_usd is None else round(before + event.cost_usd, 12),
             }
         case CallStarted(attempt=1):
-            return {"calls": run["calls"] + 1, "cost_units": run["cost_units"] + event.cost}
+            return {"calls": run["calls"] + (event.call > 0), "cost_units": run["cost_units"] + event.cost}
+        case CallFinished():
+            return {mark: True for mark in event.marks if not run[mark]}
         case RunWaiting():
             return {"status": "waiting"} | _RELEASED
         case RunEnded():

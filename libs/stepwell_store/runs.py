@@ -11,11 +11,11 @@ from sqlalchemy import bindparam, insert, select, update
 from stepwell_chassis.telemetry import metrics
 from stepwell_protocol.base import storable
 from stepwell_protocol.config import AgentConfig
-from stepwell_protocol.errors import Conflict, NotFound, Outage
+from stepwell_protocol.errors import Conflict, NotFound, Outage, Stopped
 from stepwell_protocol.events import ModelChanged, RunCreated, RunEnded
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Run, Usage, Version
-from stepwell_store import approvals, leases, snapshots, wakes
+from stepwell_store import approvals, leases, previews, snapshots, stops, wakes
 from stepwell_store.journal import Journal, cells, in_doubt, read
 from stepwell_store.tables import runs, tenants, versions
 from stepwell_store.transaction import Row, Tx
@@ -85,6 +85,8 @@ def create(
     `request` is the digest of what was asked.
     """
     tenant = version.tenant
+    if stop := stops.of_agent(stops.of_tenant(tx, tenant), version.config.name):
+        raise Stopped(f"No run starts, since {stops.in_words(stop)}. Ask an admin to lift that.")
     last = tx.first(_last, tenant=tenant, thread=thread_id) if thread_id else None
     last = last and get(tx, last.id)
     if last and last.thread_id != thread_id:
@@ -119,6 +121,9 @@ def create(
         "request": request,
         "trace": trace,
         "served": user is not None,
+        "roles": " ".join(first.roles),
+        "untrusted": bool(last and last.untrusted),
+        "private": bool(last and last.private),
     }
     tx.change(_insert, **row)
     Journal(tx, first.run_id).append(first)
@@ -186,6 +191,8 @@ def end(journal: Journal, ending: RunEnded) -> None:
     """End the run. Unless it can be resumed, nobody is asked about its calls any longer."""
     if not ending.resumable:
         approvals.withdraw(journal.tx, journal.run["id"])
+        if journal.run["accepted_cell"] is not None:
+            previews.forget(journal.tx, journal.run["id"])
         snapshots.forget_parked(journal.tx, journal.run["tenant_id"], journal.run["thread_id"])
     if ending.status != "done" and (doubted := in_doubt(journal.tx, journal.run["id"])):
         calls = ", ".join(f"{each.tool} (cell {each.cell}, call {each.call})" for each in doubted)

@@ -16,9 +16,10 @@ from sqlalchemy import (
     UniqueConstraint,
     false,
     text,
+    true,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 OLDEST_USER = "0001"
 """A release whose own schema is this one, or later, can use ours. Raise it only with a migration that takes away."""
 
@@ -113,6 +114,12 @@ runs = Table(
     # The span that it began with, and since when it has waited for a planner.
     Column("trace", Text),
     Column("queued_at", Double),
+    # For the gate: its user's roles, and its thread's marks. A release that kept no marks may have read anything.
+    Column("roles", Text),
+    Column("untrusted", Boolean, nullable=False, server_default=true()),
+    Column("private", Boolean, nullable=False, server_default=false()),
+    # The last cell for which a preview was accepted.
+    Column("accepted_cell", Integer),
     ForeignKeyConstraint(["tenant_id", "version_id"], ["versions.tenant_id", "versions.id"]),
     # Of two runs queued in one thread at once, this lets one in.
     UniqueConstraint("tenant_id", "thread_id", "position"),
@@ -190,9 +197,52 @@ approvals = Table(
     Column("created_at", Double, nullable=False),
     Column("expires_at", Double),
     Column("decided_at", Double),
+    Column("deciders", Text),
+    Column("origins", Text),
+    Column("code", Text),
+    Column("preview", Text),
     Index("ix_approvals_inbox", "tenant_id", "status", "created_at"),
     Index("ix_approvals_run", "run_id", "status"),
     Index("ix_approvals_pending", "created_at", sqlite_where=IS_PENDING, postgresql_where=IS_PENDING),
+)
+
+# The calls of a preview that are not waiting yet. A row holds for one call, and only within its cell.
+foreseen = Table(
+    "foreseen",
+    metadata,
+    Column("approval_id", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
+    Column("cell", Integer, nullable=False),
+    Column("call", Integer, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("issued", Text, nullable=False),
+    Column("target", Text),
+    Column("accepted", Boolean),
+    Index("ix_foreseen_call", "run_id", "cell", "tool", "issued"),
+)
+
+# What has been used of a rate limit or a daily budget.
+meters = Table(
+    "meters",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Index("ix_meters_expiry", "expires_at"),
+)
+
+# The kill switch.
+stops = Table(
+    "stops",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("author", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
 )
 
 agents = Table(

@@ -1,5 +1,6 @@
 """The approval service."""
 
+from stepwell_approval.accepting import accept
 from stepwell_chassis.telemetry.metrics import Gauges
 from stepwell_protocol.errors import BadInput, Conflict, NotFound
 from stepwell_protocol.runs import Approval, ApprovalKind, ApprovalStatus, Decision, Verdict
@@ -10,10 +11,14 @@ from stepwell_store.transaction import Tx
 
 _OUTCOMES: dict[ApprovalKind, dict[Verdict, ApprovalStatus]] = {
     "call": {"approve": "approved", "deny": "denied"},
+    "plan": {"approve": "approved", "deny": "denied"},
+    "question": {"answer": "answered", "deny": "denied"},
     "in_doubt": {"happened": "happened", "retry": "retry", "abort": "abort"},
 }
 _INSTEAD: dict[ApprovalKind, str] = {
     "call": "has not been sent. Use `stepwell approvals approve {id}` or `stepwell approvals deny {id}`.",
+    "plan": "is a plan. Use `stepwell approvals approve {id}` or `stepwell approvals deny {id}`.",
+    "question": "is a question. Use `stepwell approvals answer {id} TEXT` or `stepwell approvals deny {id}`.",
     "in_doubt": "may already have taken effect. Find out, then: stepwell approvals resolve {id} happened|retry|abort",
 }
 
@@ -51,6 +56,8 @@ def _decide(tx: Tx, tenant: str, approval_id: str, decision: Decision) -> Approv
                 "They replace all of the call's own, so give each one. The call is still waiting."
             )
     status = _OUTCOMES[row.kind].get(decision.verdict)
+    if row.status == "pending" and (decision.calls is not None or decision.skip is not None):
+        status = accept(tx, approvals.view(row), decision)
     if status is None or not approvals.settle(tx, approval_id, status, decision):
         raise Conflict(
             f"{approval_id} can no longer be decided ({row.status}). See its run: stepwell runs show {row.run_id}"

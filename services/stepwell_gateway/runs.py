@@ -45,7 +45,9 @@ class Runs:
         """Queue the run. One whose id comes from a key may be there already. `request` stands for what was asked."""
         if wanted.draft or wanted.tool:
             caller.need("builder")
-        request = request or digest(wanted.model_dump(mode="json", exclude={"wait"}))
+        # A retry may come after an upgrade, and must then have the digest that the first try had.
+        unset = () if wanted.read_only else ("read_only",)
+        request = request or digest(wanted.model_dump(mode="json", exclude={"wait", *unset}))
 
         def known(tx: Tx) -> Run | None:
             if (row := runs.find(tx, run_id)) and row.erased_at:
@@ -59,8 +61,10 @@ class Runs:
         self._parts.limits.check_input(caller.tenant, wanted.input or "")
         await self._parts.feed.check()
         version = await self._agents.version(caller.tenant, wanted.agent, draft=wanted.draft)
-        version = await self._parts.registry.pin(version)
-        first = RunCreated(run_id=run_id, version=version.id, seed=secrets.token_hex(16))
+        version = await self._parts.registry.pin(version.reading_only() if wanted.read_only else version)
+        first = RunCreated(
+            run_id=run_id, version=version.id, seed=secrets.token_hex(16), by=caller.user, roles=caller.roles
+        )
         job: dict[str, object]
         if wanted.tool:
             name = (await self._parts.registry.describe(version, wanted.tool)).name

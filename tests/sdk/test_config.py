@@ -12,7 +12,7 @@ def load(tmp_path, text):
     ("text", "message"),
     [
         ("name: a\nmodle: x", "line 2: `modle` .* Did you mean .*`model`"),
-        ("policies: policies/", "line 1: `policies` is not a key"),
+        ("polices: policies/", "line 1: `polices` is not a key.*`policies`"),
         ("limits:\n  cells: 1\n  cell_secs: 3", "line 3: `limits.cell_secs` .* `cell_seconds`"),
         ("limits: {cells: 0}", "`limits.cells` is wrong: it should be greater than 0"),
         ("limits: {cells: true}", "`limits.cells` is wrong"),

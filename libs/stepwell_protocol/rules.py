@@ -1,0 +1,76 @@
+"""What the gate is told, by an agent's config or by its tenant's entry in `platform.yaml`."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BeforeValidator, Field
+
+from stepwell_protocol.sections import ANY_CASE, AS_LIST, NUMBER, Count, Names, Seconds, Section, UserRole, added
+from stepwell_protocol.tools import Risk
+
+Amount: TypeAlias = Annotated[int, Field(ge=0, le=10**9), NUMBER]
+
+
+def _not_blank(value: object) -> object:
+    if value is None:
+        raise ValueError("it is blank. List tools, write [] for none, or remove it to allow all")
+    return value
+
+
+Allowed: TypeAlias = Annotated[Names | None, BeforeValidator(_not_blank)]
+
+
+class Budget(Section):
+    ceiling: Amount | None = None
+    """Cost units. Unless its app says otherwise, a read costs nothing and any other call 1."""
+    policy: Annotated[Literal["block", "warn"], ANY_CASE] = "block"
+    tokens: Annotated[int, Field(ge=0, le=10**15), NUMBER] | None = added(None)
+    usd: Annotated[float, Field(ge=0, le=10**9), NUMBER] | None = added(None)
+    """What the model's replies may cost."""
+
+
+class RateLimit(Section):
+    tools: Annotated[Names, Field(min_length=1)] = ("*",)
+    """They share the one limit."""
+    calls: Count
+    seconds: Seconds = 60
+    per: Annotated[Literal["all", "user", "run"], ANY_CASE] = "all"
+
+
+class Lists(Section):
+    allow: Allowed = added(None)
+    deny: Names = added(())
+
+
+class Rules(Section):
+    """Those that an agent and a tenant can both have. Each side's must be met."""
+
+    deny: Names = added(())
+    roles: dict[UserRole, Lists] = added({})
+    """More lists, for the runs of people with these roles."""
+    read_only: bool = added(False)
+    rate_limits: tuple[RateLimit, ...] = added(())
+    daily_budget: Budget | None = added(None)
+    """For all runs together, from midnight in UTC."""
+
+
+class Deciders(Section):
+    """Who may decide a request. A name is a user's, or `role:NAME`."""
+
+    approvers: Names = ()
+    """With none, any approver."""
+    own_runs: bool = True
+    """Whether people may decide what their own runs ask for."""
+    escalate_to: Annotated[tuple[Names, ...], AS_LIST] = ()
+    """Who has it after each escalation. After the last, an admin has."""
+    escalate_after_seconds: Seconds | None = None
+    escalation_max: Annotated[int, Field(ge=0, le=10), NUMBER] = 2
+
+
+class Asking(Deciders):
+    risks: Annotated[tuple[Annotated[Risk, ANY_CASE], ...], AS_LIST] = ("delete", "financial", "external")
+    """A call with one of these always asks."""
+    plan: bool = False
+    """Nothing runs until a person has approved the model's plan."""
+    preview: bool = True
+    questions: bool = True
+    """Whether the model has `ask_user`."""
