@@ -6,7 +6,7 @@ from pathlib import Path
 from stepwell_chassis.documents import parse, read_text, stamp
 from stepwell_chassis.validation import checked, locating
 from stepwell_protocol.errors import BadConfig, Outage
-from stepwell_protocol.platform import Platform
+from stepwell_protocol.platform import Platform, Tenant
 
 
 class PlatformFile:
@@ -16,6 +16,9 @@ class PlatformFile:
         self.path = path and path.expanduser().absolute()
         self._stamp = self.path and stamp(self.path)
         self._platform: Platform | None = _read(self.path) if self.path else Platform()
+        self.read_only = False
+        """Makes every tenant so, in this process."""
+        self._tenants: dict[str, tuple[Platform, Tenant]] = {}
 
     def current(self) -> Platform:
         """While an edit is wrong, this raises `Outage`: the edit may have been meant to take something away."""
@@ -30,6 +33,17 @@ class PlatformFile:
                 "The operator's platform.yaml has a fault, which the service's log names. Work waits for that."
             )
         return self._platform
+
+    def tenant(self, name: str) -> Tenant:
+        """Its rules as they are now: the same object until the file is written."""
+        platform, known = self.current(), self._tenants.get(name)
+        if known is None or known[0] is not platform:
+            own = platform.tenant(name)
+            known = self._tenants[name] = (
+                platform,
+                own.model_copy(update={"read_only": True}) if self.read_only else own,
+            )
+        return known[1]
 
     def beside(self, path: str) -> Path:
         """A path that the file names, which is relative to it."""

@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 
 from stepwell_protocol.models import ModelChoice, Roles
 from stepwell_protocol.policies import Policy
-from stepwell_protocol.rules import Asking, Budget, Rules
+from stepwell_protocol.rules import Asking, Budget, Deciders, Rules
 from stepwell_protocol.sections import ANY_CASE, Count, Names, Seconds, Section, Text, added
 from stepwell_protocol.sources import AppName, SourceConfig
 
@@ -43,6 +43,11 @@ class AgentConfig(Rules):
     @property
     def asking(self) -> Asking:
         return self.approvals or _usual_asking()
+
+    def deciders(self, own_runs: bool) -> Deciders:
+        """`own_runs` is the tenant's rule."""
+        own = {name: getattr(self.asking, name) for name in Deciders.model_fields}
+        return Deciders.model_validate(own | {"own_runs": own_runs and self.asking.own_runs})
 
 
 @cache

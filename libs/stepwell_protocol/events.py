@@ -53,6 +53,8 @@ class RunCreated(BaseEvent):
     by: str | None = None
     """Who asked: a server's user, or else the operating system's."""
     roles: tuple[UserRole, ...] = ()
+    quoted: int = 0
+    """How many characters at the start of `task` are not the user's own words. They mark the thread untrusted."""
 
 
 class RunBriefed(BaseEvent):
@@ -154,6 +156,10 @@ class CallSkipped(GateEvent):
     """A person has left the call out of a preview. It is not sent, and returns None."""
 
     kind: Literal["call.skipped"] = "call.skipped"
+
+    @property
+    def outcome(self) -> Returned:
+        return Returned(skipped=True)
 
 
 class ApprovalRequested(GateEvent):

@@ -63,6 +63,7 @@ class Briefing(Message):
     """A line for each app that has something to say for itself."""
     down: tuple[str, ...] = ()
     """Apps that cannot be reached."""
+    asks_user: bool = False
 
 
 class CallRequest(Message):
@@ -73,6 +74,20 @@ class CallRequest(Message):
     """A cell that then failed has already made this very write."""
     trace: str | None = None
     """The W3C `traceparent` of the span that makes the call, and after a space any `tracestate`."""
+    ahead: bool = False
+    """For a preview: make it only if it is a read that costs nothing and does not ask."""
+
+
+class Proposal(Message):
+    """The calls that a copy of a parked cell came to, and that were not made."""
+
+    lease: Lease
+    cell: int
+    calls: tuple[Call, ...]
+    waiting: dict[int, str]
+    """The number of each that is parked -> its approval. The first call is one of them."""
+    unfinished: str = ""
+    """Why the copy stopped early, if it did."""
 
 
 class Denied(Message):
@@ -83,6 +98,14 @@ class Denied(Message):
 class Parked(Message):
     kind: Literal["parked"] = "parked"
     approval_id: str
+    previewable: bool = False
+    """It asks about a call, and has no preview yet."""
+
+
+class Unmade(Message):
+    """A call that is not made `ahead`."""
+
+    kind: Literal["unmade"] = "unmade"
 
 
 class Aborted(Message):
@@ -92,7 +115,7 @@ class Aborted(Message):
     reason: str | None = None
 
 
-CallResult: TypeAlias = Returned | Raised | Denied | Parked | Aborted
+CallResult: TypeAlias = Returned | Raised | Denied | Parked | Aborted | Unmade
 
 
 class Registry(Protocol):
@@ -129,3 +152,6 @@ class Registry(Protocol):
 
     async def call(self, version: Version, request: CallRequest) -> CallResult:
         """Take the call as far as it can go. Asking again carries it on from the journal, and repeats no write."""
+
+    async def propose(self, version: Version, proposal: Proposal) -> None:
+        """Have the gate say what it would do with each call, and give the first one's request that list."""

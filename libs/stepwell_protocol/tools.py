@@ -12,6 +12,8 @@ Mark: TypeAlias = Literal["untrusted", "private"]
 """What a thread has read. It never comes off."""
 
 ALL_FIELDS = "*"
+BUILT_IN = "(built in)"
+"""The app of the tools that every agent has. No config can name an app so."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class Call(Message):
 class Returned(Message):
     kind: Literal["returned"] = "returned"
     value: Json = None
+    skipped: bool = False
+    """A person left the call out, and it was not sent."""
 
 
 class Raised(Message):

@@ -111,6 +111,10 @@ def pending_of(tx: Tx, run_id: str) -> list[Approval]:
     return [view(row) for row in tx.rows(_open_of_run, run=run_id, now=tx.now)]
 
 
+def deciders(row: Row) -> Deciders:
+    return Deciders.model_validate_json(row.deciders or "{}")
+
+
 def parameters(row: Row) -> Schema | None:
     return from_json(row.parameters) if row.parameters else None
 

@@ -9,7 +9,16 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import ClauseElement, bindparam, func, insert, or_, select, tuple_, update
 
 from stepwell_protocol.errors import LeaseLost, Outage
-from stepwell_protocol.events import KINDS, CallFinished, CallStarted, Event, ModelReplied, RunEnded, RunWaiting
+from stepwell_protocol.events import (
+    KINDS,
+    CallFinished,
+    CallStarted,
+    CellStarted,
+    Event,
+    ModelReplied,
+    RunEnded,
+    RunWaiting,
+)
 from stepwell_protocol.runs import Lease
 from stepwell_store import observed, outbox
 from stepwell_store.tables import blobs, events, runs
@@ -38,6 +47,7 @@ _read_chain = _read.add_columns(events.c.cell, events.c.call, events.c.blob_dige
 _read_after = _read.where(events.c.seq > bindparam("seq")).limit(bindparam("n"))
 _read_cell = _read.where(events.c.cell == bindparam("cell"))
 _read_call = _read_cell.where(events.c.call == bindparam("call"))
+_read_code = _read_cell.where(events.c.call.is_(None), events.c.kind == "cell.started")
 _cells = select(func.max(events.c.cell).label("last")).where(events.c.run_id == bindparam("run"))
 _results = events.alias()
 _read_unanswered = _read.where(
@@ -102,12 +112,16 @@ class Journal:
         tx.reports.append(partial(observed.appended, run=run, events=stamped))
         return stamped
 
+    def code_of(self, cell: int) -> str | None:
+        found = _events(self.tx.rows(_read_code, run=self.run["id"], cell=cell))
+        return next((each.code for each in found if isinstance(each, CellStarted)), None)
+
     def of_call(self, cell: int, call: int) -> list[Event]:
         return _events(self.tx.rows(_read_call, run=self.run["id"], cell=cell, call=call))
 
 
-def read(tx: Tx, run_id: str, kinds: tuple[str, ...] = ()) -> list[Event]:
-    return _events(tx.rows(_read_kinds(kinds) if kinds else _read, run=run_id))
+def read(tx: Tx, run_id: str, kinds: tuple[str, ...] = (), after: int = 0) -> list[Event]:
+    return _events(tx.rows(_read_kinds(kinds), run=run_id, seq=after))
 
 
 def read_after(tx: Tx, run_id: str, seq: int, limit: int) -> list[Event]:
@@ -140,7 +154,8 @@ def first_break(tx: Tx, run_id: str) -> int | None:
 
 @cache
 def _read_kinds(kinds: tuple[str, ...]) -> ClauseElement:
-    return _read.where(or_(*(events.c.kind == kind for kind in kinds)))
+    later = _read.where(events.c.seq > bindparam("seq"))
+    return later.where(or_(*(events.c.kind == kind for kind in kinds))) if kinds else later
 
 
 def _link(tx: Tx, previous: str, row: dict[str, Any]) -> str:

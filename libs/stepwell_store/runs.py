@@ -122,7 +122,7 @@ def create(
         "trace": trace,
         "served": user is not None,
         "roles": " ".join(first.roles),
-        "untrusted": bool(last and last.untrusted),
+        "untrusted": bool(first.quoted or (last and last.untrusted)),
         "private": bool(last and last.private),
     }
     tx.change(_insert, **row)

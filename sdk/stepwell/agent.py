@@ -7,7 +7,7 @@ import threading
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypedDict, Unpack, overload
 
 from stepwell import config
 from stepwell.background import BackgroundLoop
@@ -20,7 +20,7 @@ from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import BadConfig, BadInput
 from stepwell_protocol.models import ModelChoice
-from stepwell_protocol.runs import Approval, FunctionRules, Run, Version
+from stepwell_protocol.runs import Approval, Run, Version
 from stepwell_protocol.tools import Risk
 from stepwell_registry.sources.functions import FunctionTool, as_tool
 
@@ -41,33 +41,28 @@ Model: TypeAlias = _OneModel | Sequence[_OneModel]
 """A name, a mapping as in the config, a LangChain chat model, or a list of those to fall back through."""
 
 
+class ToolRules(TypedDict, total=False):
+    name: str | None
+    description: str | None
+    risk: Risk | None
+    idempotent: bool | None
+    cost: int | None
+    sensitive: Sequence[str] | None
+    trusted: Sequence[str] | bool | None
+    private: bool | None
+
+
 @overload
-def tool(
-    *, name: str | None = None, description: str | None = None, risk: Risk | None = None, idempotent: bool | None = None
-) -> Callable[[object], FunctionTool]: ...
+def tool(**rules: Unpack[ToolRules]) -> Callable[[object], FunctionTool]: ...
 @overload
-def tool(
-    function: object,
-    /,
-    *,
-    name: str | None = None,
-    description: str | None = None,
-    risk: Risk | None = None,
-    idempotent: bool | None = None,
-) -> FunctionTool: ...
-def tool(
-    function: object = None,
-    /,
-    *,
-    name: str | None = None,
-    description: str | None = None,
-    risk: Risk | None = None,
-    idempotent: bool | None = None,
-) -> FunctionTool | Callable[[object], FunctionTool]:
+def tool(function: object, /, **rules: Unpack[ToolRules]) -> FunctionTool: ...
+def tool(function: object = None, /, **rules: Unpack[ToolRules]) -> FunctionTool | Callable[[object], FunctionTool]:
     """Give a function or a LangChain tool its rules; also a decorator. Unless told otherwise, a tool is a `write`."""
+    if unknown := sorted(rules.keys() - ToolRules.__annotations__.keys()):
+        raise TypeError(f"tool() has no argument {unknown[0]!r}. It takes {', '.join(ToolRules.__annotations__)}.")
 
     def apply(given: object) -> FunctionTool:
-        return as_tool(given, name=name, description=description, risk=risk, idempotent=idempotent)
+        return as_tool(given, **rules)
 
     return apply if function is None else apply(function)
 
@@ -91,7 +86,13 @@ class Agent:
         name: str = "default",
         mode: Literal["fast", "balanced"] = "balanced",
         allow: Sequence[str] | None = None,
+        deny: Sequence[str] | None = None,
+        read_only: bool = False,
+        rate_limits: Sequence[Mapping[str, Any]] | None = None,
         budget: Mapping[str, Any] | None = None,
+        daily_budget: Mapping[str, Any] | None = None,
+        approvals: Mapping[str, Any] | None = None,
+        trusted_values: Sequence[str] | None = None,
         limits: Mapping[str, Any] | None = None,
     ) -> None:
         self._objects: dict[str, object] = {}
@@ -101,7 +102,9 @@ class Agent:
             if isinstance(models, Mapping)
             else models
         )
-        rules = {"models": roles, "allow": allow, "budget": budget, "limits": limits}
+        rules: dict[str, object] = {"models": roles, "allow": allow, "budget": budget, "limits": limits}
+        rules |= {"deny": deny, "rate_limits": rate_limits, "daily_budget": daily_budget, "approvals": approvals}
+        rules |= {"read_only": read_only, "trusted_values": trusted_values}
         settings = given | {key: value for key, value in rules.items() if value is not None}
         checked = validate(settings, lambda path: "Agent")
         self._set_up(None, checked, tools, checked.model)
@@ -218,9 +221,7 @@ class Agent:
         with self._lock:
             written = self._files.version()
             if self._version is None or self._version[0] is not written:
-                rules = {
-                    name: FunctionRules(risk=it.risk, idempotent=it.idempotent) for name, it in self._functions.items()
-                }
+                rules = {name: each.rules for name, each in self._functions.items()}
                 self._version = written, config.with_model(written.but(functions=rules), self._model)
             return self._version[1]
 

@@ -40,7 +40,7 @@ class Runs:
         return runs.new_id() if key is None else f"run_{digest([caller.tenant, caller.user, key])}"
 
     async def start(
-        self, caller: Caller, wanted: NewRun, run_id: str, *, keyed: bool = False, request: str = ""
+        self, caller: Caller, wanted: NewRun, run_id: str, *, keyed: bool = False, request: str = "", quoted: int = 0
     ) -> Run:
         """Queue the run. One whose id comes from a key may be there already. `request` stands for what was asked."""
         if wanted.draft or wanted.tool:
@@ -71,7 +71,7 @@ class Runs:
             [signature] = await self._parts.registry.signatures(version, [name])
             job = {"task": f"Call {name}", "tool": name, "args": fitted(signature, plain(wanted.args))}
         else:
-            job = {"task": storable(wanted.input or ""), "images": _checked(wanted.images)}
+            job = {"task": storable(wanted.input or ""), "images": _checked(wanted.images), "quoted": quoted}
         with self._database.telemetry.about(run_id, caller.tenant, version.config.name, wanted.thread_id):
             trace = begin_trace()
 

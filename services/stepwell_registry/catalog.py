@@ -8,19 +8,23 @@ from pathlib import Path
 
 from stepwell_chassis.secrets import Secrets
 from stepwell_protocol.base import Json
+from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import BadConfig, NotFound
-from stepwell_protocol.registry import DESCRIBE_TOOL, FIND_TOOLS, Change
+from stepwell_protocol.platform import Tenant
+from stepwell_protocol.registry import ASK_USER, DESCRIBE_TOOL, FIND_TOOLS, Change
 from stepwell_protocol.runs import Version
-from stepwell_protocol.tools import Signature, Tool
+from stepwell_protocol.tools import ALL_FIELDS, BUILT_IN, Signature, Tool
+from stepwell_registry.conditions import Conditions
 from stepwell_registry.details import describe
 from stepwell_registry.finder import Finder
-from stepwell_registry.gate import is_allowed, on_change
 from stepwell_registry.link import Link
-from stepwell_registry.selection import is_named, unmatched
-from stepwell_registry.shaping import shape
+from stepwell_registry.provenance import Trail
+from stepwell_registry.selection import is_named, is_selected, unmatched
+from stepwell_registry.shaping import missing_arguments, shape
 from stepwell_registry.sources import CallFailed, Source
 from stepwell_registry.sources.functions import FunctionSource, FunctionTool
 from stepwell_registry.stubs import stub
+from stepwell_registry.terms import Terms, approval_policies, barred, on_change
 
 
 @dataclass(frozen=True)
@@ -50,19 +54,26 @@ class Catalog:
         self._entries: dict[str, Entry] = {}
         self._stubs: dict[str, str] = {}
         self._signatures: dict[str, Signature] = {}
+        self._terms: dict[str, Terms] = {}
         builtin = _builtin(self)
-        for source in (builtin, functions):
-            for tool in source.tools:
-                self._add(Entry(tool, source, tool.name))
+        *lookups, question = (Entry(tool, builtin, tool.name) for tool in builtin.tools)
+        for entry in (*lookups, *(Entry(tool, functions, tool.name) for tool in functions.tools)):
+            self._add(entry)
         for link in links:
             if link.source and not link.error:
                 self._add_app(link, link.source)
         tools = [entry.tool for entry in self._entries.values() if entry.source is not builtin]
+        # A tool of the agent's own may have that name.
+        self.asks_user = version.config.asking.questions and self._entries.setdefault(ASK_USER, question) is question
         if not any(link.error for link in links):
             missed = [each for each in version.config.allow or () if not self._names_any(each)]
             self._errors += [unmatched("allow", each, tools) for each in missed]
+            self._errors += _unmatched_rules(version.config, tools)
+        self._errors += _unfit_conditions(version.config, tools)
+        for tool in (*functions.tools, *(tool for link in links for tool in link.tools)):
+            self._errors += missing_arguments("`sensitive`", tool.sensitive, [tool])
         self.offered = [
-            tool for tool in tools if is_allowed(tool, version.config) and on_change(tool, version.config) != "block"
+            tool for tool in tools if not barred(tool, version.config) and on_change(tool, version.config) != "block"
         ]
         self._finder = Finder(self.offered, cache, Path(version.folder))
         self.search = self._finder.search
@@ -86,6 +97,17 @@ class Catalog:
 
     def get(self, name: str) -> Entry | None:
         return self._entries.get(name)
+
+    def terms(self, name: str, tenant: Tenant) -> Terms | None:
+        """`tenant` is the same object for as long as its rules are the same."""
+        if name in self._entries and not (name in self._terms and self._terms[name].tenant is tenant):
+            self._terms[name] = Terms(self._entries[name].tool, self._version.config, tenant)
+        return self._terms.get(name)
+
+    def new_trail(self) -> Trail:
+        return Trail(
+            lambda name: entry.tool if (entry := self.get(name)) else None, self._version.config.trusted_values
+        )
 
     async def named(self, name: str, among: Sequence[Tool] | None = None) -> Tool:
         """The tool that has this among its names. Raises `NotFound`."""
@@ -150,6 +172,31 @@ class Catalog:
         return any(is_named(entry.tool, pattern) for entry in self._entries.values())
 
 
+def _unmatched_rules(config: AgentConfig, tools: Sequence[Tool]) -> list[str]:
+    named = {"deny": config.deny} | {
+        f"rate_limits.{at}.tools": each.tools for at, each in enumerate(config.rate_limits)
+    }
+    for role, lists in config.roles.items():
+        named |= {f"roles.{role}.allow": lists.allow or (), f"roles.{role}.deny": lists.deny}
+    return [
+        unmatched(place, pattern, tools)
+        for place, patterns in named.items()
+        for pattern in patterns
+        if pattern != "*" and not any(is_selected(tool, pattern) for tool in tools)
+    ]
+
+
+def _unfit_conditions(config: AgentConfig, tools: Sequence[Tool]) -> list[str]:
+    errors = []
+    conditional = [each for each in approval_policies(config) if each.condition]
+    for tool in tools if conditional else ():
+        try:
+            Conditions(tool, conditional)
+        except BadConfig as error:
+            errors.append(str(error))
+    return errors
+
+
 def _builtin(catalog: Catalog) -> FunctionSource:
     async def find_tools(query: str, limit: int = 5) -> list[str]:
         return [catalog.stub(tool.name) for tool in await catalog.search(query, max(1, min(limit, 20)))]
@@ -160,5 +207,9 @@ def _builtin(catalog: Catalog) -> FunctionSource:
         except NotFound as error:
             raise CallFailed(str(error), type="ValueError") from None
 
-    tools = {FIND_TOOLS: find_tools, DESCRIBE_TOOL: describe_tool}
-    return FunctionSource("stepwell", [FunctionTool(each, name=name, risk="read") for name, each in tools.items()])
+    async def ask_user(question: str) -> str:
+        raise CallFailed("Only a person answers this.")
+
+    tools = {FIND_TOOLS: find_tools, DESCRIBE_TOOL: describe_tool, ASK_USER: ask_user}
+    own = [FunctionTool(each, name=name, risk="read", trusted=(ALL_FIELDS,)) for name, each in tools.items()]
+    return FunctionSource(BUILT_IN, own)

@@ -10,13 +10,13 @@ from stepwell_protocol.errors import Conflict
 from stepwell_protocol.platform import Platform
 from stepwell_protocol.runs import FunctionRules, Version
 from stepwell_registry.catalog import Catalog
+from stepwell_registry.conditions import SDK_APP
 from stepwell_registry.link import Link
 from stepwell_registry.links import Links
 from stepwell_registry.shaping import strictest
 from stepwell_registry.sources.functions import FunctionSource, FunctionTool
 from stepwell_store.database import Database
 
-SDK_APP = "python"
 KEPT = 256
 
 
@@ -111,4 +111,12 @@ class Catalogs:
 def _stricter(function: FunctionTool, pinned: FunctionRules) -> FunctionTool:
     """A run keeps the rules that it started with, unless the program that resumes it has tightened them."""
     idempotent = function.idempotent and pinned.idempotent
-    return replace(function, risk=strictest([function.risk, pinned.risk]), idempotent=idempotent)
+    return replace(
+        function,
+        risk=strictest([function.risk, pinned.risk]),
+        idempotent=idempotent,
+        cost=max((each for each in (function.cost, pinned.cost) if each is not None), default=None),
+        sensitive=tuple(dict.fromkeys(function.sensitive + pinned.sensitive)),
+        trusted=tuple(each for each in function.trusted if each in pinned.trusted),
+        private=function.private or pinned.private,
+    )

@@ -2,33 +2,53 @@
 
 import json
 import logging
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from stepwell_chassis.redaction import REDACTED
 from stepwell_protocol.base import Json
-from stepwell_protocol.config import AgentConfig
-from stepwell_protocol.registry import DESCRIBE_TOOL, FIND_TOOLS, WRONG_ARGUMENTS
+from stepwell_protocol.policies import ToolApproval
+from stepwell_protocol.registry import ASK_USER, WRONG_ARGUMENTS
+from stepwell_protocol.rules import Deciders
+from stepwell_protocol.runs import ApprovalKind
 from stepwell_protocol.schema import problems
-from stepwell_protocol.sources import OutsideConfig
-from stepwell_protocol.tools import Tool
-from stepwell_registry.selection import is_named
+from stepwell_protocol.tools import BUILT_IN, Mark
+from stepwell_registry.provenance import Suspect, sensitive_values, urls
+from stepwell_registry.selection import is_selected
+from stepwell_registry.terms import Rate, Terms
+from stepwell_store import stops
+from stepwell_store.meters import Meter, midnight_after
+from stepwell_store.transaction import Row
 
-ASKS = ("delete", "financial", "external")
+UNITS = "units"
+MOST_SUSPECTS = 20
 
-Rule: TypeAlias = Literal["budget", "allowlist", "drift", "arguments", "unknown_tool", "person", "deadline", "error"]
+Rule: TypeAlias = Literal[
+    "stopped", "read_only", "budget", "allowlist", "drift", "arguments", "rate", "unknown_tool", "person", "deadline",
+    "error",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Standing:
-    """What the journal says about this call and its run."""
+    """What is stored about this call, its run, its thread and its tenant."""
 
+    now: float = 0
     spent: int = 0
-    charged: bool = False
-    """An earlier attempt has paid for this call."""
-    approved: bool = False
-    """A person has agreed to this call with these arguments."""
+    sent: bool = False
+    """An earlier attempt has passed the gate, so this one is not paid for or asked about again."""
+    agreed: Deciders | None = None
+    """Those of whom one has agreed to this call with these arguments."""
     repeat: bool = False
+    roles: tuple[str, ...] = ()
+    stops: Sequence[Row] = ()
+    rates: Sequence[Rate] = ()
+    meters: Mapping[str, Meter] = field(default_factory=dict)
+    """At least those that `meters_of` names."""
+    marks: Collection[Mark] = ()
+    vouches: Callable[[str], bool] = lambda value: False
 
 
 @dataclass(frozen=True)
@@ -41,6 +61,10 @@ class Allow:
 @dataclass(frozen=True)
 class Ask:
     reason: str
+    deciders: Deciders
+    kind: ApprovalKind = "call"
+    suspects: Sequence[Suspect] = ()
+    shows_code: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,52 +73,131 @@ class Deny:
     rule: Rule
 
 
-def decide(tool: Tool, args: dict[str, Json], config: AgentConfig, standing: Standing) -> Allow | Ask | Deny:
+def decide(terms: Terms, args: dict[str, Json], standing: Standing) -> Allow | Ask | Deny:
     """Pure. An approval answers only the asking rules; any error denies."""
     try:
-        return _decide(tool, args, config, standing)
+        return _decide(terms, args, standing)
     except Exception as error:
-        logging.getLogger("stepwell").debug("The gate failed on %s", tool.name, exc_info=True)
+        logging.getLogger("stepwell").debug("The gate failed on %s", terms.tool.name, exc_info=True)
         cause = str(error).splitlines()[0] if str(error) else error
-        return Deny(f"the gate could not check {tool.name}: {cause!r}", "error")
+        return Deny(f"the gate could not check {terms.tool.name}: {cause!r}", "error")
 
 
-def _decide(tool: Tool, args: dict[str, Json], config: AgentConfig, standing: Standing) -> Allow | Ask | Deny:
-    cost = 0 if tool.risk == "read" or standing.charged else 1
-    ceiling, overspent = config.budget.ceiling, ""
-    if cost and ceiling is not None and standing.spent + cost > ceiling:
-        overspent = f"the run has used up its budget (budget.ceiling is {ceiling})"
-        if config.budget.policy == "block":
-            return Deny(overspent, "budget")
-    if not is_allowed(tool, config):
-        return Deny(f"{tool.name} is not on this agent's allowlist", "allowlist")
+def meters_of(terms: Terms, rates: Iterable[Rate]) -> list[str]:
+    return [*(each.meter(UNITS) for each in terms.daily), *(each.meter for each in rates)]
+
+
+def charge(terms: Terms, standing: Standing) -> None:
+    """Add an allowed call to the standing's meters."""
+    if not standing.sent:
+        for daily in terms.daily:
+            standing.meters[daily.meter(UNITS)].add(terms.cost, standing.now, midnight_after(standing.now))
+        for rate in {each.meter: each for each in standing.rates}.values():
+            standing.meters[rate.meter].add(1, standing.now, rate.until(standing.now))
+
+
+def _decide(terms: Terms, args: dict[str, Json], standing: Standing) -> Allow | Ask | Deny:
+    tool = terms.tool
+    if stop := _stop(terms, standing.stops):
+        return Deny(stops.in_words(stop), "stopped")
+    if tool.risk != "read" and (terms.config.read_only or terms.tenant.read_only):
+        return Deny(f"this run is read-only, and {_its_risk(terms)}", "read_only")
+    cost = 0 if standing.sent else terms.cost
+    overspent = _overspent(terms, standing, cost) if cost else {}
+    if blocked := overspent.get("block"):
+        return Deny(blocked, "budget")
+    if barred := terms.barred(standing.roles):
+        return Deny(barred, "allowlist")
     drifted = f"{tool.name} is not as it was accepted: {tool.changed}" if tool.changed else ""
-    if on_change(tool, config) == "block":
+    if terms.on_change == "block":
         return Deny(drifted, "drift")
     if faults := problems(tool.parameters, args, partial=False):
         return Deny(WRONG_ARGUMENTS + "; ".join(faults), "arguments")
-    if not standing.approved:
-        if standing.repeat:
-            return Ask("this very call was already made, by code that then failed; approving makes it a second time")
-        if tool.risk != "read" and REDACTED in json.dumps(args):
-            return Ask(
-                f"its arguments hold {REDACTED}, which took a secret's place in a result and would be written as it is"
+    if not standing.sent and (throttled := _throttled(standing)):
+        return Deny(throttled, "rate")
+    if tool.app == BUILT_IN and tool.name == ASK_USER:
+        return Ask("the agent has a question", terms.deciders(), "question")
+    if not standing.sent and (ask := _ask(terms, args, standing, drifted)) and not is_met(ask, standing.agreed):
+        return ask
+    return Allow(cost, "; ".join(filter(None, [overspent.get("warn"), drifted])), bool(overspent))
+
+
+def is_met(ask: Ask, agreed: Deciders | None) -> bool:
+    """An edit, or a new rule of the tenant's, may have put the call in other people's hands."""
+    wanted = ask.deciders
+    return bool(agreed and wanted.approvers in ((), agreed.approvers) and (wanted.own_runs or not agreed.own_runs))
+
+
+def _stop(terms: Terms, found: Sequence[Row]) -> Row | None:
+    own = (row for row in found if row.kind == "tool" and is_selected(terms.tool, row.name))
+    return stops.of_agent(list(found), terms.config.name) or next(own, None) if found else None
+
+
+def _overspent(terms: Terms, standing: Standing, cost: int) -> dict[str, str]:
+    """By the policy of each budget that the call would pass."""
+    found: dict[str, str] = {}
+    for daily in terms.daily:
+        if standing.meters[daily.meter(UNITS)].used(standing.now) + cost > (ceiling := daily.budget.ceiling or 0):
+            found[daily.budget.policy] = f"{daily.whose} has used up today's budget (daily_budget.ceiling is {ceiling})"
+    if (budget := terms.config.budget).ceiling is not None and standing.spent + cost > budget.ceiling:
+        found[budget.policy] = f"the run has used up its budget (budget.ceiling is {budget.ceiling})"
+    return found
+
+
+def _throttled(standing: Standing) -> str:
+    for rate in standing.rates:
+        if (meter := standing.meters[rate.meter]).used(standing.now) >= (limit := rate.limit).calls:
+            wait = math.ceil(min(until for until, _ in meter.amounts if until > standing.now) - standing.now)
+            each = "" if limit.per == "all" else f" for each {limit.per}"
+            return (
+                f"{rate.whose}'s rate limit of {limit.calls} in {limit.seconds:g} s{each} is used up; "
+                f"there is room again in {wait} s"
             )
-        if on_change(tool, config) == "ask":
-            return Ask(drifted)
-        if tool.risk in ASKS:
-            risky = f"{tool.name} is {'an' if tool.risk == 'external' else 'a'} {tool.risk} call"
-            return Ask("; ".join(filter(None, [risky, drifted])))
-    return Allow(cost, "; ".join(filter(None, [overspent, drifted])), bool(overspent))
+    return ""
 
 
-def is_allowed(tool: Tool, config: AgentConfig) -> bool:
-    if config.allow is None or tool.name in (FIND_TOOLS, DESCRIBE_TOOL):
-        return True
-    return any(is_named(tool, pattern) for pattern in config.allow)
+def _ask(terms: Terms, args: dict[str, Json], standing: Standing, drifted: str) -> Ask | None:
+    """With every reason, since one approval answers them all."""
+    tool, reasons = terms.tool, list[str]()
+    if standing.repeat:
+        reasons.append("this very call was already made, by code that then failed; approving makes it a second time")
+    if tool.risk != "read" and REDACTED in json.dumps(args):
+        reasons.append(
+            f"its arguments hold {REDACTED}, which took a secret's place in a result and would be written as it is"
+        )
+    injected = _unvouched(sensitive_values(tool, args), standing) if "untrusted" in standing.marks else []
+    if injected:
+        reasons.append(f"the thread has read untrusted text, and nothing trusted vouches for {_named(injected)}")
+    leaking = _unvouched(urls(args), standing) if "private" in standing.marks and tool.app != BUILT_IN else []
+    if leaking:
+        reasons.append(f"the thread has read private data, and the model chose the URL in {_named(leaking)}")
+    elif "private" in standing.marks and tool.risk == "external":
+        reasons.append("the thread has read private data, which this call could send out")
+    if tool.risk in terms.config.asking.risks and tool.app != BUILT_IN:
+        reasons.append(_its_risk(terms))
+    policy, doubt = terms.conditions.first(args)
+    if policy:
+        reasons.append(_by_policy(policy, doubt))
+    if not reasons and terms.on_change != "ask":
+        return None
+    suspects = [*dict.fromkeys(injected + leaking)][:MOST_SUSPECTS]
+    reason = "; ".join(filter(None, [*reasons, drifted]))
+    return Ask(reason, terms.deciders(policy), "call", suspects, bool(policy and policy.show_code_preview))
 
 
-def on_change(tool: Tool, config: AgentConfig) -> str | None:
-    """What its app's config says is to become of the tool, if it is not as it was accepted."""
-    app = config.tools.get(tool.app) if tool.changed else None
-    return app.on_change if isinstance(app, OutsideConfig) else None
+def _unvouched(values: Iterable[Suspect], standing: Standing) -> list[Suspect]:
+    return [(path, value) for path, value in values if not standing.vouches(value)]
+
+
+def _named(suspects: list[Suspect]) -> str:
+    return " and ".join([*dict.fromkeys(path for path, _ in suspects)][:5])
+
+
+def _its_risk(terms: Terms) -> str:
+    return f"{terms.tool.name} is {'an' if terms.tool.risk == 'external' else 'a'} {terms.tool.risk} call"
+
+
+def _by_policy(policy: ToolApproval, doubt: str) -> str:
+    condition = f" ({policy.condition})" if policy.condition else ""
+    said = f"the policy {policy.name!r}{condition} " + (f"could not be checked ({doubt})" if doubt else "applies")
+    return f"{said}: {message}" if (message := policy.approval_message.strip().rstrip(".")) else said

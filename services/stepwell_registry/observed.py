@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from stepwell_chassis.telemetry.scope import Telemetry, span, trace_of
-from stepwell_protocol.registry import CallRequest, CallResult, Denied, Parked
+from stepwell_protocol.registry import CallRequest, CallResult, Denied, Parked, Unmade
 from stepwell_protocol.runs import Version
 from stepwell_protocol.tools import Raised, Returned, Tool
 
@@ -30,13 +30,15 @@ async def observed(
         result, outcome = await call(), "aborted"
         match result:
             case Returned():
-                outcome = "ok"
+                outcome = "skipped" if result.skipped else "ok"
                 traced.content("output", result.value, "gen_ai.tool.call.result")
             case Raised():
                 outcome = "error"
                 traced.fail(result.type, result.message)
             case Denied():
                 traced.fail(outcome := "denied", result.reason)
+            case Unmade():
+                outcome = "unmade"
             case Parked():
                 outcome = "waiting"
                 traced.set({"stepwell.approval.id": result.approval_id})

@@ -1,25 +1,30 @@
 """One call's way through the journal. Each step here is one transaction, and needs nothing but what is stored."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
 from stepwell_chassis.telemetry import metrics
 from stepwell_protocol.base import Json, digest
-from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.events import (
     ApprovalDecided,
     ApprovalRequested,
     CallDenied,
     CallFinished,
+    CallSkipped,
     CallStarted,
     Event,
 )
-from stepwell_protocol.registry import Aborted, CallRequest, CallResult, Denied, Parked
-from stepwell_protocol.runs import ApprovalKind, Decision
+from stepwell_protocol.registry import Aborted, CallRequest, CallResult, Denied, Parked, Unmade
+from stepwell_protocol.rules import Deciders
+from stepwell_protocol.runs import ApprovalStatus, Decision
 from stepwell_protocol.schema import without_blanks
-from stepwell_protocol.tools import Raised, Returned, Tool
-from stepwell_registry.gate import Allow, Ask, Deny, Rule, Standing, decide
-from stepwell_store import approvals, wakes
+from stepwell_protocol.tools import Mark, Raised, Returned, Tool
+from stepwell_registry.gate import Allow, Ask, Deny, Rule, Standing, charge, decide
+from stepwell_registry.provenance import Trail
+from stepwell_registry.standings import Standings
+from stepwell_registry.terms import Terms
+from stepwell_store import approvals, meters, previews, wakes
 from stepwell_store.journal import Journal
 from stepwell_store.transaction import Tx
 
@@ -34,8 +39,16 @@ class Send:
 
 
 class Ruling:
-    def __init__(self, request: CallRequest, tool: Tool | None, config: AgentConfig) -> None:
-        self._request, self._tool, self._config = request, tool, config
+    _standings: Standings
+    _standing: Standing
+    """As the gate last saw it."""
+
+    def __init__(
+        self, request: CallRequest, terms: Terms | None, deciders: Deciders, trail: Callable[[Journal], Trail]
+    ) -> None:
+        """With no `terms`, there is no such tool. `deciders` are the agent's."""
+        self._request, self._terms, self._deciders, self._trail = request, terms, deciders, trail
+        self._tool = terms.tool if terms else None
         self._id: dict[str, Any] = {"cell": request.cell, "call": request.call.number, "tool": request.call.tool}
         self._issued = digest(request.call.args)
         self.intent: tuple[Event, Send] | None = None
@@ -62,7 +75,7 @@ class Ruling:
             case CallStarted() as started:
                 return self._after_crash(journal, started, sent)
             case _:
-                return self._gate(journal, self._request.call.args, approved=False, sent=0)
+                return self._new(journal)
 
     def finish(self, tx: Tx, outcome: Returned | Raised) -> Returned | Raised:
         """Journal the result, even where the lease has been lost since. Of two results, the first stands."""
@@ -74,29 +87,56 @@ class Ruling:
             approvals.settle(tx, asked.approval_id, "withdrawn", None)
             if journal.run["status"] == "waiting":
                 wakes.now(tx, self._request.lease.run_id)
-        if isinstance(outcome, Raised):
-            journal.append(CallFinished(**self._id, error=outcome.message, error_type=outcome.type))
-        else:
-            journal.append(CallFinished(**self._id, result=outcome.value))
-        return outcome
+        return self._finish(journal, outcome)
 
     def doubt(self, tx: Tx, args: dict[str, Json], cause: str) -> Parked:
         return self._doubt(Journal.under(tx, self._request.lease), args, cause)
 
-    def _gate(self, journal: Journal, args: dict[str, Json], *, approved: bool, sent: int) -> Send | CallResult:
-        match self._decide(journal, args, approved, sent):
+    def _gate(
+        self, journal: Journal, args: dict[str, Json], sent: int, agreed: Deciders | None = None
+    ) -> Send | CallResult:
+        match self._decide(journal, args, sent, agreed):
             case Deny(reason, rule):
                 return self._deny(journal, args, reason, rule)
-            case Ask(reason):
-                return self._ask(journal, "call", args, reason)
+            case Allow(cost=0) as allowed:
+                return self._start(journal, args, allowed, sent)
+            case _ if self._request.ahead:
+                return Unmade()
+            case Ask() as ask:
+                return self._ask(journal, args, ask)
             case Allow() as allowed:
                 return self._start(journal, args, allowed, sent)
 
+    def _new(self, journal: Journal) -> Send | CallResult:
+        """A person may have decided it ahead, in a preview of this cell."""
+        call, tx, cell = self._request.call, journal.tx, (journal.run["id"], self._request.cell)
+        if self._request.ahead or journal.run["accepted_cell"] != self._request.cell or self._terms is None:
+            return self._gate(journal, call.args, 0)
+        foreseen = previews.use(tx, *cell, call.number, call.tool, self._issued)
+        if foreseen and (row := approvals.get(tx, foreseen.approval_id)):
+            status: ApprovalStatus = "approved" if foreseen.accepted else "skipped"
+            said = Decision.model_validate_json(row.decision).model_dump(include={"by", "reason"})
+            journal.append(
+                ApprovalDecided(**self._id, approval_id=row.id, status=status, foreseen=foreseen.number, **said)
+            )
+            if not foreseen.accepted:
+                return self._skip(journal, call.args)
+            return self._gate(
+                journal, call.args, 0, approvals.deciders(row) if foreseen.target == target(self._terms.tool) else None
+            )
+        if previews.leaves_out(tx, *cell, call.tool) and not isinstance(
+            ruled := self._decide(journal, call.args, 0), Deny
+        ):
+            doubt = "it was not in the preview as it is now, and may be a call that was left out there"
+            ask = ruled if isinstance(ruled, Ask) else Ask("", self._terms.deciders())
+            return self._ask(journal, call.args, replace(ask, reason="; ".join(filter(None, [ask.reason, doubt]))))
+        return self._gate(journal, call.args, 0)
+
     def _after_crash(self, journal: Journal, started: CallStarted, sent: int) -> Send | CallResult:
         if started.risk == "read":
-            return self._gate(journal, started.args, approved=True, sent=sent)
+            return self._gate(journal, started.args, sent)
         if started.idempotent and self._tool and self._tool.idempotent:
-            allowed = self._decide(journal, started.args, True, sent)
+            allowed = self._decide(journal, started.args, sent)
             if isinstance(allowed, Allow):
                 return self._start(journal, started.args, allowed, sent, doubted=True)
         return self._doubt(
@@ -106,37 +146,51 @@ class Ruling:
     def _after_asking(self, journal: Journal, asked: ApprovalRequested, sent: int) -> Send | CallResult:
         row = approvals.get(journal.tx, asked.approval_id)
         if row is None:
-            return self._ask(journal, asked.approval_kind, asked.args, asked.reason)
+            if asked.approval_kind == "in_doubt" or sent:
+                return self._ask(journal, asked.args, Ask(asked.reason, self._deciders, asked.approval_kind))
+            return self._gate(journal, asked.args, sent)
         if row.status == "pending":
-            return Parked(approval_id=row.id)
+            return Parked(approval_id=row.id, previewable=row.kind == "call" and not row.preview)
         decision = Decision.model_validate_json(row.decision) if row.decision else None
         said = decision.model_dump(include={"by", "reason", "args"}) if decision else {}
         journal.append(ApprovalDecided(**self._id, approval_id=row.id, status=row.status, **said))
         match decision:
             case None:
-                return self._deny(journal, asked.args, "nobody approved it before its deadline", "deadline")
+                late = "answered" if row.kind == "question" else "approved"
+                return self._deny(journal, asked.args, f"nobody {late} it before its deadline", "deadline")
+            case Decision() if row.status == "skipped":
+                return self._skip(journal, asked.args)
             case Decision(verdict="approve" | "retry"):
                 args = asked.args if decision.args is None else decision.args
-                if self._tool and asked.target != self._target():
-                    return self._ask(journal, "call", args, "the tool has changed since this call was approved")
-                return self._gate(journal, args, approved=True, sent=sent)
-            case Decision(verdict="happened"):
-                journal.append(CallFinished(**self._id, result=decision.result))
-                return Returned(value=decision.result)
+                if self._tool and asked.target != target(self._tool):
+                    ruled = self._decide(journal, args, 0)
+                    ask = ruled if isinstance(ruled, Ask) else Ask("", self._deciders)
+                    changed = "the tool has changed since this call was approved"
+                    return self._ask(journal, args, replace(ask, reason="; ".join(filter(None, [changed, ask.reason]))))
+                return self._gate(journal, args, sent, approvals.deciders(row))
+            case Decision(verdict="happened" | "answer"):
+                outcome = Returned(value=decision.answer if decision.verdict == "answer" else decision.result)
+                return self._finish(journal, outcome)
             case Decision(verdict="abort"):
                 return self._aborted()
             case _:
                 why = f": {decision.reason}" if decision.reason else ""
                 return self._deny(journal, asked.args, f"a person refused it{why}", "person")
 
-    def _decide(self, journal: Journal, args: dict[str, Json], approved: bool, sent: int) -> Allow | Ask | Deny:
-        if self._tool is None:
+    def _decide(
+        self, journal: Journal, args: dict[str, Json], sent: int, agreed: Deciders | None = None
+    ) -> Allow | Ask | Deny:
+        if self._terms is None:
             return Deny(f"this agent has no tool named {self._request.call.tool}", "unknown_tool")
-        standing = Standing(journal.run["cost_units"], sent > 0, approved, self._request.repeat)
-        return decide(self._tool, args, self._config, standing)
+        self._standings = Standings(journal, self._trail)
+        own: dict[str, Any] = {"sent": sent > 0, "agreed": agreed, "repeat": self._request.repeat}
+        self._standing = replace(self._standings.of(self._terms), **own)
+        return decide(self._terms, args, self._standing)
 
     def _start(self, journal: Journal, args: dict[str, Json], allowed: Allow, sent: int, doubted: bool = False) -> Send:
-        assert self._tool is not None
+        assert self._tool and self._terms
+        charge(self._terms, self._standing)
+        meters.save(journal.tx, journal.run["tenant_id"], self._standing.meters)
         args = without_blanks(self._tool.parameters, args)
         terms: dict[str, Any] = {"risk": self._tool.risk, "idempotent": self._tool.idempotent, "cost": allowed.cost}
         [started] = journal.append(
@@ -147,40 +201,59 @@ class Ruling:
         self.intent = started, Send(args, doubted)
         return self.intent[1]
 
+    def _finish(self, journal: Journal, outcome: Returned | Raised) -> Returned | Raised:
+        said: dict[str, Any] = {"marks": self._tool.marks if self._tool else get_args(Mark)}
+        if isinstance(outcome, Raised):
+            journal.append(CallFinished(**self._id | said, error=outcome.message, error_type=outcome.type))
+        else:
+            journal.append(CallFinished(**self._id | said, result=outcome.value))
+        return outcome
+
+    def _skip(self, journal: Journal, args: dict[str, Json]) -> Returned:
+        journal.append(CallSkipped(**self._id, issued=self._issued, args=args, reason="a person left it out"))
+        return Returned(skipped=True)
+
     def _deny(self, journal: Journal, args: dict[str, Json], reason: str, rule: Rule) -> Denied:
-        journal.tx.measure(metrics.DENIALS, 1, *_whose(journal), rule)
-        if rule == "budget":
+        if not self._request.ahead:
+            journal.tx.measure(metrics.DENIALS, 1, *_whose(journal), rule)
+        if rule == "budget" and not self._request.ahead:
             journal.tx.measure(metrics.BUDGET_BLOCKS, 1, *_whose(journal))
-        journal.append(CallDenied(**self._id, issued=self._issued, args=args, reason=reason))
+        journal.append(CallDenied(**self._id, issued=self._issued, args=args, reason=reason, rule=rule))
         return Denied(reason=reason)
 
     def _doubt(self, journal: Journal, args: dict[str, Json], cause: str) -> Parked:
-        return self._ask(journal, "in_doubt", args, f"{cause.rstrip('.')}, so it may or may not have taken effect")
+        reason = f"{cause.rstrip('.')}, so it may or may not have taken effect"
+        return self._ask(journal, args, Ask(reason, self._deciders, "in_doubt"))
 
-    def _ask(self, journal: Journal, kind: ApprovalKind, args: dict[str, Json], reason: str) -> Parked:
+    def _ask(self, journal: Journal, args: dict[str, Json], ask: Ask) -> Parked:
+        origins = self._standings.origins(ask) if ask.suspects else ()
+        terms: dict[str, Any] = {"deciders": ask.deciders, "origins": origins}
         # A call in doubt has no deadline: silence says nothing about whether it happened.
-        terms: dict[str, Any] = {}
-        if kind == "call" and self._tool:
-            terms = {"parameters": self._tool.parameters, "seconds": self._config.limits.approval_seconds}
-        approval_id = approvals.request(journal, kind, self._request.call.tool, args, reason, **terms)
-        asked: dict[str, Any] = {"approval_id": approval_id, "approval_kind": kind, "target": self._target()}
-        journal.append(ApprovalRequested(**self._id | asked, issued=self._issued, args=args, reason=reason))
-        return Parked(approval_id=approval_id)
+        if ask.kind != "in_doubt" and self._terms:
+            terms |= {"parameters": self._terms.tool.parameters, "seconds": self._terms.config.limits.approval_seconds}
+        if ask.shows_code:
+            terms["code"] = journal.code_of(self._request.cell)
+        approval_id = approvals.request(journal, ask.kind, self._request.call.tool, args, ask.reason, **terms)
+        asked: dict[str, Any] = {"approval_id": approval_id, "approval_kind": ask.kind, "origins": origins}
+        asked["target"] = target(self._tool) if self._tool else ""
+        journal.append(ApprovalRequested(**self._id | asked, issued=self._issued, args=args, reason=ask.reason))
+        return Parked(approval_id=approval_id, previewable=ask.kind == "call")
 
     def _aborted(self) -> Aborted:
         return Aborted(reason=f"A person ended the run over a call to {self._request.call.tool}.")
 
-    def _target(self) -> str:
-        """An MCP server or a module can change a tool while a call waits."""
-        return digest([self._tool.fingerprint, self._tool.risk]) if self._tool else ""
-
     def _history(self, journal: Journal) -> list[Event]:
         return journal.of_call(self._request.cell, self._request.call.number)
+
+
+def target(tool: Tool) -> str:
+    """An MCP server or a module can change a tool while a call waits."""
+    return digest([tool.fingerprint, tool.risk])
 
 
 def _whose(journal: Journal) -> tuple[str, str]:
     return journal.run["tenant_id"], journal.run["agent"]
 
 
-def _finished(history: list[Event]) -> CallFinished | None:
-    return next((event for event in history if isinstance(event, CallFinished)), None)
+def _finished(history: list[Event]) -> CallFinished | CallSkipped | None:
+    return next((event for event in history if isinstance(event, CallFinished | CallSkipped)), None)

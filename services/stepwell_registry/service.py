@@ -5,15 +5,27 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from stepwell_chassis.platform import PlatformFile
 from stepwell_chassis.points import reached
 from stepwell_chassis.secrets import Secrets
+from stepwell_chassis.settings import environment
 from stepwell_chassis.tasks import in_thread, to_the_end
 from stepwell_protocol.base import Json, storable
 from stepwell_protocol.errors import Outage
-from stepwell_protocol.registry import AppHealth, Briefing, CallRequest, CallResult, Change, ToolDetail, ToolInfo
+from stepwell_protocol.registry import (
+    AppHealth,
+    Briefing,
+    CallRequest,
+    CallResult,
+    Change,
+    Proposal,
+    ToolDetail,
+    ToolInfo,
+    Unmade,
+)
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sources import acts_as_caller
 from stepwell_protocol.tools import Raised, Returned, Signature, Tool
@@ -24,9 +36,12 @@ from stepwell_registry.details import describe
 from stepwell_registry.dispatch import InDoubt, dispatch
 from stepwell_registry.link import Link
 from stepwell_registry.observed import observed
+from stepwell_registry.overrides import overridden
+from stepwell_registry.proposals import propose
 from stepwell_registry.rulings import Ruling, Send
 from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.functions import FunctionTool
+from stepwell_registry.standings import Trails
 from stepwell_registry.stubs import brief
 from stepwell_store import caller_tokens, sources
 from stepwell_store.database import Database, Mode
@@ -51,7 +66,8 @@ class RegistryService:
         functions: Mapping[str, FunctionTool],
         platform: PlatformFile,
     ) -> None:
-        self._database, self._secrets = database, secrets
+        self._database, self._secrets, self._platform = database, secrets, platform
+        self._trails = Trails()
         self._catalogs = Catalogs(database, secrets, functions, platform)
         self._writes: set[asyncio.Task[CallResult]] = set()
         self._saved: set[tuple[str, str]] = set()
@@ -64,7 +80,8 @@ class RegistryService:
                 specs[link.app.name] = spec.digest
                 changed |= {each.tool: each.detail for each in catalog.changes[link.app.name] if each.kind != "removed"}
                 await self._save(version.tenant, spec.digest, spec.files.packed)
-        pinned = version.but(specs=specs, changed=changed) if specs else version
+        pinned = overridden(version, environment(Path(version.folder)))
+        pinned = pinned.but(specs=specs, changed=changed) if specs else pinned
         self._catalogs.over(pinned, list(catalog.links))
         return pinned
 
@@ -134,6 +151,7 @@ class RegistryService:
             abridged=not complete or any("..." in stub for stub in stubs),
             apps=tuple(f"{name}: {brief(text, 300)}" for name, text in described.items()),
             down=tuple(link.app.name for link in catalog.links if link.error),
+            asks_user=catalog.asks_user,
         )
 
     async def arrivals(self, version: Version, since: float) -> list[str]:
@@ -159,6 +177,8 @@ class RegistryService:
                 raise link.error
             catalog = await self._catalogs.current(version)
         tool = entry.tool if (entry := catalog.get(name)) else None
+        if request.ahead and not (tool and tool.risk == "read"):
+            return Unmade()
         mode: Mode = "write" if tool and tool.risk == "read" else "sync"
         making = observed(
             partial(self._call, version, catalog, request, mode), self._database.telemetry, version, request, tool
@@ -170,13 +190,21 @@ class RegistryService:
         write.add_done_callback(self._writes.discard)
         return await to_the_end(write)
 
+    async def propose(self, version: Version, proposal: Proposal) -> None:
+        catalog = await self._catalogs.current(version)
+        terms = partial(catalog.terms, tenant=self._platform.tenant(version.tenant))
+        trail = partial(self._trails.of, catalog=catalog)
+        await self._database.transact(lambda tx: propose(tx, proposal, terms, trail))
+
     async def aclose(self) -> None:
         await asyncio.gather(*self._writes, return_exceptions=True)
         await self._catalogs.aclose()
 
     async def _call(self, version: Version, catalog: Catalog, request: CallRequest, mode: Mode) -> CallResult:
         entry = catalog.get(name := request.call.tool)
-        ruling = Ruling(request, entry.tool if entry else None, version.config)
+        terms = catalog.terms(name, tenant := self._platform.tenant(version.tenant))
+        deciders = terms.deciders() if terms else version.config.deciders(tenant.own_runs)
+        ruling = Ruling(request, terms, deciders, partial(self._trails.of, catalog=catalog))
         apps, run_id, token = version.config.tools, request.lease.run_id, None
         acting = entry and entry.link and acts_as_caller(entry.link.app.config)
 

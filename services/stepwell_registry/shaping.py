@@ -1,15 +1,19 @@
 """An app's tools under its config: which of them exist, what they are called, what they take, and their risk."""
 
-from collections.abc import Sequence
+import difflib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import get_args
+from typing import TypeVar, get_args
 
 from stepwell_chassis.redaction import is_secret_name
 from stepwell_protocol.base import Json, Schema
 from stepwell_protocol.sources import Override, SourceRules
 from stepwell_protocol.tools import Risk, Tool
+from stepwell_registry.fields import listed_at, steps_of
 from stepwell_registry.selection import is_exactly, is_selected, unmatched, with_cuga_names
 from stepwell_registry.sources.naming import tool_names
+
+T = TypeVar("T")
 
 _CHOICES = ("allOf", "anyOf", "oneOf")
 
@@ -26,7 +30,7 @@ class Shaped:
 def shape(tools: Sequence[Tool], rules: SourceRules, place: str) -> Shaped:
     shaped, found = Shaped(), with_cuga_names(tools)
     overridden = [_overridden(tool, rules, place, shaped) for tool in found]
-    for key in ("include", "exclude", "overrides", "risk", "idempotent"):
+    for key in ("include", "exclude", "overrides", "risk", "idempotent", "cost", "sensitive", "trusted", "private"):
         patterns = getattr(rules, key) or ()
         missed = [each for each in patterns if not any(is_selected(tool, each) for tool in (*overridden, *found))]
         # An `include` that names an operation which has gone lets nothing more in.
@@ -37,8 +41,20 @@ def shape(tools: Sequence[Tool], rules: SourceRules, place: str) -> Shaped:
         both = (own, tool)
         if (rules.include is None or _any(both, rules.include)) and not _any(both, rules.exclude):
             idempotent = tool.idempotent or _any(both, rules.idempotent)
-            shaped.tools[own.name] = replace(tool, risk=_risk(both, rules), idempotent=idempotent)
+            shaped.tools[own.name] = replace(_labelled(both, rules), risk=_risk(both, rules), idempotent=idempotent)
+    for pattern, paths in rules.sensitive.items():
+        named = [both for both in zip(found, overridden, strict=True) if _any(both, [pattern])]
+        shaped.errors += missing_arguments(f"{place}.sensitive.{pattern}", paths, [own for own, _ in named])
     return shaped
+
+
+def missing_arguments(place: str, paths: Sequence[str], tools: Sequence[Tool]) -> list[str]:
+    """An error for each path that none of `tools` takes: a misspelt one would guard nothing."""
+    errors = []
+    for path in paths if tools else ():
+        if all(faults := [_missing(tool, _argument(tool, path)) for tool in tools]):
+            errors.append(f"{place} names {path}, which {tools[0].name} does not take. {faults[0]}")
+    return errors
 
 
 def strictest(risks: Sequence[Risk]) -> Risk:
@@ -49,11 +65,51 @@ def _any(forms: Sequence[Tool], patterns: Sequence[str]) -> bool:
     return any(is_selected(tool, pattern) for pattern in patterns for tool in forms)
 
 
+def _labelled(forms: Sequence[Tool], rules: SourceRules) -> Tool:
+    tool = forms[-1]
+    if not (rules.cost or rules.sensitive or rules.trusted or rules.private):
+        return tool
+    sensitive = [
+        _argument(tool, path) for pattern, paths in rules.sensitive.items() if _any(forms, [pattern]) for path in paths
+    ]
+    # Here too a rule for this very tool beats one for many, so that it can take trust away.
+    trusted = _closest(forms, rules.trusted) or [tool.trusted]
+    return replace(
+        tool,
+        cost=max(_closest(forms, rules.cost), default=tool.cost),
+        sensitive=tuple(dict.fromkeys([*tool.sensitive, *sensitive])),
+        trusted=tuple(path for paths in trusted for path in paths),
+        private=tool.private or _any(forms, rules.private),
+    )
+
+
+def _argument(tool: Tool, path: str) -> str:
+    """The path from the name that a cell uses. `*` is every argument."""
+    return ".".join(_steps(tool, path.replace("[*]", "").replace("[]", "") if path not in tool.aliases else path))
+
+
+def _missing(tool: Tool, path: str) -> str:
+    steps = steps_of(path)
+    for at, step in enumerate(steps):
+        known = listed_at(tool.parameters, steps[:at]) if at else [*tool.parameters.get("properties", ())]
+        if ".".join(steps[at:]) in known:
+            break
+        if step not in known and (known or not (at or tool.parameters.get("additionalProperties"))):
+            near = difflib.get_close_matches(step, known, 2) or known[:8]
+            return (
+                f"Did you mean {' or '.join('.'.join([*steps[:at], each]) for each in near)}?" if near else "Remove it."
+            )
+    return ""
+
+
+def _closest(forms: Sequence[Tool], rules: Mapping[str, T]) -> list[T]:
+    own = [value for pattern, value in rules.items() if is_exactly(forms[-1], pattern)]
+    return own or [value for pattern, value in rules.items() if _any(forms, [pattern])]
+
+
 def _risk(forms: Sequence[Tool], rules: SourceRules) -> Risk:
     """A rule for this very tool beats one for many, and among equals the strictest wins."""
-    own = [risk for pattern, risk in rules.risk.items() if is_exactly(forms[-1], pattern)]
-    shared = [risk for pattern, risk in rules.risk.items() if _any(forms, [pattern])]
-    return strictest(own or shared or [forms[-1].risk])
+    return strictest(_closest(forms, rules.risk) or [forms[-1].risk])
 
 
 def _overridden(tool: Tool, rules: SourceRules, place: str, shaped: Shaped) -> Tool:

@@ -56,7 +56,11 @@ async def complete_chat(
                 news = await following.enter_async_context(gateway.parts.feed.following(watched))
             if isinstance(run, NewRun):
                 request = fingerprint(chat, chat.messages)
-                run = await gateway.runs.start(caller, run, run_id, keyed=key is not None, request=request)
+                # What a client says was said before is no more the user's words than a tool's result is.
+                quoted = len(run.input or "") - len(chat.messages[-1].text)
+                run = await gateway.runs.start(
+                    caller, run, run_id, keyed=key is not None, request=request, quoted=quoted
+                )
         except StepwellError as error:
             return _error(error.status, error.code, str(error), getattr(error, "headers", None))
         if chat.stream:

@@ -17,7 +17,8 @@ from typing import Any, TypeAlias, get_args
 from stepwell_chassis.tasks import in_thread
 from stepwell_protocol.base import Json, Schema, digest
 from stepwell_protocol.errors import BadConfig
-from stepwell_protocol.tools import Risk, Tool
+from stepwell_protocol.runs import FunctionRules
+from stepwell_protocol.tools import ALL_FIELDS, Risk, Tool
 from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.parameters import Parameters
 
@@ -37,12 +38,24 @@ class FunctionTool:
     risk: Risk = "write"
     idempotent: bool = False
     description: str | None = None
+    cost: int | None = None
+    sensitive: tuple[str, ...] = ()
+    trusted: tuple[str, ...] = ()
+    private: bool = False
 
     def __post_init__(self) -> None:
         if not self.name.isidentifier() or keyword.iskeyword(self.name):
             raise BadConfig(f'{self.name!r} cannot be the name of a tool. Give it one: tool(function, name="a_name").')
         if self.risk not in get_args(Risk):
             raise BadConfig(f"{self.name} has the risk {self.risk!r}. Choose from {', '.join(get_args(Risk))}.")
+        if self.cost is not None and (type(self.cost) is not int or not 0 <= self.cost <= 10**9):
+            raise BadConfig(f"{self.name} has the cost {self.cost!r}. Give a whole number of cost units, 0 or more.")
+        if not all(isinstance(path, str) and path for path in self.sensitive + self.trusted):
+            raise BadConfig(f'`sensitive` and `trusted` of {self.name} take lists of names, as in ["to", "body.cc"].')
+
+    @property
+    def rules(self) -> FunctionRules:
+        return FunctionRules(**{name: getattr(self, name) for name in FunctionRules.model_fields})
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.fn(*args, **kwargs)
@@ -51,6 +64,7 @@ class FunctionTool:
 def as_tool(given: object, **rules: Any) -> FunctionTool:
     """`given` as a tool, under those of the `rules` that are not None."""
     rules = {name: value for name, value in rules.items() if value is not None}
+    rules |= {name: _paths(name, rules[name]) for name in ("sensitive", "trusted") if name in rules}
     if isinstance(given, FunctionTool):
         return replace(given, **rules)
     if _is_langchain(given):
@@ -60,6 +74,12 @@ def as_tool(given: object, **rules: Any) -> FunctionTool:
     else:
         raise BadConfig(f"A {type(given).__name__} is not a tool. Give a function or a LangChain tool.")
     return FunctionTool(given, rules.pop("name", name), **rules)
+
+
+def _paths(rule: str, given: object) -> tuple[object, ...]:
+    if isinstance(given, bool) and rule == "trusted":
+        return (ALL_FIELDS,) * given
+    return tuple(given) if isinstance(given, list | tuple | set | frozenset) else (given,)
 
 
 def import_tools(app: str, target: str, folder: Path) -> list[FunctionTool]:
@@ -83,7 +103,7 @@ class FunctionSource:
         for each in functions:
             tool, invoke = (_from_langchain if _is_langchain(each.fn) else _from_function)(app, each)
             description = each.description or tool.description
-            self.tools.append(replace(tool, risk=each.risk, idempotent=each.idempotent, description=description))
+            self.tools.append(replace(tool, **dict(each.rules), description=description))
             self._invoke[tool.name] = invoke
 
     async def call(self, tool: Tool, args: dict[str, Json], *, key: str | None, seconds: float) -> Json:

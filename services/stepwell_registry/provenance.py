@@ -1,0 +1,139 @@
+"""Which values of a call untrusted text may have chosen. It looks at values alone, and never at the model's intent."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+from stepwell_protocol.base import Json
+from stepwell_protocol.events import CallFinished, CallStarted, Event, RunCreated
+from stepwell_protocol.registry import ASK_USER
+from stepwell_protocol.runs import Origin
+from stepwell_protocol.tools import BUILT_IN, Tool
+from stepwell_registry.fields import leaves, parts_at, steps_of
+
+Suspect: TypeAlias = tuple[str, str]
+"""An argument's path, and one of its values."""
+
+KINDS = ("run.created", "call.started", "call.finished")
+"""The events that matter here."""
+AROUND = 60
+LONGEST_SHOWN = 500
+
+_ADDRESS = re.compile(r"[A-Za-z0-9._+'-]+@([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)")
+_URL = re.compile(r"(?i)[\s\0-\x1f]*(?:[a-z][a-z0-9+.-]*:[/\\]{2}|https?:|[/\\]{2}\w|www\.|mailto:)")
+_URL_NAME = re.compile(
+    r"(?:^|[._-])(?i:ur[li]s?|href|endpoint|webhook|host|hostname|domain)$|[a-z](?:Ur[li]|UR[LI])s?$"
+)
+_OPENING, _CLOSING = "(\"'<[{`*\u201c\u2018\xab", ")\"'>]}`*\u201d\u2019\xbb.,;:!?"
+
+
+class Trail:
+    """The values that a thread's user and its trusted fields vouch for. `tools` finds a tool's labels by its name."""
+
+    def __init__(self, tools: Callable[[str], Tool | None], allowed: Iterable[str]) -> None:
+        self._tools = tools
+        self._values = {_normal(each) for each in allowed if not each.startswith("*@")}
+        self._domains = {each[2:].lower() for each in allowed if each.startswith("*@")}
+        self._words: list[str] = []
+        self._sent: dict[tuple[str, int, int], set[str]] = {}
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, RunCreated):
+            self._words.append(event.task[event.quoted :])
+        elif isinstance(event, CallStarted | CallFinished) and (tool := self._tools(event.tool)) and tool.trusted:
+            call = event.run_id, event.cell, event.call
+            if tool.app == BUILT_IN:
+                if isinstance(event, CallFinished) and tool.name == ASK_USER and isinstance(event.result, str):
+                    self._words.append(event.result)
+            elif isinstance(event, CallStarted):
+                self._sent[call] = {_loosely(value) for _, value in leaves(event.args)}
+            else:
+                # A tool that repeats what it was given would otherwise vouch for anything.
+                echoes = self._sent.pop(call, ())
+                found = leaves([part for path in tool.trusted for part in parts_at(event.result, steps_of(path))])
+                self._values.update(_normal(value) for _, value in found if _loosely(value) not in echoes)
+
+    def vouches(self, value: str) -> bool:
+        address, value = _ADDRESS.fullmatch(value), _normal(value)
+        if value in self._values or (address and address[1].lower() in self._domains):
+            return True
+        return any(_stands_alone(value, text.lower() if address else text, bool(address)) for text in self._words)
+
+
+def sensitive_values(tool: Tool, args: dict[str, Json]) -> Iterator[Suspect]:
+    for path in tool.sensitive:
+        for part in parts_at(args, steps_of(path), warily=True):
+            yield from leaves(part, path)
+            # Where a mapping lists recipients, they are its keys.
+            yield from ((path, key) for key in _keys(part) if not key.isidentifier())
+
+
+def urls(args: dict[str, Json]) -> Iterator[Suspect]:
+    return ((path, value) for path, value in leaves(args) if _URL.match(value) or _URL_NAME.search(path))
+
+
+class Origins:
+    """Says where in a thread's `events` a value first appears."""
+
+    def __init__(self, events: Sequence[Event], run_id: str) -> None:
+        self._texts: list[tuple[str, str, str]] = []
+        for event in events:
+            earlier = "" if event.run_id == run_id else f" in {event.run_id}"
+            if isinstance(event, RunCreated):
+                self._add(f"text that the task{earlier} quotes", [event.task[: event.quoted]])
+                self._add(f"a part of something longer in the task{earlier}", [event.task[event.quoted :]])
+            elif isinstance(event, CallFinished):
+                source = f"the {'error' if event.error_type else 'result'} of {event.tool}{earlier}"
+                texts = [event.error or "", *(value for _, value in leaves(event.result)), *_keys(event.result)]
+                self._add(source, texts)
+        # A tool's result is the likelier source, and the one to be wary of.
+        self._texts.sort(key=lambda each: each[0].startswith("a part"))
+
+    def of(self, suspect: Suspect) -> Origin:
+        argument, value = suspect
+        shown = value[:LONGEST_SHOWN]
+        for source, text, lowered in self._texts:
+            if (at := lowered.find(value.lower())) >= 0:
+                before = text[max(0, at - AROUND) : at].rpartition("\0")[2]
+                after = text[at : at + len(shown) + AROUND].partition("\0")[0]
+                return Origin(argument=argument, value=shown, source=source, excerpt=" ".join((before + after).split()))
+        return Origin(argument=argument, value=shown, source="the model itself, or its code")
+
+    def _add(self, source: str, texts: list[str]) -> None:
+        text = "\0".join(texts)
+        self._texts.append((source, text, text.lower()))
+
+
+def _keys(value: Json) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _keys(item)
+
+
+def _normal(value: str) -> str:
+    """Only in an email address does case not count."""
+    return value.lower() if _ADDRESS.fullmatch(value) else value
+
+
+def _loosely(value: str) -> str:
+    return "".join(filter(str.isalnum, value.casefold()))
+
+
+def _stands_alone(value: str, text: str, is_address: bool) -> bool:
+    """Whether `text` has `value` between spaces, with at most quotes and a sentence's punctuation around it."""
+    at = text.find(value)
+    while at >= 0:
+        before, after = text[max(0, at - 9) : at], text[at + len(value) : at + len(value) + 9]
+        # An address holds no comma or colon, so those set it off even with no space. In `1,000` they do not.
+        breaks = ",;:<>" * is_address
+        starts = not before.rstrip(_OPENING)[-1:].strip() or before[-1] in breaks
+        ends = not re.sub("^['\u2019]s\\b", "", after).lstrip(_CLOSING)[:1].strip() or after[0] in breaks
+        # Nor is one group of a long number, such as an IBAN, a value.
+        grouped = (value[0].isdigit() and re.search(r"\d $", before)) or (
+            value[-1].isdigit() and re.match(r" \d", after)
+        )
+        if starts and ends and (is_address or not grouped):
+            return True
+        at = text.find(value, at + 1)
+    return False
