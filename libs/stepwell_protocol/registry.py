@@ -1,8 +1,10 @@
 """The registry's side of a call."""
 
 from collections.abc import Collection
+from datetime import datetime
 from typing import Literal, Protocol, TypeAlias
 
+from stepwell_protocol.backtests import Backtest
 from stepwell_protocol.base import Message, Schema
 from stepwell_protocol.runs import Lease, Version
 from stepwell_protocol.tools import Call, Raised, Returned, Risk, Signature
@@ -152,6 +154,9 @@ class Registry(Protocol):
 
     async def call(self, version: Version, request: CallRequest) -> CallResult:
         """Take the call as far as it can go. Asking again carries it on from the journal, and repeats no write."""
+
+    async def backtest(self, version: Version, since: datetime | None, limit: int) -> Backtest:
+        """Put the calls of the agent's newest runs through this version's gate. Nothing is called or stored."""
 
     async def propose(self, version: Version, proposal: Proposal) -> None:
         """Have the gate say what it would do with each call, and give the first one's request that list."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypedDict, Unpack, overload
@@ -16,6 +17,7 @@ from stepwell.models import named
 from stepwell_chassis.imports import uncollected
 from stepwell_chassis.settings import environment, home
 from stepwell_chassis.validation import validate
+from stepwell_protocol.backtests import USUAL_RUNS, Backtest
 from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import BadConfig, BadInput
@@ -184,6 +186,12 @@ class Agent:
             raise BadInput(f"{outcome!r} does not settle a call in doubt. Choose happened, retry or abort.")
         return await (await self._stack()).decide(approval_id, verdict=outcome, result=result)
 
+    async def backtest(self, *, since: datetime | None = None, limit: int = USUAL_RUNS) -> Backtest:
+        """The decisions in the newest `limit` runs of this name that this agent's rules would change."""
+        with self._lock:
+            draft = self._with_functions(self._files.version())
+        return await (await self._stack()).registry.backtest(draft, since, limit)
+
     async def aclose(self) -> None:
         """Close connections and stop child processes now, and not when the event loop ends. Runs stay stored."""
         if opened := self._stacks.pop(asyncio.get_running_loop(), None):
@@ -221,9 +229,11 @@ class Agent:
         with self._lock:
             written = self._files.version()
             if self._version is None or self._version[0] is not written:
-                rules = {name: each.rules for name, each in self._functions.items()}
-                self._version = written, config.with_model(written.but(functions=rules), self._model)
+                self._version = written, config.with_model(self._with_functions(written), self._model)
             return self._version[1]
+
+    def _with_functions(self, written: Version) -> Version:
+        return written.but(functions={name: each.rules for name, each in self._functions.items()})
 
     async def _stack(self) -> Embedded:
         loop = asyncio.get_running_loop()

@@ -86,6 +86,11 @@ class Catalog:
         )
 
     @property
+    def tools(self) -> list[Tool]:
+        """Also those that a list bars."""
+        return [entry.tool for entry in self._entries.values()]
+
+    @property
     def secrets(self) -> Secrets:
         """Those of every app, since one may come across another's."""
         return Secrets.known_to([self.own_secrets, *(link.app.secrets for link in self.links)])
@@ -111,7 +116,7 @@ class Catalog:
 
     async def named(self, name: str, among: Sequence[Tool] | None = None) -> Tool:
         """The tool that has this among its names. Raises `NotFound`."""
-        tools = [entry.tool for entry in self._entries.values()] if among is None else among
+        tools = self.tools if among is None else among
         found = [tool for tool in tools if tool.name == name] or [tool for tool in tools if name in tool.other_names]
         if len(found) == 1:
             return found[0]

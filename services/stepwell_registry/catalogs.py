@@ -27,9 +27,11 @@ class Catalogs:
         secrets: Callable[[Version], Secrets],
         functions: Mapping[str, FunctionTool],
         platform: PlatformFile,
+        *,
+        records: bool = True,
     ) -> None:
-        self._links, self._secrets, self._functions = Links(database, secrets, platform), secrets, functions
-        self._platform = platform
+        self._links = Links(database, secrets, platform, records=records)
+        self._secrets, self._functions, self._platform = secrets, functions, platform
         self._permitted: dict[str, Platform] = {}
         """The edition of platform.yaml under which each draft last passed."""
         self._cache = database.home / "cache"

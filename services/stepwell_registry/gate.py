@@ -24,6 +24,7 @@ from stepwell_store.transaction import Row
 
 UNITS = "units"
 MOST_SUSPECTS = 20
+REPEATED = "this very call was already made, by code that then failed; approving makes it a second time"
 
 Rule: TypeAlias = Literal[
     "stopped", "read_only", "budget", "allowlist", "drift", "arguments", "rate", "unknown_tool", "person", "deadline",
@@ -160,7 +161,7 @@ def _ask(terms: Terms, args: dict[str, Json], standing: Standing, drifted: str) 
     """With every reason, since one approval answers them all."""
     tool, reasons = terms.tool, list[str]()
     if standing.repeat:
-        reasons.append("this very call was already made, by code that then failed; approving makes it a second time")
+        reasons.append(REPEATED)
     if tool.risk != "read" and REDACTED in json.dumps(args):
         reasons.append(
             f"its arguments hold {REDACTED}, which took a secret's place in a result and would be written as it is"

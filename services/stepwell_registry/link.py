@@ -53,8 +53,9 @@ class App:
 class Link:
     """An OpenAPI app has one link for each edition of its spec. `pinned` names an edition that the store has."""
 
-    def __init__(self, app: App, database: Database, pinned: str | None = None) -> None:
-        self.app = app
+    def __init__(self, app: App, database: Database, pinned: str | None = None, *, records: bool = True) -> None:
+        """Unless it `records`, an app's first sight does not count as accepting its tools."""
+        self.app, self._records = app, records
         self.source: Source | None = None
         self.spec: OpenApiSource | None = None
         self.error: StepwellError | None = None
@@ -117,7 +118,8 @@ class Link:
             known = sources.accepted(tx, self.app.tenant, identity)
             if known is None or names:
                 known = drift.accepting(known or {}, tools, names or {tool.name for tool in tools})
-                sources.accept(tx, self.app.tenant, identity, known)
+                if self._records:
+                    sources.accept(tx, self.app.tenant, identity, known)
             return known
 
         self._accepted = await self._database.transact(write)

@@ -30,8 +30,10 @@ _RULES = {*SourceRules.model_fields, "on_change"}
 
 
 class Links:
-    def __init__(self, database: Database, secrets: Callable[[Version], Secrets], platform: PlatformFile) -> None:
-        self._database, self._secrets, self._platform = database, secrets, platform
+    def __init__(
+        self, database: Database, secrets: Callable[[Version], Secrets], platform: PlatformFile, *, records: bool = True
+    ) -> None:
+        self._database, self._secrets, self._platform, self._records = database, secrets, platform, records
         self._grants: dict[Link, Grant] = {}
         self._edition: Platform | None = None
         self._withdrawn: set[Link] = set()
@@ -89,7 +91,7 @@ class Links:
                 identity = drift.identity(name, config, version.folder)
                 app = App(name, version.tenant, revealed, Path(version.folder), secrets, identity, Breaker())
                 app = self._limited(app, granted) if granted else app
-            self._keys[link := Link(app, self._database, pinned)] = key
+            self._keys[link := Link(app, self._database, pinned, records=self._records)] = key
             if granted:
                 self._grants[link] = granted
             return link

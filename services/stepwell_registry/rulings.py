@@ -28,6 +28,8 @@ from stepwell_store import approvals, meters, previews, wakes
 from stepwell_store.journal import Journal
 from stepwell_store.transaction import Tx
 
+UNFORESEEN = "it was not in the preview as it is now, and may be a call that was left out there"
+
 
 @dataclass(frozen=True)
 class Send:
@@ -127,9 +129,8 @@ class Ruling:
         if previews.leaves_out(tx, *cell, call.tool) and not isinstance(
             ruled := self._decide(journal, call.args, 0), Deny
         ):
-            doubt = "it was not in the preview as it is now, and may be a call that was left out there"
             ask = ruled if isinstance(ruled, Ask) else Ask("", self._terms.deciders())
-            return self._ask(journal, call.args, replace(ask, reason="; ".join(filter(None, [ask.reason, doubt]))))
+            return self._ask(journal, call.args, replace(ask, reason="; ".join(filter(None, [ask.reason, UNFORESEEN]))))
         return self._gate(journal, call.args, 0)
 
     def _after_crash(self, journal: Journal, started: CallStarted, sent: int) -> Send | CallResult:

@@ -3,7 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import aclosing
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -13,8 +15,9 @@ from stepwell_chassis.points import reached
 from stepwell_chassis.secrets import Secrets
 from stepwell_chassis.settings import environment
 from stepwell_chassis.tasks import in_thread, to_the_end
+from stepwell_protocol.backtests import MOST_RUNS, Backtest
 from stepwell_protocol.base import Json, storable
-from stepwell_protocol.errors import Outage
+from stepwell_protocol.errors import BadInput, Outage
 from stepwell_protocol.registry import (
     AppHealth,
     Briefing,
@@ -56,6 +59,7 @@ OUTAGE_SECONDS = 120
 SHOW_ALL_UP_TO = 30
 BEST_MATCHES = 10
 CHECK_SECONDS = 10
+BACKTESTS_AT_ONCE = 2
 
 
 class RegistryService:
@@ -69,6 +73,9 @@ class RegistryService:
         self._database, self._secrets, self._platform = database, secrets, platform
         self._trails = Trails()
         self._catalogs = Catalogs(database, secrets, functions, platform)
+        self._onlookers = partial(Catalogs, database, secrets, functions, platform, records=False)
+        """Catalogs for one use, which store nothing."""
+        self._backtests = asyncio.Semaphore(BACKTESTS_AT_ONCE)
         self._writes: set[asyncio.Task[CallResult]] = set()
         self._saved: set[tuple[str, str]] = set()
 
@@ -195,6 +202,23 @@ class RegistryService:
         terms = partial(catalog.terms, tenant=self._platform.tenant(version.tenant))
         trail = partial(self._trails.of, catalog=catalog)
         await self._database.transact(lambda tx: propose(tx, proposal, terms, trail))
+
+    async def backtest(self, version: Version, since: datetime | None, limit: int) -> Backtest:
+        from stepwell_registry.backtests import backtest
+
+        if not isinstance(limit, int) or not 1 <= limit <= MOST_RUNS or not isinstance(since, datetime | None):
+            raise BadInput(f"A backtest takes a datetime as `since`, and a `limit` from 1 to {MOST_RUNS}. Correct it.")
+        draft, start = overridden(version, environment(Path(version.folder))), since.timestamp() if since else 0
+        async with self._backtests, aclosing(self._onlookers()) as catalogs:
+            catalog = await catalogs.usable(draft)
+            return await backtest(self._database, draft, catalog, self._platform.tenant(draft.tenant), start, limit)
+
+    async def definitions(self, version: Version) -> tuple[list[Tool], list[str]]:
+        """The apps' tools under their rules, and why each app that is down is so."""
+        async with aclosing(self._onlookers()) as catalogs:
+            catalog = await catalogs.fresh(version)
+            catalog.check_rules()
+            return catalog.tools, [str(link.error) for link in catalog.links if link.error]
 
     async def aclose(self) -> None:
         await asyncio.gather(*self._writes, return_exceptions=True)

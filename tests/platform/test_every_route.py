@@ -25,7 +25,7 @@ ALLOWED = {
     **dict.fromkeys(["get_run", "get_journal", "follow_run", "get_thread"], "approver builder"),
     **dict.fromkeys(["cancel_run", "resume_run", "list_approvals", "get_approval", "decide"], "approver"),
     **dict.fromkeys(["get_draft", "put_draft", "validate_draft", "diff_draft", "publish", "rollback"], "builder"),
-    **dict.fromkeys(["list_versions", "get_version", "check_tools", "accept_tools"], "builder"),
+    **dict.fromkeys(["list_versions", "get_version", "check_tools", "accept_tools", "backtest_draft"], "builder"),
     **dict.fromkeys(["create_key", "list_keys", "revoke_key", "erase_thread", "erase_user"], ""),
 }
 

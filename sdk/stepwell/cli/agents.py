@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
+from stepwell.cli.backtests import backtest
 from stepwell.cli.options import AgentName, AsJson, Config
 from stepwell.cli.output import show, show_json, show_table, tell
 from stepwell.cli.workbench import Workbench
@@ -13,7 +14,7 @@ from stepwell_protocol.errors import BadInput
 if TYPE_CHECKING:
     from stepwell_protocol.api import Release
 
-app = typer.Typer(name="agents", help="Push, publish and roll back a server's agents.", no_args_is_help=True)
+app = typer.Typer(name="agents", help="Push, backtest, publish and roll back agents.", no_args_is_help=True)
 
 Revision: TypeAlias = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="Only if the server's draft is still at this revision.")
@@ -87,6 +88,9 @@ def diff(
     else:
         tell(f"There is no difference from version {found.live} of {name}.")
     raise typer.Exit(1 if found.changes else 0)
+
+
+app.command()(backtest)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
@@ -25,6 +26,7 @@ from stepwell_protocol.api import (
     ThreadDetail,
     Validation,
 )
+from stepwell_protocol.backtests import USUAL_RUNS, Backtest
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.errors import BadInput, Outage, rebuilt
 from stepwell_protocol.events import Event, RunEnded, RunWaiting
@@ -269,6 +271,13 @@ class AsyncClient:
     async def diff(self, *, agent: str | None = None) -> Diff:
         """How the draft differs from the live version."""
         return await self._wire.get(Diff, await self._of(agent, "diff"))
+
+    async def backtest(
+        self, *, since: datetime | None = None, limit: int = USUAL_RUNS, agent: str | None = None
+    ) -> Backtest:
+        """The decisions in the newest `limit` runs that the draft would change."""
+        start = since.astimezone().isoformat() if isinstance(since, datetime) else since
+        return await self._wire.get(Backtest, await self._of(agent, "backtest"), {"since": start, "limit": limit})
 
     async def publish(self, note: str = "", *, revision: int | None = None, agent: str | None = None) -> Release:
         """Make the draft a version, which new runs get. With `revision`, only if the draft is still at that."""

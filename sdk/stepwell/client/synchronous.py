@@ -89,6 +89,7 @@ class Client:
     save_draft = _blocking(AsyncClient.save_draft)
     validate = _blocking(AsyncClient.validate)
     diff = _blocking(AsyncClient.diff)
+    backtest = _blocking(AsyncClient.backtest)
     publish = _blocking(AsyncClient.publish)
     rollback = _blocking(AsyncClient.rollback)
     versions = _iterating(AsyncClient.versions)

@@ -1,11 +1,13 @@
+from datetime import UTC, datetime
 from typing import Annotated, TypeAlias
 
-from fastapi import APIRouter, Header, Path, Request, Response
+from fastapi import APIRouter, Header, Path, Query, Request, Response
 
 from stepwell_chassis.documents import decode, parse
 from stepwell_gateway.agents import existing, published
 from stepwell_gateway.routes.context import Anybody, Builder, Here, Id, Paged
 from stepwell_protocol.api import AgentInfo, Diff, NewRelease, Number, Page, Release, Rollback, Validation
+from stepwell_protocol.backtests import MOST_RUNS, USUAL_RUNS, Backtest
 from stepwell_protocol.base import Json, plain
 from stepwell_protocol.errors import BadConfig, TooLarge
 from stepwell_store import agents
@@ -65,6 +67,19 @@ async def validate_draft(gateway: Here, caller: Builder, name: Id) -> Validation
 async def diff_draft(gateway: Here, caller: Builder, name: Id) -> Diff:
     """How the draft differs from the live version."""
     return await gateway.agents.diff(caller.tenant, name)
+
+
+@router.get("/{name}/backtest")
+async def backtest_draft(
+    gateway: Here,
+    caller: Builder,
+    name: Id,
+    since: Annotated[datetime | None, Query(description="Only runs since then. With no zone, it is UTC.")] = None,
+    limit: Annotated[int, Query(ge=1, le=MOST_RUNS, description="How many of the newest runs.")] = USUAL_RUNS,
+) -> Backtest:
+    """The past decisions that the draft's gate would change. No model or tool is called, and nothing is stored."""
+    draft = await gateway.agents.version(caller.tenant, name, draft=True)
+    return await gateway.parts.registry.backtest(draft, since and since.replace(tzinfo=since.tzinfo or UTC), limit)
 
 
 @router.post("/{name}/publish")
