@@ -66,6 +66,14 @@ class RunBriefed(BaseEvent):
     message: str = ""
 
 
+class ModelTold(BaseEvent):
+    """A message to the model that follows no cell."""
+
+    PERSONAL = ("message",)
+    kind: Literal["model.told"] = "model.told"
+    message: str = ""
+
+
 class ModelText(BaseEvent):
     """A piece of a reply as it arrives. Streamed, and never stored."""
 
@@ -104,6 +112,8 @@ class CellStarted(CellEvent):
     code: str = ""
     tools: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """The parameters of each tool that the code names, so that a replay needs no tool source."""
+    aliases: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """Their other names, for the tools that have any."""
 
 
 class ClockRead(CellEvent):
@@ -233,6 +243,7 @@ class RunEnded(BaseEvent):
 Event: TypeAlias = (
     RunCreated
     | RunBriefed
+    | ModelTold
     | ModelText
     | ModelChanged
     | ModelReplied

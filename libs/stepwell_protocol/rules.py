@@ -27,6 +27,10 @@ class Budget(Section):
     usd: Annotated[float, Field(ge=0, le=10**9), NUMBER] | None = added(None)
     """What the model's replies may cost."""
 
+    @property
+    def blocks(self) -> bool:
+        return self.policy == "block"
+
 
 class RateLimit(Section):
     tools: Annotated[Names, Field(min_length=1)] = ("*",)

@@ -12,6 +12,9 @@ from stepwell_protocol.tools import Call, Raised, Returned, Signature
 
 CellOutcome: TypeAlias = Literal["ok", "answered", "error", "refused", "stopped", "limit"]
 
+UNKNOWN = "the-result-of-a-call-not-yet-made"
+"""What a cell that runs `ahead` is given for it."""
+
 
 class CellRequest(Message):
     """The same request with the same results makes the same calls, from a dump or from a replay."""
@@ -31,6 +34,8 @@ class CellRequest(Message):
     """For computing and sleeping. Time spent waiting for calls is not counted."""
     megabytes: int = 256
     output_chars: int = 4000
+    ahead: bool = False
+    """For a preview. The cell does not sleep, and is `stopped` where it would look at `UNKNOWN`."""
 
 
 class Wave(Message):

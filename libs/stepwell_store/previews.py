@@ -28,6 +28,7 @@ _of_tool = _decided.where(foreseen.c.tool == bindparam("tool"))
 _same = _of_tool.where(foreseen.c.issued == bindparam("issued"))
 _left_out = _of_tool.where(~foreseen.c.accepted).limit(1)
 _forget = delete(foreseen).where(foreseen.c.run_id == bindparam("run"))
+_forget_void = _forget.where(foreseen.c.accepted.is_(None) | (foreseen.c.cell != bindparam("now_in")))
 
 
 def attach(
@@ -36,6 +37,8 @@ def attach(
     """Once, and only while the request waits. `bound` has a row for each call that is yet to be issued."""
     tx = journal.tx
     if tx.change(_attach, approval=approval_id, preview=preview.model_dump_json()):
+        tx.change(_forget_void, run=journal.run["id"], now_in=cell)
+        tx.change(_note, run=journal.run["id"], previewed_cell=cell)
         tx.change_all(
             _insert, [{"approval_id": approval_id, "run_id": journal.run["id"], "cell": cell, **row} for row in bound]
         )
@@ -47,7 +50,6 @@ def decide(tx: Tx, approval_id: str, accepted: Collection[int]) -> None:
     if rows := tx.rows(_of_approval, approval=approval_id):
         said = [{"approval": approval_id, "item": row.number, "accepted": row.number in accepted} for row in rows]
         tx.change_all(_decide, said)
-        tx.change(_note, run=rows[0].run_id, accepted_cell=rows[0].cell)
 
 
 def decided(tx: Tx, run_id: str, cell: int) -> list[Row]:

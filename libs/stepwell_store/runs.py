@@ -191,7 +191,7 @@ def end(journal: Journal, ending: RunEnded) -> None:
     """End the run. Unless it can be resumed, nobody is asked about its calls any longer."""
     if not ending.resumable:
         approvals.withdraw(journal.tx, journal.run["id"])
-        if journal.run["accepted_cell"] is not None:
+        if journal.run["previewed_cell"] is not None:
             previews.forget(journal.tx, journal.run["id"])
         snapshots.forget_parked(journal.tx, journal.run["tenant_id"], journal.run["thread_id"])
     if ending.status != "done" and (doubted := in_doubt(journal.tx, journal.run["id"])):
@@ -225,6 +225,10 @@ def changed_model(tx: Tx, run: Row) -> ModelChoice | None:
     return next((each.model for each in reversed(changes) if isinstance(each, ModelChanged)), None)
 
 
+def usage(run: Row) -> Usage:
+    return Usage(**{name: getattr(run, name) for name in Usage.model_fields})
+
+
 def view(tx: Tx, run: Row, owner: leases.Owner) -> Run:
     abandoned = run.status == "running" and not leases.is_held(tx, run, owner)
     return Run(
@@ -235,7 +239,7 @@ def view(tx: Tx, run: Row, owner: leases.Owner) -> Run:
         error=run.error,
         resumable=run.resumable,
         approvals=approvals.pending_of(tx, run.id) if run.status in UNFINISHED else [],
-        usage=Usage(**{name: getattr(run, name) for name in Usage.model_fields}),
+        usage=usage(run),
         task=run.task,
         agent=run.agent,
         user=run.user_id,

@@ -119,7 +119,7 @@ runs = Table(
     Column("untrusted", Boolean, nullable=False, server_default=true()),
     Column("private", Boolean, nullable=False, server_default=false()),
     # The last cell for which a preview was accepted.
-    Column("accepted_cell", Integer),
+    Column("previewed_cell", Integer),
     ForeignKeyConstraint(["tenant_id", "version_id"], ["versions.tenant_id", "versions.id"]),
     # Of two runs queued in one thread at once, this lets one in.
     UniqueConstraint("tenant_id", "thread_id", "position"),

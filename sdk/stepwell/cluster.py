@@ -52,7 +52,7 @@ def _planner(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
     closing.push_async_callback(access.models.aclose)
     registry, sandbox = _peer("registry", settings, closing), _peer("sandbox", settings, closing, "SANDBOX_TOKEN")
     calls = registry.speaking(Registry, unbroken=["call"])
-    planner = PlannerService(database, Owner(None), feed, calls, SandboxClient(sandbox), access.lineup)
+    planner = PlannerService(database, Owner(None), feed, calls, SandboxClient(sandbox), access.lineup, access.platform)
     worker, loop = Worker(planner, database, settings.count("RUNS", 1000)), asyncio.get_running_loop()
     closing.push_async_callback(worker.aclose)
 

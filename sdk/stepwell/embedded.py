@@ -53,7 +53,9 @@ class Embedded:
         self.sandbox = SandboxService()
         self.registry = RegistryService(self.database, self.access.secrets, functions or {}, self.access.platform)
         self.approvals = ApprovalService(self.database)
-        self.planner = PlannerService(self.database, self.owner, self.feed, self.registry, self.sandbox, self.lineup)
+        self.planner = PlannerService(
+            self.database, self.owner, self.feed, self.registry, self.sandbox, self.lineup, self.access.platform
+        )
 
     async def submit_task(
         self,

@@ -9,7 +9,9 @@ from stepwell_protocol.chat import ChatMessage, Echo
 from stepwell_protocol.events import (
     ApprovalDecided,
     ApprovalRequested,
+    CallEvent,
     CallFinished,
+    CallSkipped,
     CallStarted,
     CellEnded,
     CellStarted,
@@ -17,6 +19,7 @@ from stepwell_protocol.events import (
     Event,
     GateEvent,
     ModelReplied,
+    ModelTold,
     RunBriefed,
     RunCreated,
     RunEnded,
@@ -30,7 +33,7 @@ from stepwell_store.transaction import Row, Tx
 SUCCEEDED = ("ok", "answered")
 
 # Not the calls, whose results can be large, and which only a replay needs.
-_KINDS = ("run.created", "run.briefed", "model.replied", "cell.started", "cell.ended", "run.ended")
+_KINDS = ("run.created", "run.briefed", "model.told", "model.replied", "cell.started", "cell.ended", "run.ended")
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Cell:
     number: int
     code: str
     tools: dict[str, tuple[str, ...]]
+    aliases: dict[str, dict[str, str]]
     seed: str
     outcome: CellOutcome | None = None
 
@@ -52,12 +56,18 @@ class CellLog:
     sent: dict[int, CallStarted] = field(default_factory=dict)
     results: dict[int, Returned | Raised] = field(default_factory=dict)
     edited: set[int] = field(default_factory=set)
+    skipped: list[CallSkipped] = field(default_factory=list)
     asked: bool = False
+    lowest: int = 0
+    """Of the numbers of its previews' reads, which are no part of the cell."""
 
     @classmethod
     def load(cls, tx: Tx, cell: Cell) -> Self:
         log = cls()
         for event in journal.read_cell(tx, cell.run_id, cell.number):
+            if isinstance(event, CallEvent) and event.call < 0:
+                log.lowest = min(log.lowest, event.call)
+                continue
             if isinstance(event, GateEvent):
                 log.issued[event.call] = (event.tool, event.issued)
             match event:
@@ -67,6 +77,9 @@ class CellLog:
                     log.sent[event.call] = event
                 case CallFinished():
                     log.results[event.call] = event.outcome
+                case CallSkipped():
+                    log.results[event.call] = event.outcome
+                    log.skipped.append(event)
                 case ApprovalRequested():
                     log.asked = True
                 case ApprovalDecided(args=dict()):
@@ -123,6 +136,8 @@ class History:
             case RunBriefed():
                 self.system, self.briefed = event.system or self.system, True
                 self._say("user", event.message, self.created.images)
+            case ModelTold():
+                self._say("user", event.message)
             case ModelReplied():
                 self._say("assistant", event.text or "(no reply)", echo=event.echo)
                 self.unusable = self.unusable + 1 if event.feedback else 0
@@ -131,7 +146,7 @@ class History:
                     self.setbacks += 1
             case CellStarted():
                 seed = f"{self.created.seed}:{event.cell}"
-                self.cells.append(Cell(event.run_id, event.cell, event.code, event.tools, seed))
+                self.cells.append(Cell(event.run_id, event.cell, event.code, event.tools, event.aliases, seed))
             case CellEnded():
                 self.cells[-1].outcome = event.outcome
                 self.kept += self.cells[-1:] * event.kept

@@ -1,15 +1,16 @@
 """A run while this process holds its lease. Every write of the planner's goes through here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from stepwell_chassis.points import reached
 from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.scope import trace_of
 from stepwell_planner.history import History
+from stepwell_protocol.errors import Stopped
 from stepwell_protocol.events import Event, RunEnded, RunWaiting
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Lease, Version
-from stepwell_store import approvals, runs, snapshots, wakes
+from stepwell_store import approvals, runs, snapshots, stops, wakes
 from stepwell_store.database import Database
 from stepwell_store.journal import Journal
 from stepwell_store.snapshots import Snapshot
@@ -29,8 +30,9 @@ class Holding:
         """In place of the version's models, if a person has changed them."""
         self.history = History.load(tx, run)
         self.resumed: bool = run.seq > 1
-        self.calls: int = run.calls
-        """How many the run had made when it was claimed."""
+        self.usage = runs.usage(run)
+        """When the run was claimed."""
+        self._stop = self._find_stop(tx)
         self.thread_id: str = run.thread_id
         self.trace = trace_of(run.id, run.trace)
         self.queued_at: float | None = run.queued_at
@@ -43,18 +45,26 @@ class Holding:
         self.snapshot = next((each for each in saved if not each.parked), None)
         self.parked = next((each for each in saved if each.parked), None)
 
-    async def append(self, *events: Event, snapshot: Snapshot | None = None, ending: RunEnded | None = None) -> None:
-        """One commit. Raises `Cancelled` after it, unless it has ended the run."""
+    async def append(
+        self,
+        *events: Event,
+        also: Callable[[Journal], Event] | None = None,
+        snapshot: Snapshot | None = None,
+        ending: RunEnded | None = None,
+    ) -> None:
+        """One commit, in which `also` makes a last event. Raises `Cancelled` after it, unless it has ended the run."""
 
         def write(tx: Tx) -> tuple[list[Event], bool]:
             journal = Journal.under(tx, self.lease)
-            stamped = journal.append(*events)
+            stamped = journal.append(*events, *([also(journal)] if also else []))
             self._measure_wait(tx)
             if snapshot:
                 snapshots.save(tx, *self._thread, snapshot)
             if ending:
                 cancelled = journal.run["cancelling"] and ending.status != "cancelled"
                 runs.end(journal, RunEnded(status="cancelled") if cancelled else ending)
+            else:
+                self._stop = self._find_stop(tx)
             return stamped, journal.run["cancelling"] and not ending
 
         stamped, cancelling = await self.database.transact(write)
@@ -85,11 +95,19 @@ class Holding:
             reached("run.parked")
         return parked
 
+    def check_stop(self) -> None:
+        """Raise if the kill switch was on for the run's agent or tenant at its last commit."""
+        if self._stop:
+            raise Stopped(f"The run is held, since {stops.in_words(self._stop)}. Resume it once that is lifted.")
+
     def forget_snapshots(self) -> bool:
         """False if there were none."""
         had = bool(self.snapshot or self.parked)
         self.snapshot = self.parked = None
         return had
+
+    def _find_stop(self, tx: Tx) -> Row | None:
+        return stops.of_agent(stops.of_tenant(tx, self.version.tenant), self.version.config.name)
 
     def _measure_wait(self, tx: Tx) -> None:
         if self.queued_at and not self.has_moved:

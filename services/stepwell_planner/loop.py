@@ -7,7 +7,7 @@ from functools import partial
 
 from stepwell_chassis.points import reached
 from stepwell_chassis.telemetry.scope import span, trace_here
-from stepwell_planner import images, prompts, replies
+from stepwell_planner import images, plans, prompts, replies
 from stepwell_planner.calls import RunFailed
 from stepwell_planner.cells import Cells, Finished
 from stepwell_planner.history import SUCCEEDED, Cell, CellLog
@@ -26,6 +26,7 @@ from stepwell_protocol.events import (
     RunEnded,
 )
 from stepwell_protocol.models import Role
+from stepwell_protocol.platform import Tenant
 from stepwell_protocol.registry import Aborted, CallRequest, Denied, Parked, Registry
 from stepwell_protocol.sandbox import Sandbox
 from stepwell_protocol.tools import Call, Raised, Returned
@@ -41,9 +42,13 @@ class Loop:
         self._cells = Cells(run, registry, sandbox)
         self._told_at = time.time()
 
-    async def task(self, model: Models, on_text: Callable[[str, bool], None]) -> None:
+    async def task(self, model: Models, on_text: Callable[[str, bool], None], tenant: Tenant) -> None:
         if not self._history.briefed:
             await self._brief()
+        if self._config.asking.plan and not self._history.cells:
+            deciders = self._config.deciders(tenant.own_runs)
+            if not await plans.is_approved(self._run, deciders, partial(self._plan, model, on_text)):
+                return
         going = self._history.open_cell is None or await self._run_cell(fresh=False)
         while going:
             await self._ask(model, on_text)
@@ -80,21 +85,30 @@ class Loop:
         briefing = await self._registry.brief(self._version, task)
         system = prompts.system(self._config.instructions, briefing)
         changed = None if system == self._history.system else system
-        await self._run.append(RunBriefed(system=changed, message=prompts.task(task, briefing)))
+        message = prompts.task(task, briefing, plan_first=self._config.asking.plan)
+        await self._run.append(RunBriefed(system=changed, message=message))
 
-    async def _ask(self, model: Models, on_text: Callable[[str, bool], None]) -> None:
-        """Journal the model's next reply, together with the cell that it starts or the answer that it gives."""
+    async def _plan(self, model: Models, on_text: Callable[[str, bool], None]) -> ModelReplied:
+        return (await self._reply(model, self._prompt().model_copy(update={"opening": ""}), on_text))[0]
+
+    async def _reply(
+        self, model: Models, prompt: Prompt, on_text: Callable[[str, bool], None]
+    ) -> tuple[ModelReplied, replies.Reading]:
         if self._history.unusable >= UNUSABLE_REPLIES:
             raise ModelUnavailable(
                 f"The model gave {UNUSABLE_REPLIES} empty, cut-off, malformed or repeated replies in a row. "
                 "Check its token limit, or try another model."
             )
-        reply = await model.reply(self._prompt(), on_text)
+        reply = await model.reply(prompt, on_text)
         reading = replies.read(reply.model_copy(update={"text": storable(reply.text)}))
         if reading.code and (writes := await self._just_written(reading.code)):
             reading = replies.Reading(reading.text, feedback=prompts.repeated(writes))
         about = reply.model_dump(include=ModelReplied.model_fields.keys() - {"text"})
-        replied = ModelReplied(text=reading.text, feedback=reading.feedback, **about)
+        return ModelReplied(text=reading.text, feedback=reading.feedback, **about), reading
+
+    async def _ask(self, model: Models, on_text: Callable[[str, bool], None]) -> None:
+        """Journal the model's next reply, together with the cell that it starts or the answer that it gives."""
+        replied, reading = await self._reply(model, self._prompt(), on_text)
         if reading.feedback:
             await self._run.append(replied)
         elif reading.code is None:
@@ -126,9 +140,8 @@ class Loop:
 
     async def _start(self, code: str) -> CellStarted:
         named = await self._registry.signatures(self._version, [*dict.fromkeys(re.findall(r"[^\W\d]\w*", code))])
-        return CellStarted(
-            cell=len(self._history.cells) + 1, code=code, tools={each.name: each.params for each in named}
-        )
+        tools, aliases = {it.name: it.params for it in named}, {it.name: it.aliases for it in named if it.aliases}
+        return CellStarted(cell=len(self._history.cells) + 1, code=code, tools=tools, aliases=aliases)
 
     async def _run_cell(self, *, fresh: bool) -> bool:
         """Take the open cell to its end, and journal that. False once the run has ended or parked."""
@@ -167,10 +180,11 @@ class Loop:
             return finished
 
     def _ending(self, finished: Finished) -> RunEnded | None:
-        ended = finished.ended
-        if ended.outcome == "answered":
+        ended, has_model = finished.ended, self._history.created.program is None
+        # An answer that was written before a person left calls out would claim them as made.
+        if ended.outcome == "answered" and not (has_model and finished.log.skipped):
             return RunEnded(status="done", answer=plain(ended.answer))
-        if self._history.created.program is None:
+        if has_model:
             return None
         if ended.outcome == "ok":
             return RunEnded(status="done", answer=storable(ended.output))
@@ -179,7 +193,7 @@ class Loop:
     async def _feedback(self, cell: Cell, finished: Finished) -> str:
         since, self._told_at = self._told_at, time.time()
         ended, log, failed = finished.ended, finished.log, finished.ended.outcome not in SUCCEEDED
-        if failed or log.asked:
+        if failed and not log.asked:
             log = await self._run.database.read(partial(CellLog.load, cell=cell))
         writes = log.writes if failed else []
         self._history.loose_writes += writes
@@ -189,6 +203,7 @@ class Loop:
             ended,
             denials=finished.denials,
             writes=writes,
+            skipped=log.skipped,
             edits=[log.sent[number] for number in sorted(log.edited & log.sent.keys())],
             stubs=list(dict.fromkeys(finished.found + near)),
             described=finished.described,

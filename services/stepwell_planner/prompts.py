@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from stepwell_protocol.events import CallStarted, RunEnded
+from stepwell_protocol.events import CallSkipped, CallStarted, RunEnded
 from stepwell_protocol.registry import WRONG_ARGUMENTS, Briefing
 from stepwell_protocol.sandbox import Ended
 
@@ -40,19 +40,37 @@ _DESCRIBE = """\
 describe_tool(name: str, part: str = "") -> str
   # All of a tool's parameters and fields, where you see only "...". A part is written as in "body.owner"."""
 
+_ASK = """\
+ask_user(question: str) -> str
+  # Only for what neither the task nor a tool can tell you."""
+
+_PLAN = """\
+First write your plan as a short numbered list, with no code. Name each thing that you will change or send. Nothing \
+runs until a person has approved it."""
+
 _SHOWN = 20
 
 
 def system(instructions: str, briefing: Briefing) -> str:
-    tools = "\n".join([*(briefing.stubs if briefing.complete else [_SEARCH]), *[_DESCRIBE] * briefing.abridged])
+    built_in = [*[_DESCRIBE] * briefing.abridged, *[_ASK] * briefing.asks_user]
+    tools = "\n".join([*(briefing.stubs if briefing.complete else [_SEARCH]), *built_in])
     apps = "\n".join(["# The apps that your tools are named after", *briefing.apps]) if briefing.apps else ""
     return _paragraphs(_RULES, _EXAMPLE, f"# Your tools\n{tools or 'There are none.'}", apps, instructions.strip())
 
 
-def task(text: str, briefing: Briefing) -> str:
+def task(text: str, briefing: Briefing, *, plan_first: bool) -> str:
     down = f"These apps cannot be reached now. If the task needs one, say so: {', '.join(briefing.down)}."
     before = _paragraphs("" if briefing.complete else _tools(briefing.stubs), down if briefing.down else "")
-    return _paragraphs(before, f"Task: {text}") if before else text
+    return _paragraphs(before, f"Task: {text}" if before else text, _PLAN * plan_first)
+
+
+def plan_approved(edited: str | None) -> str:
+    approved = f"A person has changed the plan, and approved this one:\n{edited}" if edited else "The plan is approved."
+    return _paragraphs(approved, "None of it has run yet. Carry it out now.")
+
+
+def plan_refused(guidance: str) -> str:
+    return _paragraphs(f"A person has refused the plan: {guidance}", "Write a new one, with no code.")
 
 
 def feedback(
@@ -60,6 +78,7 @@ def feedback(
     *,
     denials: Sequence[str],
     writes: Sequence[CallStarted],
+    skipped: Sequence[CallSkipped],
     edits: Sequence[CallStarted],
     stubs: Sequence[str],
     described: Sequence[str],
@@ -75,6 +94,7 @@ def feedback(
         f"Output:\n{ended.output.rstrip()}" if ended.output.strip() else "",
         _outcome(ended, denials),
         _listed("A person changed the arguments, and this is what was sent:", [*map(_call, edits)]),
+        _left_out(skipped, answered=ended.outcome == "answered"),
         _done(writes),
         _listed("Variables:", variables),
         _tools([stub for stub in stubs if stub.partition("(")[0] + "(" not in ended.output]),
@@ -115,6 +135,12 @@ def _outcome(ended: Ended, denials: Sequence[str]) -> str:
             return _listed("The code was stopped. Do not repeat a denied call, or look for a way around it.", denials)
 
 
+def _left_out(skipped: Sequence[CallSkipped], *, answered: bool) -> str:
+    title = f"A person left out these calls ({len(skipped)}). They were not sent, and returned None. Do not make them:"
+    again = "So your answer was not passed on. Make no call again, and answer anew, saying what was left out."
+    return _paragraphs(_listed(title, [*map(_call, skipped)]), again * answered) if skipped else ""
+
+
 def _done(writes: Sequence[CallStarted]) -> str:
     return _listed(f"Already done, and not to be repeated ({len(writes)}):", [*map(_call, writes)])
 
@@ -123,7 +149,7 @@ def _tools(stubs: Sequence[str]) -> str:
     return "\n".join(["Tools that may fit:", *stubs]) if stubs else ""
 
 
-def _call(call: CallStarted) -> str:
+def _call(call: CallStarted | CallSkipped) -> str:
     return _short(f"{call.tool}({', '.join(f'{name}={value!r}' for name, value in call.args.items())})", 300)
 
 

@@ -16,7 +16,9 @@ _LEEWAY = 4
 
 def request(cell: Cell, log: CellLog, limits: Limits, state: bytes | None) -> CellRequest:
     """The request that runs `cell` again, as it ran before."""
-    tools = tuple(Signature(name=name, params=params) for name, params in cell.tools.items())
+    tools = tuple(
+        Signature(name=name, params=params, aliases=cell.aliases.get(name, {})) for name, params in cell.tools.items()
+    )
     return CellRequest(
         code=cell.code,
         tools=tools,

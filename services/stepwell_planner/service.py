@@ -7,13 +7,15 @@ from contextlib import suppress
 from functools import partial
 
 from stepwell_chassis.feed import Feed
+from stepwell_chassis.platform import PlatformFile
 from stepwell_chassis.tasks import to_the_end
 from stepwell_planner.holding import Cancelled, Holding
 from stepwell_planner.loop import Loop
 from stepwell_planner.observed import observed
+from stepwell_planner.spending import Spending
 from stepwell_protocol.base import storable
 from stepwell_protocol.chat import Models
-from stepwell_protocol.errors import BadConfig, LeaseLost, Outage, StepwellError, Unavailable
+from stepwell_protocol.errors import BadConfig, LeaseLost, Outage, StepwellError, Stopped, Unavailable
 from stepwell_protocol.events import ModelText, RunEnded, RunWaiting
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.registry import Registry
@@ -39,8 +41,9 @@ class PlannerService:
         registry: Registry,
         sandbox: Sandbox,
         models: Callable[[Version], Models],
+        platform: PlatformFile,
     ) -> None:
-        self._database, self._owner, self._feed = database, owner, feed
+        self._database, self._owner, self._feed, self._platform = database, owner, feed, platform
         self._registry, self._sandbox, self._models = registry, sandbox, models
         self._versions: dict[tuple[str, str], Version] = {}
         self._prepared: set[str] = set()
@@ -118,7 +121,7 @@ class PlannerService:
                 await self._work(run)
         except LeaseLost:
             raise
-        except (Unavailable, BadConfig) as error:
+        except (Unavailable, BadConfig, Stopped) as error:
             if woken and isinstance(error, Outage):
                 raise
             if woken:
@@ -140,13 +143,15 @@ class PlannerService:
         return None
 
     async def _work(self, run: Holding) -> None:
+        run.check_stop()
         loop, job = Loop(run, self._registry, self._sandbox), run.history.created
         if job.tool is not None:
             await loop.one_call(Call(number=1, tool=job.tool, args=job.args))
         elif job.program is not None:
             await loop.program(job.program)
         else:
-            await loop.task(self._models(run.version.on(run.model)), partial(self._show, job.run_id))
+            models = Spending(self._models(run.version.on(run.model)), run, self._platform)
+            await loop.task(models, partial(self._show, job.run_id), self._platform.tenant(run.version.tenant))
 
     def _show(self, run_id: str, text: str, replaces: bool) -> None:
         self._feed.publish(ModelText(run_id=run_id, text=text, replaces=replaces))

@@ -112,7 +112,7 @@ class Ruling:
     def _new(self, journal: Journal) -> Send | CallResult:
         """A person may have decided it ahead, in a preview of this cell."""
         call, tx, cell = self._request.call, journal.tx, (journal.run["id"], self._request.cell)
-        if self._request.ahead or journal.run["accepted_cell"] != self._request.cell or self._terms is None:
+        if self._request.ahead or journal.run["previewed_cell"] != self._request.cell or self._terms is None:
             return self._gate(journal, call.args, 0)
         foreseen = previews.use(tx, *cell, call.number, call.tool, self._issued)
         if foreseen and (row := approvals.get(tx, foreseen.approval_id)):

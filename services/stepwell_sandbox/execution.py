@@ -63,6 +63,7 @@ class Execution:
         self._fixed: CellOutcome | None = None
         """Set by `final_answer` or `stop`. From then on the cell only unwinds."""
         self._answer: Json = None
+        self._stopped_for: str | None = None
         self._since: float | None = None
         """When the cell's code last went on, while it runs."""
 
@@ -237,6 +238,10 @@ class Execution:
             case ("answer", str(value)):
                 self._answer, self._fixed = waves.decoded(value), "answered"
                 return _HALT
+            case ("unknown", int(line)) if self._request.ahead:
+                self._fixed = "stopped"
+                self._stopped_for = f"line {line} uses the result of a call that is not yet made" if line else None
+                return _HALT
             case ("park", str(ticket)):
                 self._progress.parked[ticket] = call_id
                 return _FUTURE
@@ -336,7 +341,7 @@ class Execution:
         return Ended(
             outcome=self._fixed or outcome,
             output=output.shown(self._progress, self._request.output_chars),
-            error=None if self._fixed else error,
+            error=self._stopped_for if self._fixed else error,
             answer=self._answer,
             variables=variables,
             state=state,

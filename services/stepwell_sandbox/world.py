@@ -38,7 +38,7 @@ class World:
     def sleep(self, seconds: float) -> None:
         """A sleep ends with a reading, which is how a replay knows that it is already over."""
         self._progress.slept += seconds
-        if self._progress.readings < len(self._request.clock):
+        if self._request.ahead or self._progress.readings < len(self._request.clock):
             self._progress.spent += seconds
         else:
             self._interrupted.wait(seconds)

@@ -12,6 +12,7 @@ from fastapi import FastAPI
 
 from stepwell.demo import crm, mail
 from stepwell_protocol.config import AgentConfig, Limits
+from stepwell_protocol.rules import Asking
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sources import OpenApiConfig
 
@@ -29,7 +30,9 @@ def serving(world: World, folder: Path) -> Iterator[Version]:
             "crm": OpenApiConfig(openapi=f"{crm_url}/openapi.json"),
             "mail": OpenApiConfig(openapi=f"{mail_url}/openapi.json", risk={"mail_send_email": "external"}),
         }
-        yield Version(config=AgentConfig(name="demo", tools=dict(tools), limits=Limits(cells=5)), folder=str(folder))
+        # Each line of the prompt is one more thing for a small model to get wrong.
+        config = AgentConfig(name="demo", tools=dict(tools), limits=Limits(cells=5), approvals=Asking(questions=False))
+        yield Version(config=config, folder=str(folder))
 
 
 @contextmanager

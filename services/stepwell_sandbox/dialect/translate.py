@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from stepwell_protocol.sandbox import CellRequest
 from stepwell_sandbox.dialect import guests, offered
+from stepwell_sandbox.dialect.ahead import Wary
 from stepwell_sandbox.dialect.build import call
 from stepwell_sandbox.dialect.checks import FINAL_ANSWER, check
 from stepwell_sandbox.dialect.classes import guarded_names
@@ -51,7 +52,10 @@ def _translate(request: CellRequest, namespace: Namespace) -> Program:
     guarded = guarded_names(scopes) | set(namespace.guarded)
     ends_in_value = bool(tree.body) and isinstance(tree.body[-1], ast.Expr)
     traits = traits_of(scopes) | set(namespace.traits)
-    Rewriter(scopes, guarded, traits).visit(tree)
+    if request.ahead:
+        Wary(scopes, guarded, traits, has_earlier_code=bool(namespace.listings)).visit(tree)
+    else:
+        Rewriter(scopes, guarded, traits).visit(tree)
     if ends_in_value and isinstance(last := tree.body[-1], ast.Expr):
         last.value = call("core.show", last.value)
     try:

@@ -11,7 +11,7 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("roles", sa.Text()))
     op.add_column("runs", sa.Column("untrusted", sa.Boolean(), nullable=False, server_default=sa.true()))
     op.add_column("runs", sa.Column("private", sa.Boolean(), nullable=False, server_default=sa.false()))
-    op.add_column("runs", sa.Column("accepted_cell", sa.Integer()))
+    op.add_column("runs", sa.Column("previewed_cell", sa.Integer()))
     for name in ("deciders", "origins", "code", "preview"):
         op.add_column("approvals", sa.Column(name, sa.Text()))
     op.create_table(
