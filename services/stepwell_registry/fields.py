@@ -14,16 +14,16 @@ def steps_of(path: str) -> list[str]:
 
 def listed_at(root: Schema, steps: Sequence[str]) -> list[str]:
     """The fields that `root` has under `steps`. Empty where it does not say, or expressly allows others."""
-    level = list(_forms(root, root, set()))
+    level = list(forms(root, root, set()))
     for step in steps:
         inner = [each["properties"][step] for each in level if step in each.get("properties", ())]
-        level = [form for each in inner for form in _forms(each, root, set())]
+        level = [form for each in inner for form in forms(each, root, set())]
     if any(each.get("additionalProperties", False) is not False or "patternProperties" in each for each in level):
         return []
     return list(dict.fromkeys(name for each in level for name in each.get("properties", ())))
 
 
-def _forms(schema: Json, root: Schema, seen: set[str]) -> Iterator[Schema]:
+def forms(schema: Json, root: Schema, seen: set[str]) -> Iterator[Schema]:
     if isinstance(schema, dict):
         yield schema
         inner = [schema.get("items"), *(each for key in _WITHIN for each in schema.get(key, ()))]
@@ -31,7 +31,7 @@ def _forms(schema: Json, root: Schema, seen: set[str]) -> Iterator[Schema]:
             seen.add(reference)
             inner.append(root.get("$defs", {}).get(reference.removeprefix("#/$defs/")))
         for each in inner:
-            yield from _forms(each, root, seen)
+            yield from forms(each, root, seen)
 
 
 def leaves(value: Json, place: str = "") -> Iterator[tuple[str, str]]:
