@@ -28,11 +28,18 @@ class Local:
     runs_by_itself = False
 
     def __init__(
-        self, home: Path, file: Path | None, tool_files: Sequence[Path], model: str | None, progress: Progress
+        self,
+        home: Path,
+        file: Path | None,
+        tool_files: Sequence[Path],
+        model: str | None,
+        progress: Progress,
+        *,
+        read_only: bool,
     ) -> None:
         self.home, self.has_tools = home, bool(file or tool_files)
         self._files, self._model, self._progress = config.Files(file, tool_files), model, progress
-        self._folder = file.parent if file else Path()
+        self._folder, self._read_only = file.parent if file else Path(), read_only
         toolless = "There is no stepwell.yaml here, so this agent has no tools. `stepwell init` makes one."
         self.caveat = None if self.has_tools else toolless
 
@@ -43,7 +50,10 @@ class Local:
             from stepwell_chassis.telemetry.scope import Telemetry
 
         env = environment(self._folder)
-        return Embedded(self.home, progress=self._progress, telemetry=Telemetry.set_up(env))
+        stack = Embedded(self.home, progress=self._progress, telemetry=Telemetry.set_up(env))
+        # For a run that is resumed. A new one has it in its version, and so stays read-only wherever it goes on.
+        stack.access.platform.read_only = self._read_only
+        return stack
 
     @property
     def is_open(self) -> bool:
@@ -55,7 +65,7 @@ class Local:
             raise BadConfig(
                 "There is no stepwell.yaml here. Make one with `stepwell init`, or pass --config or --tools."
             )
-        return self._files.version()
+        return self._files.version().reading_only() if self._read_only else self._files.version()
 
     async def introduction(self) -> str:
         version = self._settled()

@@ -32,6 +32,7 @@ AgentName: TypeAlias = Annotated[
     str | None, typer.Option("--agent", metavar="NAME", help="On a server: the agent, if not the config's own.")
 ]
 Draft: TypeAlias = Annotated[bool, typer.Option("--draft", help="On a server: use the draft, not the live version.")]
+ReadOnly: TypeAlias = Annotated[bool, typer.Option("--read-only", help="Deny every call that is not a read.")]
 RunId: TypeAlias = Annotated[str, typer.Argument(metavar="RUN", help="An id from `stepwell runs list`.")]
 
 

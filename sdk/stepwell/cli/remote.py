@@ -24,7 +24,14 @@ class Remote:
     caveat: str | None = None
 
     def __init__(
-        self, env: Mapping[str, str], file: Path | None, agent: str | None, tenant: str | None, *, draft: bool
+        self,
+        env: Mapping[str, str],
+        file: Path | None,
+        agent: str | None,
+        tenant: str | None,
+        *,
+        draft: bool,
+        read_only: bool,
     ) -> None:
         if agent is not None and not agent.strip():
             raise BadInput("--agent is empty. Give a name from `stepwell agents list`.")
@@ -33,6 +40,7 @@ class Remote:
         self.url, tenant = env["STEPWELL_URL"], tenant or env.get("STEPWELL_TENANT")
         self.client = AsyncClient(self.url, env.get("STEPWELL_TOKEN", ""), tenant=tenant)
         self._file, self._agent, self._draft = file, agent or env.get("STEPWELL_AGENT"), draft
+        self._read_only = read_only
         self._shown: dict[str, int] = {}
         """The last event of each run that a watcher need not get."""
 
@@ -56,15 +64,22 @@ class Remote:
 
     async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = ()) -> str:
         given, agent = [{"base64": each.base64} for each in images], await self.agent()
-        return (await self.client.start(task, thread_id=thread_id, images=given, agent=agent, draft=self._draft)).run_id
+        run = await self.client.start(
+            task, thread_id=thread_id, images=given, agent=agent, draft=self._draft, read_only=self._read_only
+        )
+        return run.run_id
 
     async def start_call(self, name: str, args: dict[str, Json]) -> str:
-        return (await self.client.start_call(name, args, agent=await self.agent())).run_id
+        return (await self.client.start_call(name, args, agent=await self.agent(), read_only=self._read_only)).run_id
 
     async def advance(self, run_id: str, watcher: Watcher | None) -> Run:
         return await self._watched(run_id, watcher, resume=False)
 
     async def resume(self, run_id: str, watcher: Watcher | None) -> Run:
+        if self._read_only:
+            raise BadInput(
+                "On a server, a run is read-only from its start or not at all. Cancel it, or stop its tools."
+            )
         if watcher:
             self._shown[run_id] = max((event.seq for event in await self.events(run_id)), default=0)
         return await self._watched(run_id, watcher, resume=True)

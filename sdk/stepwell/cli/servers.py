@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 import typer
 
 from stepwell import config as configs
-from stepwell.cli.options import Config, Model, Tools
+from stepwell.cli.options import Config, Model, ReadOnly, Tools
 from stepwell.cli.output import show
 from stepwell.cli.workbench import Workbench
 from stepwell_chassis.settings import environment
@@ -38,7 +38,12 @@ class Service(StrEnum):
 
 
 def serve(
-    host: Host = "127.0.0.1", port: Port = 8000, model: Model = None, config: Config = None, tools: Tools = None
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    model: Model = None,
+    config: Config = None,
+    tools: Tools = None,
+    read_only: ReadOnly = False,
 ) -> None:
     """Offer the REST API from this one process, with the config published as an agent."""
     from stepwell.embedded import Embedded
@@ -54,6 +59,7 @@ def serve(
         stack = Embedded(
             bench.home, platform=settings.platform(), telemetry=Telemetry.set_up(settings.env, served=True)
         )
+        stack.access.platform.read_only = read_only
         if token := settings.optional("ADMIN_TOKEN"):
             if len(token) < SHORTEST_SECRET:
                 _log.warning("STEPWELL_ADMIN_TOKEN has under %d characters, and so may be guessed.", SHORTEST_SECRET)

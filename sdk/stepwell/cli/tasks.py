@@ -9,7 +9,7 @@ import typer
 
 from stepwell import images
 from stepwell.cli import asking
-from stepwell.cli.options import AgentName, AsJson, Config, Draft, Images, Model, RunId, Thread, Tools
+from stepwell.cli.options import AgentName, AsJson, Config, Draft, Images, Model, ReadOnly, RunId, Thread, Tools
 from stepwell.cli.output import as_call, as_text, show, show_json, tell
 from stepwell.cli.workbench import INTERRUPTED, Workbench
 from stepwell_protocol.errors import BadConfig, Unavailable
@@ -27,19 +27,22 @@ def run(
     tools: Tools = None,
     agent: AgentName = None,
     draft: Draft = False,
+    read_only: ReadOnly = False,
     as_json: AsJson = False,
 ) -> None:
     """Do a task. On a terminal it asks for approvals; otherwise it parks and exits 3."""
-    with Workbench(config, tools, model=model, agent=agent, draft=draft) as bench:
+    with Workbench(config, tools, model=model, agent=agent, draft=draft, read_only=read_only) as bench:
         if bench.site.caveat:
             tell(bench.site.caveat)
         run_id = bench.wait(bench.site.start(task, thread, images.read(image or ())))
         finish(bench, carry_on(bench, run_id), as_json=as_json)
 
 
-def resume(run_id: RunId, model: Model = None, config: Config = None, as_json: AsJson = False) -> None:
+def resume(
+    run_id: RunId, model: Model = None, config: Config = None, read_only: ReadOnly = False, as_json: AsJson = False
+) -> None:
     """Carry on a run that was waiting, was interrupted, or lost its model."""
-    with Workbench(config, model=model) as bench:
+    with Workbench(config, model=model, read_only=read_only) as bench:
         finish(bench, carry_on(bench, run_id, resuming=True), as_json=as_json)
 
 
@@ -50,16 +53,17 @@ def chat(
     tools: Tools = None,
     agent: AgentName = None,
     draft: Draft = False,
+    read_only: ReadOnly = False,
 ) -> None:
     """Give task after task in one thread. Variables last; Ctrl-D or /quit leaves."""
-    with Workbench(config, tools, model=model, agent=agent, draft=draft) as bench:
+    with Workbench(config, tools, model=model, agent=agent, draft=draft, read_only=read_only) as bench:
         if bench.site.caveat:
             tell(bench.site.caveat)
         thread = thread or f"thr_{secrets.token_hex(8)}"
         tell(f"{bench.wait(bench.site.introduction())}. Ctrl-D or /quit leaves.")
         last = converse(bench, lambda task: bench.site.start(task, thread))
         if last:
-            chosen = [*(["--agent", agent] if agent else []), *["--draft"] * draft]
+            chosen = [*(["--agent", agent] if agent else []), *["--draft"] * draft, *["--read-only"] * read_only]
             tell(f"To come back: {command(bench, 'chat', '--thread', thread, *chosen)}")
         raise typer.Exit(EXIT_CODES.get(last.status, 1) if last and (last.approvals or not bench.on_terminal) else 0)
 

@@ -6,7 +6,7 @@ from typing import Annotated, TypeAlias
 import typer
 
 from stepwell.cli.login import login, logout
-from stepwell.cli.options import AgentName, AsJson, Config, Tools, json_object
+from stepwell.cli.options import AgentName, AsJson, Config, ReadOnly, Tools, json_object
 from stepwell.cli.output import show, show_json, show_table, tell
 from stepwell.cli.tasks import EXIT_CODES, carry_on, report
 from stepwell.cli.workbench import Workbench
@@ -102,11 +102,12 @@ def call(
     config: Config = None,
     tools: Tools = None,
     agent: AgentName = None,
+    read_only: ReadOnly = False,
     as_json: AsJson = False,
 ) -> None:
     """Call one tool with no model. It is a run like any other: gated, journaled, and it may have to wait."""
     given = json_object(args)
-    with Workbench(config, tools, agent=agent) as bench:
+    with Workbench(config, tools, agent=agent, read_only=read_only) as bench:
         result = carry_on(bench, bench.wait(bench.site.start_call(name, given)))
         if not as_json:
             report(bench, result)

@@ -45,6 +45,7 @@ class Workbench:
         agent: str | None = None,
         tenant: str | None = None,
         draft: bool = False,
+        read_only: bool = False,
         for_demo: bool = False,
         local: bool = False,
     ) -> None:
@@ -69,12 +70,12 @@ class Workbench:
 
             _refuse({"--tools": bool(tool_files), "--model": model is not None}, _ONLY_HERE)
             _refuse({"The demo": for_demo}, _NO_SERVER)
-            self.site = Remote(env, self.file, agent, tenant, draft=draft)
+            self.site = Remote(env, self.file, agent, tenant, draft=draft, read_only=read_only)
         else:
             _refuse({"STEPWELL_TOKEN": "STEPWELL_TOKEN" in env and not local}, _TOKEN_ALONE)
             _refuse({"--agent": agent is not None, "--draft": draft}, _ONLY_THERE)
             progress = self.view.progress if self.view else _Steps()
-            self.site = Local(self.home, self.file, tool_files or (), model, progress)
+            self.site = Local(self.home, self.file, tool_files or (), model, progress, read_only=read_only)
         self._runner = asyncio.Runner()
 
     @property

@@ -80,13 +80,14 @@ class AsyncClient:
         images: Images = (),
         agent: str | None = None,
         draft: bool = False,
+        read_only: bool = False,
         idempotency_key: str | None = None,
     ) -> Run:
         """Queue the task, and return at once. A key that was used before gets the run that it started then."""
         if not isinstance(task, str) or not task.strip():
             raise BadInput('The task is empty. Say what to do, as in "List our five largest accounts".')
         job = {"input": task, "thread_id": thread_id, "images": read_images(images), "draft": draft}
-        return await self._start(job, agent, idempotency_key)
+        return await self._start(job, agent, idempotency_key, read_only)
 
     async def invoke(
         self,
@@ -96,11 +97,18 @@ class AsyncClient:
         images: Images = (),
         agent: str | None = None,
         draft: bool = False,
+        read_only: bool = False,
         idempotency_key: str | None = None,
     ) -> Run:
         """Run the task until it ends, or waits for a person. If this is cancelled, the run goes on."""
         run = await self.start(
-            task, thread_id=thread_id, images=images, agent=agent, draft=draft, idempotency_key=idempotency_key
+            task,
+            thread_id=thread_id,
+            images=images,
+            agent=agent,
+            draft=draft,
+            read_only=read_only,
+            idempotency_key=idempotency_key,
         )
         return await self.wait(run.run_id)
 
@@ -112,11 +120,18 @@ class AsyncClient:
         images: Images = (),
         agent: str | None = None,
         draft: bool = False,
+        read_only: bool = False,
         idempotency_key: str | None = None,
     ) -> AsyncGenerator[Event, None]:
         """The run's events as they happen, ending with `run.ended` or `run.waiting`. If closed, the run goes on."""
         run = await self.start(
-            task, thread_id=thread_id, images=images, agent=agent, draft=draft, idempotency_key=idempotency_key
+            task,
+            thread_id=thread_id,
+            images=images,
+            agent=agent,
+            draft=draft,
+            read_only=read_only,
+            idempotency_key=idempotency_key,
         )
         async with aclosing(self.follow(run.run_id)) as events:
             async for event in events:
@@ -227,10 +242,13 @@ class AsyncClient:
         *,
         agent: str | None = None,
         draft: bool = False,
+        read_only: bool = False,
         idempotency_key: str | None = None,
     ) -> Run:
         """Queue one call with no model. It is a run like any other, whose answer is the result."""
-        return await self._start({"tool": name, "args": dict(args or {}), "draft": draft}, agent, idempotency_key)
+        return await self._start(
+            {"tool": name, "args": dict(args or {}), "draft": draft}, agent, idempotency_key, read_only
+        )
 
     async def check_tools(self, *, agent: str | None = None) -> list[AppHealth]:
         """Try each app of the live version, and report how its tools have changed."""
@@ -328,7 +346,9 @@ class AsyncClient:
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    async def _start(self, job: Mapping[str, Json], agent: str | None, key: str | None) -> Run:
+    async def _start(self, job: Mapping[str, Json], agent: str | None, key: str | None, read_only: bool) -> Run:
+        # Left out unless it is set, since an earlier server refuses it.
+        job = {**job, "read_only": True} if read_only else job
         headers = {"Idempotency-Key": secrets.token_hex(16) if key is None else header(key, "The idempotency key")}
         return await self._wire.post(Run, "/v1/runs", {"agent": await self.agent_name(agent), **job}, headers)
 
