@@ -11,7 +11,7 @@ from stepwell_planner.calls import SIDE_BY_SIDE, check
 from stepwell_planner.history import Cell, CellLog
 from stepwell_planner.holding import Holding
 from stepwell_protocol.base import digest
-from stepwell_protocol.errors import LeaseLost, StepwellError
+from stepwell_protocol.errors import LeaseLost
 from stepwell_protocol.registry import Aborted, CallRequest, CallResult, Denied, Proposal, Registry, Unmade
 from stepwell_protocol.sandbox import UNKNOWN, CellRequest, Ended, Sandbox, Wave
 from stepwell_protocol.tools import Call, Raised, Returned
@@ -54,9 +54,9 @@ class Lookahead:
                 unfinished = f"looking ahead took over {SECONDS} seconds"
             except LeaseLost:
                 raise
-            except StepwellError as error:
-                logging.getLogger("stepwell").debug("A preview was cut short: %s", error.code)
-                unfinished = f"the code could not be run further ahead ({error.code})"
+            except Exception:
+                logging.getLogger("stepwell").debug("A preview was cut short", exc_info=True)
+                unfinished = "the code could not be run further ahead"
             finally:
                 for task in self._asked.values():
                     task.cancel()

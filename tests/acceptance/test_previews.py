@@ -164,7 +164,9 @@ async def test_a_kill_amid_accepted_calls_repeats_none_and_asks_nobody(project, 
 
 
 async def test_a_parameter_s_own_name_works_in_a_replay_too(project, model, bank):
-    model.says(cell("rows = bank_list_accounts(**{'page-size': 2})\nfor r in rows: bank_refund(body={'ref': r['owner']})"))
+    model.says(
+        cell("rows = bank_list_accounts(**{'page-size': 2})\nfor r in rows: bank_refund(body={'ref': r['owner']})")
+    )
     async with project.agent() as agent:
         run = await agent.invoke("Go")
         assert refs(previewed(run)) == ["owner-0", "owner-1"]

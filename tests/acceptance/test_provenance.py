@@ -94,7 +94,9 @@ async def test_an_app_s_results_are_untrusted_until_its_config_trusts_a_field(pr
     project.configure(bank={"sensitive": {"bank_pay": ["body.ref"]}})
     async with project.agent() as agent:
         [asked] = (await agent.invoke("Pay the second")).approvals
-        assert [(each.value, each.source) for each in asked.origins] == [("owner-1", "the result of bank_list_accounts")]
+        assert [(each.value, each.source) for each in asked.origins] == [
+            ("owner-1", "the result of bank_list_accounts")
+        ]
         project.configure(bank={"sensitive": {"bank_pay": ["body.ref"]}, "trusted": {"bank_list_accounts": ["owner"]}})
         assert (await agent.invoke("Pay the second")).status == "done"
     assert bank.refs == ["owner-1"]

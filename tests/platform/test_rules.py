@@ -8,7 +8,9 @@ from tests.outside import cell
 from tests.platform.conftest import ok
 
 PAY = cell("final_answer(bank_pay(body={'ref': 'a'}))")
-MANY = cell("import asyncio\nawait asyncio.gather(*(bank_pay(body={'ref': str(n)}) for n in range(5)))\nfinal_answer(0)")
+MANY = cell(
+    "import asyncio\nawait asyncio.gather(*(bank_pay(body={'ref': str(n)}) for n in range(5)))\nfinal_answer(0)"
+)
 
 
 def obeying(code):

@@ -53,7 +53,9 @@ class Wary(Rewriter):
                 self._looks.setdefault(node, (look, line))
 
     def _is_changed(self, node: ast.AST) -> bool:
-        """The target of `+=` is rewritten by its shape."""
+        """It is a target, or part of that of a `+=`, which is rewritten by its shape."""
+        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+            return True
         statement = self.scopes.enclosing(node, (ast.stmt,))
         return isinstance(statement, ast.AugAssign) and node in ast.walk(statement.target)
 
