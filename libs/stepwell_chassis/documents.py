@@ -5,7 +5,7 @@ import json
 import math
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,6 +49,7 @@ _SLIPS = (
     (r"(?m)^ *\t", "Indent with spaces, not tabs"),
     ("\xa0", "Replace the no-break spaces with plain ones"),
     (r"(?m)^ *//", "Remove the // comment"),
+    (r"""(?m)^ *\w+: +[^\s"'{\[|>#][^#\n]*: """, "Put a value that holds a colon in quotes"),
 )
 _MERGE = object()
 
@@ -124,12 +125,22 @@ def parse(text: str, name: str, *, unique_keys: bool = False) -> Json:
 
 def line_of(text: str, path: Sequence[str | int]) -> int | None:
     """The line, from 1, of the deepest part of `path` that the document has. None if it lacks even the first."""
-    wanted = [str(part) for part in path]
-    line, found = None, 0
-    with suppress(_Fault):
-        for here, at in _places(text):
-            if found < len(here) and here == wanted[: len(here)]:
-                line, found = at, len(here)
+    return lines_in(text)(path)
+
+
+def lines_in(text: str) -> Callable[[Sequence[str | int]], int | None]:
+    """`line_of`, for many paths in one document, which is read when the first is asked for."""
+    lines: dict[tuple[str, ...], int] = {}
+
+    def line(path: Sequence[str | int]) -> int | None:
+        if not lines:
+            with suppress(_Fault):
+                # YAML lacks the pairs of escapes in which JSON spells an emoji.
+                for here, at in _places(re.sub(r"(?i)\\ud(?=[89a-f])", r"\\u4", text)):
+                    lines.setdefault(tuple(here), at)
+        wanted = tuple(map(str, path))
+        return next((lines[wanted[:end]] for end in range(len(wanted), 0, -1) if wanted[:end] in lines), None)
+
     return line
 
 

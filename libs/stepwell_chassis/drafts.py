@@ -11,11 +11,11 @@ from stepwell_chassis.http import Refused
 from stepwell_chassis.redaction import embedded, is_secret_name
 from stepwell_chassis.secrets import ENV, FILE, HELD
 from stepwell_chassis.validation import is_secret_param
+from stepwell_protocol import policies, triggers
 from stepwell_protocol.auth import SECRET_FIELDS, Auth
 from stepwell_protocol.config import AgentConfig, Limits
 from stepwell_protocol.models import ModelConfig, Roles, listed
 from stepwell_protocol.permits import DEFAULT_MODEL, NotPermitted, Permits
-from stepwell_protocol.policies import ToolApproval
 from stepwell_protocol.rules import Asking, Budget, Lists, RateLimit
 from stepwell_protocol.sections import Section
 from stepwell_protocol.sources import HttpConfig, McpCommandConfig, McpUrlConfig, OpenApiConfig, Override, Probe
@@ -24,6 +24,7 @@ Faults: TypeAlias = Iterator[tuple[str, str]]
 """Each is a field, and what is wrong with it."""
 
 _APP = "description include exclude overrides risk idempotent cost sensitive trusted private health on_change"
+_POLICY = "type id name description priority enabled source metadata"
 OPEN_KEYS: dict[type[Section], str] = {
     AgentConfig: "name instructions model models mode tools allow deny roles read_only rate_limits budget "
     "daily_budget limits policies approvals trusted_values",
@@ -31,8 +32,16 @@ OPEN_KEYS: dict[type[Section], str] = {
     Lists: "allow deny",
     RateLimit: "tools calls seconds per",
     Asking: "approvers own_runs escalate_to escalate_after_seconds escalation_max risks plan preview questions",
-    ToolApproval: "type id name description priority enabled source required_tools required_apps condition "
-    "approval_message show_code_preview approvers",
+    policies.IntentGuard: f"{_POLICY} triggers response allow_override",
+    policies.GuardResponse: "response_type content status_code",
+    policies.Playbook: f"{_POLICY} triggers markdown_content steps",
+    policies.Step: "step_number instruction expected_outcome tools_allowed",
+    policies.ToolGuide: f"{_POLICY} triggers target_tools target_apps guide_content prepend guards_enabled tool_guards",
+    policies.ToolExamples: "description violating_examples compliance_examples policy_code",
+    policies.ToolApproval: f"{_POLICY} required_tools required_apps condition approval_message show_code_preview "
+    "approvers auto_approve_after",
+    policies.OutputFormatter: f"{_POLICY} triggers format_type format_config",
+    **dict.fromkeys(triggers.TRIGGERS.values(), "type value target case_sensitive operator threshold stage key"),
     Limits: "cell_seconds cell_megabytes call_seconds cells calls output_chars approval_seconds",
     Roles: "reflection vision",
     ModelConfig: "name temperature max_tokens reasoning_effort",

@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from stepwell_chassis.documents import line_of
+from stepwell_chassis.documents import lines_in
 from stepwell_chassis.redaction import embedded, is_secret_name
 from stepwell_chassis.secrets import REFERENCES
 from stepwell_protocol.auth import SECRET_FIELDS
@@ -45,8 +45,9 @@ _PATTERNS = {
 _SECRET_PARAM = re.compile(r"(?i)api[_-]?key|secret|password|authorization|(access|auth|session)[_-]?token|credential")
 
 
-def locating(file: Path, text: str) -> Where:
-    return lambda path: f"{file}, line {line}" if (line := line_of(text, path)) else str(file)
+def locating(file: Path | str, text: str) -> Where:
+    line_of = lines_in(text)
+    return lambda path: f"{file}, line {line}" if (line := line_of(path)) else str(file)
 
 
 def validate(document: Json, where: Where) -> AgentConfig:
@@ -57,6 +58,11 @@ def validate(document: Json, where: Where) -> AgentConfig:
         raise BadConfig(
             f"{where(['allow'])}: allow is blank. List tools, write [] for none, or remove it to allow all."
         )
+    if document.get("policies") is not None:
+        from stepwell_chassis import policies
+
+        written = policies.inline(document["policies"], policies.within(where, "policies"), keep_source=True)
+        document = document | {"policies": policies.distinct(written)}
     config = checked(AgentConfig, _without_blanks(document), where)
     for path, choice in [(["model"], config.model), *((["models", role], each) for role, each in config.models)]:
         for at, model in enumerate(listed(choice)):
@@ -131,6 +137,8 @@ def _explain(kind: type[Section], error: ErrorDetails, where: Where) -> str:
             f"Did you mean `{'` or `'.join(near)}`?" if near else f"Remove it. The keys here are {', '.join(known)}."
         )
         return f"{where(path)}: `{place}` is not a key that this version knows. {advice}"
+    if error["type"] == "value_error" and not path:
+        return f"{where(path)}: {error['msg'].removeprefix('Value error, ')}. Correct it, and try again."
     if error["type"] == "source_kind" and isinstance(error["input"], dict):
         fault = f"has {', '.join(error['input']) or 'no keys'}, but {error['msg']}"
     elif error["type"] == "string_pattern_mismatch":

@@ -1,15 +1,19 @@
 """An agent's configuration, as `stepwell.yaml` spells it."""
 
 from functools import cache
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
 from stepwell_protocol.models import ModelChoice, Roles
-from stepwell_protocol.policies import Policy
 from stepwell_protocol.rules import Asking, Budget, Deciders, Rules
 from stepwell_protocol.sections import ANY_CASE, Count, Names, Seconds, Section, Text, added
 from stepwell_protocol.sources import AppName, SourceConfig
+
+if TYPE_CHECKING:
+    from stepwell_protocol.policies import Policy
+else:
+    from stepwell_protocol.matches import Deferred as Policy
 
 
 class Limits(Section):

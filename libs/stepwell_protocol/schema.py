@@ -55,8 +55,21 @@ def _validator(schema: Schema) -> Validator:
     return known[1]
 
 
+def answer_validator(schema: Json) -> Validator:
+    """For a formatter's schema. Raises `ValueError` if that is none, or refers to another document."""
+    from jsonschema_rs import FancyRegexOptions, validator_for
+
+    if not isinstance(schema, dict):
+        raise ValueError('it should be a JSON Schema, as in {"type": "object"}')
+    try:
+        patterns = FancyRegexOptions(backtrack_limit=10_000)
+        return validator_for(schema, retriever=_no_fetching, validate_formats=True, pattern_options=patterns)
+    except ValueError as error:
+        raise ValueError(f"it is not a usable JSON Schema ({str(error).splitlines()[0][:300]})") from None
+
+
 def _no_fetching(uri: str) -> NoReturn:
-    raise ValueError(f"a tool's schema may not refer to {uri}")
+    raise ValueError(f"a schema may not refer to {uri}")
 
 
 def _causes(error: ValidationError, partial: bool) -> Iterator[ValidationError]:

@@ -10,7 +10,7 @@ from stepwell import models, toolfiles
 from stepwell.held import Held, without_secrets
 from stepwell_chassis.documents import parse, read_text, stamp
 from stepwell_chassis.settings import environment
-from stepwell_chassis.validation import locating, validate
+from stepwell_chassis.validation import Where, locating, validate
 from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import BadConfig
@@ -22,7 +22,14 @@ from stepwell_protocol.sections import lower_keys
 class Files:
     """An agent's config file, if it has one, and the files of tool sources that are added to it."""
 
-    def __init__(self, file: Path | None, tool_files: Sequence[Path] = (), given: AgentConfig | None = None) -> None:
+    def __init__(
+        self,
+        file: Path | None,
+        tool_files: Sequence[Path] = (),
+        given: AgentConfig | None = None,
+        policies: Json = None,
+    ) -> None:
+        """`policies` are added to the file's, and spelled like them. Their paths start at the working directory."""
         if any(each.parts[:1] in (("http:",), ("https:",)) for each in tool_files):
             raise BadConfig(
                 "A list of tools is a file. For a URL, write `tools: {NAME: {openapi: URL}}` in the config."
@@ -30,6 +37,8 @@ class Files:
         self._file = file and file.expanduser().absolute()
         self._tool_files = [each.expanduser().absolute() for each in tool_files]
         self._given, self._folder = given or AgentConfig(), self._file.parent if self._file else Path.cwd()
+        self._policies = None if policies is None else (Path.cwd(), policies)
+        self._for_secrets = False
         self._stamps: dict[Path, object] = {}
         self._version: Version | None = None
         self._warn: Callable[[str], None] = partial(logging.getLogger("stepwell").warning, "%s")
@@ -40,6 +49,7 @@ class Files:
         """Those behind a version, to read its secrets from. Their warnings have been given."""
         files = cls(Path(version.file) if version.file else None, [*map(Path, version.tool_files)])
         files._folder, files._warn = Path(version.folder), lambda warning: None
+        files._for_secrets = True
         return files
 
     def version(self) -> Version:
@@ -51,14 +61,25 @@ class Files:
 
     def _load(self) -> Version:
         config, tool_files = self._given, list(self._tool_files)
+        policies: list[tuple[Path, Json, Where]] = []
         if file := self._file:
             text = self._read(file)
             document = parse(text, str(file), unique_keys=True)
-            document = lower_keys(document, ["tools"]) if isinstance(document, dict) else document
+            document = lower_keys(document, ["tools", "policies"]) if isinstance(document, dict) else document
             if isinstance(document, dict) and (names := tool_file_names(document.get("tools"))):
                 tool_files[:0] = [self._folder / os.path.expanduser(name) for name in names]
                 document = document | {"tools": None}
-            config = validate({} if document is None else document, locating(file, text))
+            where = locating(file, text)
+            if isinstance(document, dict) and document.get("policies") is not None:
+                policies.append((self._folder, document["policies"], lambda path: where(["policies", *path])))
+                document = document | {"policies": None}
+            config = validate({} if document is None else document, where)
+        if self._policies:
+            policies.append((*self._policies, lambda path: "Agent(policies=...)"))
+        if policies and not self._for_secrets:
+            from stepwell import policyfiles
+
+            config = config.model_copy(update={"policies": policyfiles.read(policies, self._stamps, self._warn, file)})
         tools = dict(config.tools)
         for path in dict.fromkeys(tool_files):
             self._stamps[self._folder / ".env"] = stamp(self._folder / ".env")
