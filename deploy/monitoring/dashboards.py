@@ -152,6 +152,7 @@ def agents() -> Json:
             [
                 Panel("lines", "Slowest tools, 95th percentile", "Over all tenants.", slowest, "s"),
                 bars("Denials", m.DENIALS, "rule"),
+                bars("Policy matches", m.POLICY_MATCHES, "effect"),
             ],
         ],
         "Approvals": [

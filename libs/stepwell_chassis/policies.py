@@ -170,7 +170,7 @@ def _word(value: Json) -> str:
 
 
 def _one_of(kinds: Mapping[str, type[S]], kind: str | None, where: Where) -> type[S]:
-    if kind in kinds:
+    if kind and kind in kinds:
         return kinds[kind]
     near = difflib.get_close_matches(kind or "", kinds, 1)
     advice = f"Did you mean `{near[0]}`?" if near else f"Choose from {', '.join(kinds)}."
@@ -228,7 +228,7 @@ def _triggers(given: Json, where: Where) -> list[Json]:
         said = checked(_Triggers, _without_blanks(given, _Triggers), where)
         words = {"value": said.keywords, "operator": said.operator, "case_sensitive": said.case_sensitive}
         meaning = {"value": said.natural_language, "threshold": said.threshold}
-        found = [{"type": "keyword", "target": said.target} | words] * bool(said.keywords)
+        found: list[Json] = [{"type": "keyword", "target": said.target} | words] * bool(said.keywords)
         found += [{"type": "natural_language", "target": said.target} | meaning] * bool(said.natural_language)
         found += [{"type": kind, "value": name} for kind in ("app", "tool") for name in getattr(said, kind)]
         return [_trigger(each, where) for each in found + [{"type": "always"}] * said.always]

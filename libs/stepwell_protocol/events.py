@@ -8,10 +8,11 @@ from pydantic import Field
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.chat import Echo
 from stepwell_protocol.images import Image
+from stepwell_protocol.matches import Effect
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import ApprovalKind, ApprovalStatus, Origin, Preview
 from stepwell_protocol.sandbox import CellOutcome
-from stepwell_protocol.sections import UserRole
+from stepwell_protocol.sections import UserRole, added
 from stepwell_protocol.tools import Mark, Raised, Returned, Risk
 
 
@@ -104,6 +105,30 @@ class ModelReplied(BaseEvent):
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     cost_usd: float | None = None
+    purpose: Literal["match", "format"] | None = added(None)
+    """Set where it was asked for a policy's sake. Such a reply is no part of the conversation."""
+    streamed: bool = added(True)
+    """False where its pieces were kept back, as they are before a formatter."""
+
+
+class PolicyMatched(BaseEvent):
+    """A policy other than a tool approval applies to the run's task or answer."""
+
+    kind: Literal["policy.matched"] = "policy.matched"
+    policy_id: str
+    name: str
+    effect: Effect
+    reason: str
+    """In the policy's own words, and never the user's."""
+    score: float
+
+
+class AnswerHeld(BaseEvent):
+    """The answer as the model gave it, which a formatter may yet change."""
+
+    PERSONAL = ("answer",)
+    kind: Literal["answer.held"] = "answer.held"
+    answer: Json = None
 
 
 class CellStarted(CellEvent):
@@ -247,6 +272,8 @@ Event: TypeAlias = (
     | ModelText
     | ModelChanged
     | ModelReplied
+    | PolicyMatched
+    | AnswerHeld
     | CellStarted
     | ClockRead
     | CellEnded

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any, Literal, TypeAlias
 
-from pydantic import Field, GetCoreSchemaHandler, GetJsonSchemaHandler, TypeAdapter
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
 from stepwell_protocol.base import Json, Message, Schema
@@ -11,25 +11,50 @@ from stepwell_protocol.base import Json, Message, Schema
 Effect: TypeAlias = Literal["block", "log", "playbook", "guide", "format"]
 
 
+class State(Message):
+    """What a `state` trigger can read."""
+
+    task: str
+    user: str
+    roles: tuple[str, ...]
+    tenant: str
+    agent: str
+    thread_id: str
+    turn: int
+    untrusted: bool
+    private: bool
+
+    def text(self, key: str) -> str | None:
+        """None for a key that it lacks."""
+        if (name := state_key(key)) is None:
+            return None
+        value = getattr(self, name)
+        return " ".join(value) if name == "roles" else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def state_key(key: str) -> str | None:
+    """Ours, for one that may be CUGA's."""
+    name = {"input": "task", "user_id": "user", "tenant_id": "tenant"}.get(key.lower(), key.lower())
+    return name if name in State.model_fields else None
+
+
 class Situation(Message):
     """What triggers are matched against."""
 
-    task: str
+    state: State
     earlier: tuple[str, ...] = ()
     """The thread's tasks and answers so far."""
     answer: str | None = None
     """Once there is one, only formatters are matched."""
-    state: dict[str, str] = Field(default_factory=dict)
 
     def text(self, target: str) -> str:
         if target == "chat_messages":
-            return "\n".join([*self.earlier, self.task])
-        return f"{self.task}\n{self.answer}" if target == "agent_response" else self.task
+            return "\n".join([*self.earlier, self.state.task])
+        return f"{self.state.task}\n{self.answer}" if target == "agent_response" and self.answer else self.state.task
 
 
 class Match(Message):
     id: str
-    name: str
     effect: Effect
     priority: int
     reason: str
@@ -38,24 +63,21 @@ class Match(Message):
     """The share of its keywords that were found, or how sure a match of meaning is."""
     unclear: tuple[int, ...] = ()
     """The positions of its triggers that the model must still judge."""
-    pending: bool = False
-    """It depends on the answer."""
     tools: tuple[str, ...] = ()
-    """The first of those that a guide is about."""
-
-
-def ranked(matches: list[Match]) -> list[Match]:
-    """Guards first, whatever the priority of the rest. Among equals, the one that is written first."""
-    return sorted(matches, key=lambda each: (each.effect != "block", -each.priority, -each.score))
+    """Those that a guide is about, unless that is all."""
 
 
 def winners(matches: list[Match]) -> list[Match]:
-    """Without those that lose to a certain match. One guard or playbook wins, and one formatter."""
+    """Best first, and without those that lose to a certain match.
+
+    One guard or playbook wins, and one formatter. Guards go first, whatever the priority of the rest. Among equals it
+    is the one that is written first.
+    """
     found, won = [], set[str]()
-    for each in ranked(matches):
+    for each in sorted(matches, key=lambda each: (each.effect != "block", -each.priority, -each.score)):
         if each.effect == "log" or not won & {"block", each.effect}:
             found.append(each)
-            if each.effect in ("block", "playbook", "format") and not (each.unclear or each.pending):
+            if each.effect in ("block", "playbook", "format") and not each.unclear:
                 won.add(each.effect)
     return found
 
@@ -65,14 +87,14 @@ class Deferred:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: object, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return core_schema.no_info_after_validator_function(_policy, core_schema.any_schema())
+        return core_schema.no_info_after_validator_function(as_policy, core_schema.any_schema())
 
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: CoreSchema, handler: GetJsonSchemaHandler) -> Schema:
         return handler(_adapter().core_schema)
 
 
-def _policy(given: Json) -> object:
+def as_policy(given: Json) -> Any:
     return _adapter().validate_python(given)
 
 

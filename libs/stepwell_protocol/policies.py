@@ -44,6 +44,10 @@ class BasePolicy(Tagged):
             raise ValueError("it should be one line of plain text")
         return text
 
+    def is_like(self, other: "BasePolicy") -> bool:
+        """Equal, wherever each was read from."""
+        return self.model_dump(exclude={"source"}) == other.model_dump(exclude={"source"})
+
 
 class GuardResponse(Section):
     response_type: Annotated[Literal["natural_language", "json", "template"], ANY_CASE] = "natural_language"

@@ -6,6 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 
 from stepwell_protocol.backtests import Backtest
 from stepwell_protocol.base import Message, Schema
+from stepwell_protocol.matches import Match, Situation
 from stepwell_protocol.runs import Lease, Version
 from stepwell_protocol.tools import Call, Raised, Returned, Risk, Signature
 
@@ -142,6 +143,9 @@ class Registry(Protocol):
         """Take the changes of these apps or tools, or else of all, as agreed. Returns those changes."""
 
     async def brief(self, version: Version, task: str) -> Briefing: ...
+
+    async def match(self, version: Version, situation: Situation) -> list[Match]:
+        """The policies that apply, or may, best first. Raises where a guard cannot be matched."""
 
     async def arrivals(self, version: Version, since: float) -> list[str]:
         """Stubs of the tools that have appeared or changed since that time."""

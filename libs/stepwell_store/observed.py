@@ -15,6 +15,7 @@ from stepwell_protocol.events import (
     CellEnded,
     Event,
     ModelReplied,
+    PolicyMatched,
     RunCreated,
     RunEnded,
     RunWaiting,
@@ -69,6 +70,8 @@ def _measure(meter: metrics.Meter, run: Mapping[str, Any], event: Event) -> None
                 meter.record(metrics.UNPRICED, 1, *whose, event.model)
             else:
                 meter.record(metrics.COST, event.cost_usd, *whose, event.model)
+        case PolicyMatched():
+            meter.record(metrics.POLICY_MATCHES, 1, *whose, event.effect)
         case CallStarted(attempt=1):
             meter.record(metrics.CALLS, 1, *whose, event.tool)
             meter.record(metrics.COST_UNITS, event.cost, *whose)

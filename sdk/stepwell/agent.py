@@ -28,10 +28,14 @@ from stepwell_registry.sources.functions import FunctionTool, as_tool
 
 if TYPE_CHECKING:
     from stepwell.embedded import Embedded
+    from stepwell.policies import Policies
     from stepwell_protocol.events import Event
 
 Tools: TypeAlias = Iterable[object] | str | PathLike[str]
 """Functions, LangChain tools, and paths of files that list tool sources."""
+_OnePolicy: TypeAlias = str | PathLike[str] | Mapping[str, Any]
+GivenPolicies: TypeAlias = _OnePolicy | Sequence[_OnePolicy] | None
+"""Folders, files, and policies as the config spells them."""
 
 
 class LangChainModel(Protocol):
@@ -96,6 +100,7 @@ class Agent:
         approvals: Mapping[str, Any] | None = None,
         trusted_values: Sequence[str] | None = None,
         limits: Mapping[str, Any] | None = None,
+        policies: GivenPolicies = None,
     ) -> None:
         self._objects: dict[str, object] = {}
         given = {"model": named(model, self._objects), "instructions": instructions, "name": name, "mode": mode}
@@ -109,17 +114,29 @@ class Agent:
         rules |= {"read_only": read_only, "trusted_values": trusted_values}
         settings = given | {key: value for key, value in rules.items() if value is not None}
         checked = validate(settings, lambda path: "Agent")
-        self._set_up(None, checked, tools, checked.model)
+        self._set_up(None, checked, tools, checked.model, policies)
 
     @classmethod
     def from_file(
-        cls, path: str | PathLike[str] = "stepwell.yaml", *, tools: Tools = (), model: Model | None = None
+        cls,
+        path: str | PathLike[str] = "stepwell.yaml",
+        *,
+        tools: Tools = (),
+        model: Model | None = None,
+        policies: GivenPolicies = None,
     ) -> Self:
-        """The agent that the file describes, with `tools` added to its own. Each run takes the file as it is then."""
+        """The file's agent, with `tools` and `policies` added to its own. Each run takes the file as it is then."""
         agent = cls.__new__(cls)
         agent._objects = {}
-        agent._set_up(Path(path), None, tools, agent._checked(model))
+        agent._set_up(Path(path), None, tools, agent._checked(model), policies)
         return agent
+
+    @property
+    def policies(self) -> Policies:
+        """Add, list and delete them."""
+        from stepwell.policies import Policies
+
+        return Policies(self._files)
 
     async def invoke(self, task: str, *, thread_id: str | None = None, images: Images = ()) -> Run:
         """Run the task until it ends, or waits for a person. Cancelling this leaves the run resumable."""
@@ -209,7 +226,14 @@ class Agent:
     def _checked(self, model: Model | None) -> ModelChoice | None:
         return validate({"model": named(model, self._objects)}, lambda path: "Agent").model
 
-    def _set_up(self, file: Path | None, given: AgentConfig | None, tools: Tools, model: ModelChoice | None) -> None:
+    def _set_up(
+        self,
+        file: Path | None,
+        given: AgentConfig | None,
+        tools: Tools,
+        model: ModelChoice | None,
+        policies: GivenPolicies,
+    ) -> None:
         tools = [tools] if isinstance(tools, str | PathLike) else tools
         if isinstance(tools, Mapping) or callable(tools) or not isinstance(tools, Iterable):
             raise BadConfig("`tools` takes a list of functions, and of files such as mcp_servers.yaml or a spec.")
@@ -217,7 +241,8 @@ class Agent:
         for each in (as_tool(each) for each in tools if not isinstance(each, str | PathLike)):
             if self._functions.setdefault(each.name, each) is not each:
                 raise BadConfig(f'Two tools are named {each.name}. Rename one: tool(function, name="another").')
-        self._files = config.Files(file, [Path(each) for each in tools if isinstance(each, str | PathLike)], given)
+        paths = [Path(each) for each in tools if isinstance(each, str | PathLike)]
+        self._files = config.Files(file, paths, given, policies)
         self._model, self._env = model, environment(Path(self._files.version().folder))
         self._home = home(self._env)
         self._version: tuple[Version, Version] | None = None

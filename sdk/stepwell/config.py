@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stepwell import models, toolfiles
 from stepwell.held import Held, without_secrets
@@ -17,6 +18,9 @@ from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sections import lower_keys
+
+if TYPE_CHECKING:
+    from stepwell_protocol.policies import Policy
 
 
 class Files:
@@ -38,6 +42,8 @@ class Files:
         self._tool_files = [each.expanduser().absolute() for each in tool_files]
         self._given, self._folder = given or AgentConfig(), self._file.parent if self._file else Path.cwd()
         self._policies = None if policies is None else (Path.cwd(), policies)
+        self._added: list[Policy] = []
+        self._dropped: set[str] = set()
         self._for_secrets = False
         self._stamps: dict[Path, object] = {}
         self._version: Version | None = None
@@ -59,6 +65,12 @@ class Files:
             self._version = self._load()
         return self._version
 
+    def change_policies(self, new: Sequence["Policy"] = (), without: Sequence[str] = ()) -> None:
+        """Whatever the files come to say. `without` has ids."""
+        self._added = [*(each for each in self._added if each.id not in without), *new]
+        self._dropped.update(without)
+        self._version = None
+
     def _load(self) -> Version:
         config, tool_files = self._given, list(self._tool_files)
         policies: list[tuple[Path, Json, Where]] = []
@@ -76,10 +88,14 @@ class Files:
             config = validate({} if document is None else document, where)
         if self._policies:
             policies.append((*self._policies, lambda path: "Agent(policies=...)"))
-        if policies and not self._for_secrets:
+        if (policies or self._added) and not self._for_secrets:
             from stepwell import policyfiles
+            from stepwell_chassis.policies import distinct
 
-            config = config.model_copy(update={"policies": policyfiles.read(policies, self._stamps, self._warn, file)})
+            kept = (
+                it for it in policyfiles.read(policies, self._stamps, self._warn, file) if it.id not in self._dropped
+            )
+            config = config.model_copy(update={"policies": tuple(distinct([*kept, *self._added]))})
         tools = dict(config.tools)
         for path in dict.fromkeys(tool_files):
             self._stamps[self._folder / ".env"] = stamp(self._folder / ".env")

@@ -7,6 +7,7 @@ from stepwell_planner import images, prompts
 from stepwell_protocol.base import Json, digest
 from stepwell_protocol.chat import ChatMessage, Echo
 from stepwell_protocol.events import (
+    AnswerHeld,
     ApprovalDecided,
     ApprovalRequested,
     CallEvent,
@@ -20,6 +21,7 @@ from stepwell_protocol.events import (
     GateEvent,
     ModelReplied,
     ModelTold,
+    PolicyMatched,
     RunBriefed,
     RunCreated,
     RunEnded,
@@ -34,6 +36,7 @@ SUCCEEDED = ("ok", "answered")
 
 # Not the calls, whose results can be large, and which only a replay needs.
 _KINDS = ("run.created", "run.briefed", "model.told", "model.replied", "cell.started", "cell.ended", "run.ended")
+_POLICY_KINDS = ("policy.matched", "answer.held")
 
 
 @dataclass
@@ -110,16 +113,21 @@ class History:
         """Replies in a row that were neither a cell nor an answer."""
         self.loose_writes: list[CallStarted] = []
         """Made by cells that then failed."""
+        self.held: AnswerHeld | None = None
+        self.formatter: str | None = None
+        """The id of the policy that the held answer is to fit."""
         self._turns: list[ChatMessage] = []
 
     @classmethod
     def load(cls, tx: Tx, run: Row) -> Self:
         history = cls()
         for run_id in [*runs.earlier(tx, run), run.id]:
-            events = journal.read(tx, run_id, _KINDS)
+            events = journal.read(tx, run_id, _KINDS + _POLICY_KINDS)
             for event in events:
                 history.apply(event)
-            if run_id != run.id and isinstance(last := events[-1], RunEnded) and last.status != "done":
+            # Of a task that the model never saw, or has finished, there is nothing to tell it.
+            begun = history.briefed and not history.held
+            if begun and run_id != run.id and isinstance(last := events[-1], RunEnded) and last.status != "done":
                 log = CellLog.load(tx, history.open_cell) if history.open_cell else CellLog()
                 done = [write for write in log.writes if write.call in log.results]
                 doubted = [write for write in log.writes if write.call not in log.results]
@@ -133,12 +141,17 @@ class History:
         match event:
             case RunCreated():
                 self.created, self.cells, self.briefed, self.setbacks, self.unusable = event, [], False, 0, 0
+                self.held = self.formatter = None
+            case AnswerHeld():
+                self.held = event
+            case PolicyMatched(effect="format"):
+                self.formatter = event.policy_id
             case RunBriefed():
                 self.system, self.briefed = event.system or self.system, True
                 self._say("user", event.message, self.created.images)
             case ModelTold():
                 self._say("user", event.message)
-            case ModelReplied():
+            case ModelReplied(purpose=None):
                 self._say("assistant", event.text or "(no reply)", echo=event.echo)
                 self.unusable = self.unusable + 1 if event.feedback else 0
                 if event.feedback:

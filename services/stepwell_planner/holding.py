@@ -7,7 +7,7 @@ from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.scope import trace_of
 from stepwell_planner.history import History
 from stepwell_protocol.errors import Stopped
-from stepwell_protocol.events import Event, RunEnded, RunWaiting
+from stepwell_protocol.events import AnswerHeld, Event, RunEnded, RunWaiting
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Lease, Version
 from stepwell_store import approvals, runs, snapshots, stops, wakes
@@ -39,6 +39,8 @@ class Holding:
         self.claimed_at = tx.now
         self.has_moved = False
         """During an outage a run is claimed again and again. Its wait has ended only with the claim that moves it."""
+        self.holds_answer = False
+        """While this is set, an answer is journaled for a formatter, and does not end the run."""
         self.left_as: RunEnded | RunWaiting | None = None
         self._thread = (run.tenant_id, run.thread_id)
         saved = snapshots.load(tx, *self._thread) if self.history.kept or self.history.cells else []
@@ -53,6 +55,8 @@ class Holding:
         ending: RunEnded | None = None,
     ) -> None:
         """One commit, in which `also` makes a last event. Raises `Cancelled` after it, unless it has ended the run."""
+        if self.holds_answer and ending and ending.status == "done" and self.history.briefed:
+            events, ending = (*events, AnswerHeld(answer=ending.answer)), None
 
         def write(tx: Tx) -> tuple[list[Event], bool]:
             journal = Journal.under(tx, self.lease)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from stepwell_chassis.points import reached
@@ -43,6 +43,20 @@ class Loop:
         self._told_at = time.time()
 
     async def task(self, model: Models, on_text: Callable[[str, bool], None], tenant: Tenant) -> None:
+        if not any(each.enabled and each.type != "tool_approval" for each in self._config.policies):
+            return await self._task(model, on_text, tenant)
+        from stepwell_planner.policies import Policies
+
+        policies = Policies(self._run, self._registry, model)
+        if not self._history.briefed:
+            if (admission := await policies.admit()) is None:
+                return None
+            await self._brief(admission.events, admission.standing, admission.notes)
+        if self._history.held is None:
+            await self._task(model, (lambda text, replaces: None) if self._run.holds_answer else on_text, tenant)
+        return await policies.finish()
+
+    async def _task(self, model: Models, on_text: Callable[[str, bool], None], tenant: Tenant) -> None:
         if not self._history.briefed:
             await self._brief()
         if self._config.asking.plan and not self._history.cells:
@@ -80,13 +94,13 @@ class Loop:
                         return
         await self._run.append(ending=ending)
 
-    async def _brief(self) -> None:
+    async def _brief(self, matched: Sequence[Event] = (), standing: str = "", notes: str = "") -> None:
         task = self._history.created.task
         briefing = await self._registry.brief(self._version, task)
-        system = prompts.system(self._config.instructions, briefing)
+        system = prompts.system(self._config.instructions, briefing, standing)
         changed = None if system == self._history.system else system
-        message = prompts.task(task, briefing, plan_first=self._config.asking.plan)
-        await self._run.append(RunBriefed(system=changed, message=message))
+        message = prompts.task(task, briefing, notes, plan_first=self._config.asking.plan)
+        await self._run.append(*matched, RunBriefed(system=changed, message=message))
 
     async def _plan(self, model: Models, on_text: Callable[[str, bool], None]) -> ModelReplied:
         return (await self._reply(model, self._prompt().model_copy(update={"opening": ""}), on_text))[0]
@@ -104,7 +118,8 @@ class Loop:
         if reading.code and (writes := await self._just_written(reading.code)):
             reading = replies.Reading(reading.text, feedback=prompts.repeated(writes))
         about = reply.model_dump(include=ModelReplied.model_fields.keys() - {"text"})
-        return ModelReplied(text=reading.text, feedback=reading.feedback, **about), reading
+        streamed = not self._run.holds_answer
+        return ModelReplied(text=reading.text, feedback=reading.feedback, streamed=streamed, **about), reading
 
     async def _ask(self, model: Models, on_text: Callable[[str, bool], None]) -> None:
         """Journal the model's next reply, together with the cell that it starts or the answer that it gives."""

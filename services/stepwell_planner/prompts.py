@@ -51,16 +51,18 @@ runs until a person has approved it."""
 _SHOWN = 20
 
 
-def system(instructions: str, briefing: Briefing) -> str:
+def system(instructions: str, briefing: Briefing, guides: str) -> str:
     built_in = [*[_DESCRIBE] * briefing.abridged, *[_ASK] * briefing.asks_user]
     tools = "\n".join([*(briefing.stubs if briefing.complete else [_SEARCH]), *built_in])
     apps = "\n".join(["# The apps that your tools are named after", *briefing.apps]) if briefing.apps else ""
-    return _paragraphs(_RULES, _EXAMPLE, f"# Your tools\n{tools or 'There are none.'}", apps, instructions.strip())
+    return _paragraphs(
+        _RULES, _EXAMPLE, f"# Your tools\n{tools or 'There are none.'}", apps, guides, instructions.strip()
+    )
 
 
-def task(text: str, briefing: Briefing, *, plan_first: bool) -> str:
+def task(text: str, briefing: Briefing, notes: str, *, plan_first: bool) -> str:
     down = f"These apps cannot be reached now. If the task needs one, say so: {', '.join(briefing.down)}."
-    before = _paragraphs("" if briefing.complete else _tools(briefing.stubs), down if briefing.down else "")
+    before = _paragraphs("" if briefing.complete else _tools(briefing.stubs), down if briefing.down else "", notes)
     return _paragraphs(before, f"Task: {text}" if before else text, _PLAN * plan_first)
 
 

@@ -69,6 +69,12 @@ class Catalog:
             missed = [each for each in version.config.allow or () if not self._names_any(each)]
             self._errors += [unmatched("allow", each, tools) for each in missed]
             self._errors += _unmatched_rules(version.config, tools)
+        if version.config.policies:
+            from stepwell_registry import targets
+
+            faults = targets.faults(version, tools, [link.app.name for link in links if link.error])
+            self._errors += faults.errors
+            self.warnings += faults.warnings
         self._errors += _unfit_conditions(version.config, tools)
         for tool in (*functions.tools, *(tool for link in links for tool in link.tools)):
             self._errors += missing_arguments("`sensitive`", tool.sensitive, [tool])

@@ -1,16 +1,20 @@
 """Finds the approval policy that a call falls under. Its condition is CEL: no side effects, and it always ends."""
 
+from __future__ import annotations
+
 import difflib
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stepwell_protocol.base import Json, Schema
 from stepwell_protocol.errors import BadConfig
-from stepwell_protocol.policies import ToolApproval
 from stepwell_protocol.tools import Tool
 from stepwell_registry.fields import listed_at
 from stepwell_registry.selection import is_selected
+
+if TYPE_CHECKING:
+    from stepwell_protocol.policies import ToolApproval
 
 GROUP = 10
 """Conditions that are first tried as one. Starting an evaluation costs ten times what a comparison does."""
@@ -21,8 +25,12 @@ _PATH = re.compile(r"(?<![\w.])[A-Za-z_]\w*(?:\.[A-Za-z_]\w*\b(?!\())+")
 _BUILT_IN = ("args", "tool")
 
 
+def own_app(name: str) -> str:
+    return SDK_APP if name == CUGA_SDK_APP else name
+
+
 def covers(policy: ToolApproval, tool: Tool) -> bool:
-    apps = [SDK_APP if app == CUGA_SDK_APP else app for app in policy.required_apps]
+    apps = [*map(own_app, policy.required_apps)]
     return tool.app in apps or "*" in apps or any(is_selected(tool, pattern) for pattern in policy.required_tools)
 
 

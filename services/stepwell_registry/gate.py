@@ -5,11 +5,10 @@ import logging
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from stepwell_chassis.redaction import REDACTED
 from stepwell_protocol.base import Json
-from stepwell_protocol.policies import ToolApproval
 from stepwell_protocol.registry import ASK_USER, WRONG_ARGUMENTS
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import ApprovalKind
@@ -21,6 +20,9 @@ from stepwell_registry.terms import Rate, Terms
 from stepwell_store import stops
 from stepwell_store.meters import Meter, midnight_after
 from stepwell_store.transaction import Row
+
+if TYPE_CHECKING:
+    from stepwell_protocol.policies import ToolApproval
 
 UNITS = "units"
 MOST_SUSPECTS = 20
@@ -198,7 +200,7 @@ def _its_risk(terms: Terms) -> str:
     return f"{terms.tool.name} is {'an' if terms.tool.risk == 'external' else 'a'} {terms.tool.risk} call"
 
 
-def _by_policy(policy: ToolApproval, doubt: str) -> str:
+def _by_policy(policy: "ToolApproval", doubt: str) -> str:
     condition = f" ({policy.condition})" if policy.condition else ""
     said = f"the policy {policy.name!r}{condition} " + (f"could not be checked ({doubt})" if doubt else "applies")
     return f"{said}: {message}" if (message := policy.approval_message.strip().rstrip(".")) else said

@@ -18,6 +18,7 @@ from stepwell_chassis.tasks import in_thread, to_the_end
 from stepwell_protocol.backtests import MOST_RUNS, Backtest
 from stepwell_protocol.base import Json, storable
 from stepwell_protocol.errors import BadInput, Outage
+from stepwell_protocol.matches import Match, Situation
 from stepwell_protocol.registry import (
     AppHealth,
     Briefing,
@@ -46,6 +47,7 @@ from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_registry.standings import Trails
 from stepwell_registry.stubs import brief
+from stepwell_registry.terms import barred
 from stepwell_store import caller_tokens, sources
 from stepwell_store.database import Database, Mode
 from stepwell_store.transaction import Tx
@@ -160,6 +162,16 @@ class RegistryService:
             down=tuple(link.app.name for link in catalog.links if link.error),
             asks_user=catalog.asks_user,
         )
+
+    async def match(self, version: Version, situation: Situation) -> list[Match]:
+        from stepwell_registry.matcher import Matcher
+        from stepwell_registry.meanings import Meanings
+
+        catalog, tenant = await self._catalogs.current(version), self._platform.tenant(version.tenant)
+        tools = [tool for tool in catalog.offered if not barred(tool, version.config, tenant, situation.state.roles)]
+        meanings = Meanings(Path(version.folder), self._database.home / "cache" / "search")
+        matcher = Matcher(situation, tools, [link.app.name for link in catalog.links if link.error], meanings)
+        return await in_thread(partial(matcher.matches, version.config.policies))
 
     async def arrivals(self, version: Version, since: float) -> list[str]:
         catalog = await self._catalogs.current(version)

@@ -1,19 +1,24 @@
 """All that an agent's config and its tenant's rules say about one tool, worked out once."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from stepwell_protocol.base import digest
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.platform import Tenant
-from stepwell_protocol.policies import ToolApproval
 from stepwell_protocol.rules import Deciders, Lists, RateLimit
 from stepwell_protocol.sources import OutsideConfig
 from stepwell_protocol.tools import BUILT_IN, Tool
 from stepwell_registry.conditions import Conditions
 from stepwell_registry.selection import is_named, is_selected
 from stepwell_store.meters import Daily, daily_budgets
+
+if TYPE_CHECKING:
+    from stepwell_protocol.policies import ToolApproval
 
 PARTS = 60
 """Of a rate limit's window. A call counts until the end of the part in which the window has passed it."""
@@ -77,7 +82,7 @@ class Terms:
 
 
 def approval_policies(config: AgentConfig) -> list[ToolApproval]:
-    return [each for each in config.policies if isinstance(each, ToolApproval) and each.enabled]
+    return [each for each in config.policies if each.type == "tool_approval" and each.enabled]
 
 
 def barred(tool: Tool, config: AgentConfig, tenant: Tenant | None = None, roles: tuple[str, ...] = ()) -> str:

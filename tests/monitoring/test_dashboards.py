@@ -90,7 +90,8 @@ def prometheus(tmp_path_factory):
 def _work(tenant, prometheus):
     """`LOAD` + 3 runs of `bank` end, one of them failed, and two still wait. One run of `thrifty` ends."""
     model, pay, refund = tenant.model, "bank_pay(body={'ref': 'A'})", "bank_refund(body={'ref': 'A'})"
-    tenant.publish("thrifty", model="free", budget={"ceiling": 0, "policy": "warn"})
+    guide = {"type": "tool_guide", "name": "Refs", "target_tools": "*", "content": "Refs are upper case."}
+    tenant.publish("thrifty", model="free", budget={"ceiling": 0, "policy": "warn"}, policies=guide)
     model.says(cell(f"final_answer({pay})"))
     tenant.run(agent="thrifty")
     tenant.publish(budget={"ceiling": 1})

@@ -54,6 +54,7 @@ CALLS = Metric("counter", "tool_calls", "Calls that were sent, each counted once
 CALL_SECONDS = Metric("histogram", "tool_call_seconds", "A call, with its retries.", ("tool",), _QUICK)
 CALL_ERRORS = Metric("counter", "tool_errors", "Calls that brought no result.", ("tenant", "tool", "kind"))
 DENIALS = Metric("counter", "denials", "Calls that were denied.", (*_AGENT, "rule"))
+POLICY_MATCHES = Metric("counter", "policy_matches", "Policies that met a task or an answer.", (*_AGENT, "effect"))
 COST_UNITS = Metric("counter", "cost_units", "What calls were charged to their runs' budgets.", _AGENT)
 BUDGET_WARNINGS = Metric("counter", "budget_warnings", "Calls that were let past a budget.", _AGENT)
 BUDGET_BLOCKS = Metric("counter", "budget_blocks", "Calls that a budget stopped.", _AGENT)

@@ -16,6 +16,7 @@ from stepwell_protocol.events import (
     Event,
     ModelChanged,
     ModelReplied,
+    PolicyMatched,
 )
 
 
@@ -29,6 +30,9 @@ def lines(event: Event) -> list[Line]:
     match event:
         case ModelReplied(feedback=str(feedback)):
             return [Line(f"  {feedback}", "yellow")]
+        case PolicyMatched():
+            does = {"block": "refuses the task", "log": "would refuse the task"}.get(event.effect, "applies")
+            return [Line(f"  · The policy {event.name} {does} ({event.reason})", "yellow")]
         case ModelChanged():
             return [Line(f"  · The model is now {names(event.model)}", "yellow")]
         case CallStarted():

@@ -53,7 +53,7 @@ async def events(wire: Wire, run_id: str, after: int) -> AsyncGenerator[Event, N
                     event, after = known(said), max(after, read(BaseEvent, said).seq)
                     if isinstance(event, ModelText):
                         streamed = ("" if event.replaces else streamed) + event.text
-                    elif isinstance(event, ModelReplied):
+                    elif isinstance(event, ModelReplied) and event.streamed:
                         # Pieces are not stored, so those from before this connection were missed.
                         if event.text.strip() not in streamed:
                             yield ModelText(run_id=run_id, text=event.text, replaces=bool(streamed))
