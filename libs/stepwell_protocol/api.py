@@ -18,6 +18,7 @@ Name: TypeAlias = Annotated[str, StringConstraints(min_length=1, max_length=200,
 TenantName: TypeAlias = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$")]
 Note: TypeAlias = Annotated[str, StringConstraints(max_length=10_000, pattern=r"^[^\x00]*$")]
 Number: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1)]
+CallNumber: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1, strict=True)]
 
 TENANT_HEADER = "Stepwell-Tenant"
 
@@ -64,13 +65,17 @@ class NewDecision(Body):
     args: dict[str, JsonValue] | None = None
     """With `approve`: the arguments to send instead."""
     reason: Note | None = None
+    """With `deny`, the model is told it. `escalate` needs one."""
     result: JsonValue = None
     """With `happened`: what the call returns."""
     answer: Note | None = None
     """With `answer`: the reply to a question."""
-    calls: Literal["all"] | tuple[Number, ...] | None = None
-    """With `approve`: the numbers of the preview's calls to accept. The others are skipped."""
-    skip: tuple[Number, ...] | None = None
+    calls: Literal["all"] | tuple[CallNumber, ...] | None = None
+    """With `approve`: the numbers of the preview's calls to accept. The others are skipped.
+
+    With `deny`: `all`, for the calls that wait beside this one too.
+    """
+    skip: tuple[CallNumber, ...] | None = None
     """With `approve`: accept all of the preview's calls but these."""
 
     @model_validator(mode="after")

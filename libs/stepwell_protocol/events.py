@@ -226,6 +226,18 @@ class ApprovalDecided(CallEvent):
     """The call's number in that approval's preview, if it was decided ahead."""
 
 
+class ApprovalEscalated(BaseEvent):
+    """Other people now decide these requests. It is no part of any call's history."""
+
+    PERSONAL = ("by", "reason")
+    kind: Literal["approval.escalated"] = "approval.escalated"
+    approval_ids: tuple[str, ...]
+    to: tuple[str, ...]
+    by: str | None = None
+    """None when nobody had decided in time."""
+    reason: str | None = None
+
+
 class CallFinished(CallEvent):
     PERSONAL = ("result", "error")
     kind: Literal["call.finished"] = "call.finished"
@@ -283,6 +295,7 @@ Event: TypeAlias = (
     | CellPreviewed
     | BudgetPassed
     | ApprovalRequested
+    | ApprovalEscalated
     | ApprovalDecided
     | CallFinished
     | RunWaiting

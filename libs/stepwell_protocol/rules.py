@@ -1,8 +1,8 @@
 """What the gate is told, by an agent's config or by its tenant's entry in `platform.yaml`."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, get_args
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from stepwell_protocol.sections import ANY_CASE, AS_LIST, NUMBER, Count, Names, Seconds, Section, UserRole, added
 from stepwell_protocol.tools import Risk
@@ -57,14 +57,27 @@ class Rules(Section):
     """For all runs together, from midnight in UTC."""
 
 
+ROLE = "role:"
+
+
+def _known_roles(names: tuple[str, ...]) -> tuple[str, ...]:
+    roles = [ROLE + role for role in get_args(UserRole)]
+    if unknown := [name for name in names if name.lower().startswith(ROLE) and name not in roles]:
+        raise ValueError(f"{unknown[0]} names no role. Choose from {', '.join(roles)}")
+    return names
+
+
+People: TypeAlias = Annotated[Names, AfterValidator(_known_roles)]
+
+
 class Deciders(Section):
     """Who may decide a request. A name is a user's, or `role:NAME`."""
 
-    approvers: Names = ()
+    approvers: People = ()
     """With none, any approver."""
     own_runs: bool = True
     """Whether people may decide what their own runs ask for."""
-    escalate_to: Annotated[tuple[Names, ...], AS_LIST] = ()
+    escalate_to: Annotated[tuple[People, ...], AS_LIST] = ()
     """Who has it after each escalation. After the last, an admin has."""
     escalate_after_seconds: Seconds | None = None
     escalation_max: Annotated[int, Field(ge=0, le=10), NUMBER] = 2

@@ -14,7 +14,7 @@ from stepwell_protocol.tools import Risk
 
 RunStatus: TypeAlias = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
 ApprovalKind: TypeAlias = Literal["call", "in_doubt", "plan", "question"]
-Verdict: TypeAlias = Literal["approve", "deny", "happened", "retry", "abort", "answer"]
+Verdict: TypeAlias = Literal["approve", "deny", "happened", "retry", "abort", "answer", "escalate"]
 ApprovalStatus: TypeAlias = Literal[
     "pending", "approved", "denied", "expired", "withdrawn", "happened", "retry", "abort", "skipped", "answered"
 ]
@@ -126,6 +126,31 @@ class Preview(Message):
     """Why more calls may follow than are listed."""
 
 
+class Decision(Message):
+    verdict: Verdict
+    by: str
+    args: dict[str, Json] | None = None
+    """With `approve`: the arguments to send instead."""
+    reason: str | None = None
+    result: Json = None
+    """With `happened`: what the call returns."""
+    answer: str | None = added(None)
+    calls: Literal["all"] | tuple[int, ...] | None = added(None)
+    """With `approve`: those of the preview to accept. The others are skipped. With `deny`, `all` or none."""
+    skip: tuple[int, ...] | None = added(None)
+    """With `approve`: accept all of the preview but these."""
+    roles: tuple[UserRole, ...] | None = added(None)
+    """Those of `by` on a server."""
+
+
+class Escalation(Message):
+    to: tuple[str, ...]
+    at: datetime
+    by: str | None = None
+    """None when nobody had decided in time."""
+    reason: str | None = None
+
+
 class Approval(Message):
     """A request for a person to decide a call, or a `plan`, or to answer a `question`. Those two are in `args`."""
 
@@ -144,23 +169,25 @@ class Approval(Message):
     """The cell, where a policy says to show it."""
     preview: Preview | None = None
     """The calls that would follow, unless there are none."""
+    asked_by: str | None = None
+    """Whose run it is."""
+    approvers: tuple[str, ...] = ("role:approver",)
+    """Who has it now, besides admins: users, and `role:NAME`."""
+    own_runs: bool = True
+    """False if `asked_by` may not decide it."""
+    escalations: tuple[Escalation, ...] = ()
+    escalates_at: datetime | None = None
+    can_decide: bool | None = None
+    """Whether the caller can. It is not set within a run."""
+    decision: Decision | None = None
+    decided_at: datetime | None = None
 
-
-class Decision(Message):
-    verdict: Verdict
-    by: str
-    args: dict[str, Json] | None = None
-    """With `approve`: the arguments to send instead."""
-    reason: str | None = None
-    result: Json = None
-    """With `happened`: what the call returns."""
-    answer: str | None = added(None)
-    calls: Literal["all"] | tuple[int, ...] | None = added(None)
-    """With `approve`: those of the preview to accept. The others are skipped."""
-    skip: tuple[int, ...] | None = added(None)
-    """With `approve`: accept all of the preview but these."""
-    roles: tuple[UserRole, ...] | None = added(None)
-    """Those of `by` on a server."""
+    @property
+    def siblings(self) -> list[Foreseen]:
+        """The preview's other calls that have requests of their own, which a decision on all of it settles."""
+        return [
+            each for each in (self.preview.calls[1:] if self.preview else ()) if each.approval_id and not each.separate
+        ]
 
 
 class Run(Message):

@@ -9,11 +9,12 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, insert, select, update
 
 from stepwell_protocol.base import Json, Schema
+from stepwell_protocol.deciding import chain
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Approval, ApprovalKind, ApprovalStatus, Decision, Origin
-from stepwell_store import observed
+from stepwell_store import escalations, observed
 from stepwell_store.journal import Journal
-from stepwell_store.tables import approvals, runs
+from stepwell_store.tables import approvals, events, runs
 from stepwell_store.transaction import Row, Tx
 
 _pending = approvals.c.status == "pending"
@@ -21,6 +22,8 @@ _get = select(approvals).where(approvals.c.id == bindparam("id"))
 _insert = insert(approvals)
 _settle = update(approvals).where(approvals.c.id == bindparam("approval"), _pending)
 _pending_of_run = select(approvals.c.id).where(approvals.c.run_id == bindparam("run"), _pending)
+_overdue = _pending_of_run.where(approvals.c.expires_at <= bindparam("now"))
+_created = select(events.c.data).where(events.c.run_id == bindparam("run"), events.c.seq == 1)
 _with_run = (
     select(*approvals.c["id", "tenant_id", "run_id", "kind", "tool", "created_at"])
     .add_columns(runs.c.agent, runs.c.thread_id, runs.c.trace)
@@ -48,11 +51,12 @@ def request(
 ) -> str:
     """Open a request, and return its id. An edit will be checked against `parameters`."""
     approval_id, now = f"apr_{secrets.token_hex(8)}", journal.tx.now
+    run_id, expires_at = journal.run["id"], now + seconds if seconds else None
     journal.tx.change(
         _insert,
         id=approval_id,
         tenant_id=journal.run["tenant_id"],
-        run_id=journal.run["id"],
+        run_id=run_id,
         kind=kind,
         tool=tool,
         args=to_json(args).decode(),
@@ -60,10 +64,12 @@ def request(
         reason=reason,
         status="pending",
         created_at=now,
-        expires_at=now + seconds if seconds else None,
+        expires_at=expires_at,
         deciders=deciders and deciders.model_dump_json(),
         origins=to_json(origins).decode() if origins else None,
         code=code,
+        asked_by=journal.run["user_id"] or from_json(journal.tx.rows(_created, run=run_id)[0].data).get("by"),
+        escalates_at=escalations.first_due(journal.tx, run_id, deciders, expires_at),
     )
     return approval_id
 
@@ -75,11 +81,13 @@ def run_of(tx: Tx, tenant: str, approval_id: str) -> str | None:
 
 def get(tx: Tx, approval_id: str) -> Row | None:
     """The request as it stands, which is `expired` from its deadline on."""
-    row = tx.first(_get, id=approval_id)
+    row = (found := tx.first(_get, id=approval_id)) and escalations.as_of(found, tx.now)
     if row and row.status == "pending" and row.expires_at and row.expires_at <= tx.now:
         if not tx.writing:
             return row._replace(status="expired")
-        settle(tx, approval_id, "expired", None)
+        # Together, so that a wave's requests make one notice.
+        for each in tx.rows(_overdue, run=row.run_id, now=tx.now):
+            settle(tx, each.id, "expired", None)
         return get(tx, approval_id)
     return row
 
@@ -104,11 +112,11 @@ def all_pending(tx: Tx, ids: Collection[str]) -> bool:
 
 def pending(tx: Tx, tenant: str) -> list[Approval]:
     """Those that can still be decided, oldest first."""
-    return [view(row) for row in tx.rows(_open_of_tenant, tenant=tenant, now=tx.now)]
+    return [view(escalations.as_of(row, tx.now)) for row in tx.rows(_open_of_tenant, tenant=tenant, now=tx.now)]
 
 
 def pending_of(tx: Tx, run_id: str) -> list[Approval]:
-    return [view(row) for row in tx.rows(_open_of_run, run=run_id, now=tx.now)]
+    return [view(escalations.as_of(row, tx.now)) for row in tx.rows(_open_of_run, run=run_id, now=tx.now)]
 
 
 def deciders(row: Row) -> Deciders:
@@ -119,18 +127,38 @@ def parameters(row: Row) -> Schema | None:
     return from_json(row.parameters) if row.parameters else None
 
 
+def holders(row: Row) -> tuple[str, ...]:
+    """All who have had the request so far."""
+    steps = chain(escalations.deciders_of(row))[: len(escalations.steps_of(row)) + 1]
+    return tuple(name for step in steps for name in step)
+
+
 def view(row: Row) -> Approval:
+    """Its arguments are the edited ones, once there are any."""
+    deciders, steps = escalations.deciders_of(row), escalations.steps_of(row)
+    decision = Decision.model_validate_json(row.decision) if row.decision else None
     return Approval(
         id=row.id,
         run_id=row.run_id,
         kind=row.kind,
         tool=row.tool,
-        args=from_json(row.args),
+        args=decision.args if decision and decision.args is not None else from_json(row.args),
         reason=row.reason,
         status=row.status,
         created_at=datetime.fromtimestamp(row.created_at, UTC),
-        expires_at=row.expires_at and datetime.fromtimestamp(row.expires_at, UTC),
+        expires_at=_time(row.expires_at),
         origins=from_json(row.origins or "[]"),
         code=row.code,
         preview=from_json(row.preview or "null"),
+        asked_by=row.asked_by,
+        approvers=chain(deciders)[len(steps)],
+        own_runs=deciders.own_runs,
+        escalations=tuple(steps),
+        escalates_at=_time(row.escalates_at) if row.status == "pending" else None,
+        decision=decision,
+        decided_at=_time(row.decided_at),
     )
+
+
+def _time(seconds: float | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ClauseElement, Double, Select, Table, Text, bindparam, exists, select, tuple_
 
 from stepwell_store.approvals import IN_TIME
+from stepwell_store.escalations import as_of
 from stepwell_store.tables import approvals, runs
 from stepwell_store.transaction import Row, Tx
 
@@ -41,7 +42,7 @@ def of_threads(tx: Tx, window: Window, **equal: str | None) -> list[Row]:
 
 def of_approvals(tx: Tx, window: Window, **equal: str | None) -> list[Row]:
     """Those that can still be decided, oldest first."""
-    return _page(tx, _approvals, approvals, window, equal, now=tx.now)
+    return [as_of(row, tx.now) for row in _page(tx, _approvals, approvals, window, equal, now=tx.now)]
 
 
 def in_thread(tx: Tx, tenant: str, thread_id: str) -> list[Row]:

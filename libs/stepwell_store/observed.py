@@ -8,6 +8,7 @@ from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.logs import note
 from stepwell_chassis.telemetry.scope import Telemetry, span, trace_of
 from stepwell_protocol.events import (
+    ApprovalEscalated,
     ApprovalRequested,
     CallDenied,
     CallFinished,
@@ -93,6 +94,8 @@ def _log(event: Event) -> None:
         case ApprovalRequested(approval_kind="in_doubt"):
             said = f"A call to {event.tool} is in doubt. Find out whether it happened, and resolve it."
             note(WARNING, kind, said, tool=event.tool, approval_id=event.approval_id)
+        case ApprovalEscalated():
+            note(INFO, kind, "Other people now decide.", approval_ids=event.approval_ids)
         case CallDenied():
             note(INFO, kind, f"A call to {event.tool} is denied.", tool=event.tool)
         case CallFinished():

@@ -16,7 +16,7 @@ _wake = _set.where((runs.c.status == "waiting") | (runs.c.status == "queued")).v
 _due = select(runs.c.id).where(runs.c.wake_at <= bindparam("now")).order_by(runs.c.wake_at).limit(bindparam("n"))
 _expired = select(runs.c.id).where(runs.c.served, runs.c.lease_until <= bindparam("now")).limit(bindparam("n"))
 _taking = [each.with_for_update(skip_locked=True, key_share=True) for each in (_expired, _due)]
-_deadline = select(func.min(approvals.c.expires_at).label("at")).where(
+_deadline = select(func.min(func.coalesce(approvals.c.escalates_at, approvals.c.expires_at)).label("at")).where(
     approvals.c.run_id == bindparam("run"), approvals.c.status == "pending"
 )
 _requeue = _set.values(status="queued", owner=None, lease_until=None)
@@ -38,7 +38,7 @@ def at(tx: Tx, run_id: str, time: float | None) -> None:
 
 
 def at_deadline(tx: Tx, run_id: str) -> None:
-    """For a run that waits: when the first of its approvals expires, unless a decision comes before."""
+    """For a run that waits: when the first of its approvals escalates or expires, unless a decision comes before."""
     at(tx, run_id, tx.rows(_deadline, run=run_id)[0].at)
 
 

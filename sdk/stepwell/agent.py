@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, Typed
 
 from stepwell import config
 from stepwell.background import BackgroundLoop
+from stepwell.decisions import Calls
 from stepwell.images import Images, read
 from stepwell.models import named
 from stepwell_chassis.imports import uncollected
@@ -187,21 +188,53 @@ class Agent:
         """All that are waiting for a decision in this STEPWELL_HOME, oldest first."""
         return await (await self._stack()).pending()
 
-    async def approve(self, approval_id: str, *, args: dict[str, Json] | None = None) -> Approval:
-        """Allow the one call, with `args` in place of its own if they are given. `resume` then makes it."""
-        return await (await self._stack()).decide(approval_id, verdict="approve", args=args)
+    async def approval(self, approval_id: str) -> Approval:
+        """As it stands, with who decided it and why."""
+        return await (await self._stack()).approval(approval_id)
 
-    async def deny(self, approval_id: str, *, reason: str | None = None) -> Approval:
-        """Refuse the call. On `resume`, its cell ends and the model is told the reason."""
-        return await (await self._stack()).decide(approval_id, verdict="deny", reason=reason)
+    async def approve(
+        self,
+        approval_id: str,
+        *,
+        args: dict[str, Json] | None = None,
+        calls: Calls | None = None,
+        skip: Iterable[int] | None = None,
+        reason: str | None = None,
+    ) -> Approval:
+        """Allow a plan or the one call, with `args` in place of its own if they are given. `resume` then goes on.
+
+        To decide its whole preview, give the `calls` to accept, or those to `skip`. One that is left out is not sent.
+        """
+        return await (await self._stack()).decide(
+            approval_id, verdict="approve", args=args, calls=calls, skip=skip, reason=reason
+        )
+
+    async def deny(
+        self, approval_id: str, *, reason: str | None = None, calls: Literal["all"] | None = None
+    ) -> Approval:
+        """Refuse it, and with `calls` those that wait beside it. The model is told the reason, and may act on it."""
+        return await (await self._stack()).decide(approval_id, verdict="deny", reason=reason, calls=calls)
+
+    async def answer(self, approval_id: str, answer: str) -> Approval:
+        """Reply to the model's question."""
+        return await (await self._stack()).decide(approval_id, verdict="answer", answer=answer)
+
+    async def escalate(self, approval_id: str, *, reason: str) -> Approval:
+        """Hand it to the next people in `approvals.escalate_to`, or else to the admins."""
+        return await (await self._stack()).decide(approval_id, verdict="escalate", reason=reason)
 
     async def resolve(
-        self, approval_id: str, outcome: Literal["happened", "retry", "abort"], *, result: Json = None
+        self,
+        approval_id: str,
+        outcome: Literal["happened", "retry", "abort"],
+        *,
+        result: Json = None,
+        reason: str | None = None,
     ) -> Approval:
         """Settle a call in doubt. If it `happened`, it returns `result`."""
         if outcome not in ("happened", "retry", "abort"):
             raise BadInput(f"{outcome!r} does not settle a call in doubt. Choose happened, retry or abort.")
-        return await (await self._stack()).decide(approval_id, verdict=outcome, result=result)
+        return await (await self._stack()).decide(approval_id, verdict=outcome, result=result, reason=reason)
 
     async def backtest(self, *, since: datetime | None = None, limit: int = USUAL_RUNS) -> Backtest:
         """The decisions in the newest `limit` runs of this name that this agent's rules would change."""

@@ -1,7 +1,9 @@
 """The services as objects in one process, on the SQLite database in a home folder."""
 
 import asyncio
+import os
 import secrets
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import Any
 
 from stepwell import config, models
 from stepwell.access import Access
+from stepwell.decisions import checked
 from stepwell_approval.service import ApprovalService
 from stepwell_chassis.feed import Feed
 from stepwell_chassis.platform import PlatformFile
@@ -16,6 +19,7 @@ from stepwell_chassis.telemetry.scope import Telemetry, begin_trace, span
 from stepwell_models.choice import Progress
 from stepwell_planner.service import PlannerService
 from stepwell_protocol.base import Json, plain, storable
+from stepwell_protocol.deciding import marked
 from stepwell_protocol.errors import BadInput, Conflict
 from stepwell_protocol.events import Event, RunCreated
 from stepwell_protocol.images import Image
@@ -131,15 +135,15 @@ class Embedded:
         return await self.run(run_id)
 
     async def pending(self) -> list[Approval]:
-        return await self.approvals.pending(DEFAULT_TENANT)
+        user = _user()
+        return [marked(each, user, None) for each in await self.approvals.pending(DEFAULT_TENANT)]
+
+    async def approval(self, approval_id: str) -> Approval:
+        return marked(await self.approvals.get(DEFAULT_TENANT, _id(approval_id, "approval")), _user(), None)
 
     async def decide(self, approval_id: str, **decision: Json) -> Approval:
-        if not isinstance(decision.get("args"), dict | None):
-            raise BadInput('The arguments must be an object of names and values, as in {"amount": 5}.')
-        if not isinstance(decision.get("reason"), str | None):
-            raise BadInput('The reason must be text, as in "The amount is too high".')
-        decided = Decision(**{"by": _user()} | plain(decision))
-        return await self.approvals.decide(DEFAULT_TENANT, _id(approval_id, "approval"), decided)
+        said = Decision(**{"by": _user()} | plain(checked(decision)))
+        return marked(await self.approvals.decide(DEFAULT_TENANT, _id(approval_id, "approval"), said), said.by, None)
 
     async def aclose(self) -> None:
         """Runs that are under way stop first, each once its write in flight has its result."""
@@ -186,9 +190,12 @@ def _id(given: object, kind: str) -> str:
 
 
 def _user() -> str:
-    import getpass
-
+    """The account's name, and not $USER, which anybody can set."""
     try:
-        return getpass.getuser()
+        if sys.platform == "win32":
+            return os.getlogin()
+        import pwd
+
+        return pwd.getpwuid(os.getuid()).pw_name
     except (OSError, KeyError):
         return "unknown"

@@ -1,15 +1,14 @@
 """One decision on many calls: all or some of a preview's."""
 
-from stepwell_protocol.errors import BadInput, Conflict
+from stepwell_approval import checks
+from stepwell_protocol.errors import BadInput, Conflict, Forbidden
 from stepwell_protocol.runs import Approval, ApprovalStatus, Decision, Foreseen
 from stepwell_store import approvals, previews
 from stepwell_store.transaction import Tx
 
 
-def accept(tx: Tx, approval: Approval, decision: Decision) -> ApprovalStatus:
+def accept(tx: Tx, approval: Approval, decision: Decision, served: bool) -> ApprovalStatus:
     """Settle the other calls of the preview, and return what becomes of the one that was asked about."""
-    if approval.kind != "call" or decision.verdict != "approve":
-        raise BadInput("Only an approval of a call can accept a preview's calls. Leave `calls` and `skip` out.")
     own = Foreseen(number=1, tool=approval.tool, args=approval.args)
     calls = approval.preview.calls if approval.preview else (own,)
     accepted = _accepted({each.number for each in calls}, decision)
@@ -18,10 +17,16 @@ def accept(tx: Tx, approval: Approval, decision: Decision) -> ApprovalStatus:
     if decision.args is not None and 1 not in accepted:
         raise BadInput("New arguments are for the first call, which this would skip. Leave one of the two out.")
     previews.decide(tx, approval.id, accepted)
-    for each in calls[1:]:
-        if each.approval_id and not each.separate:
-            _settle_sibling(tx, each, each.approval_id, each.number in accepted, decision)
+    for each in approval.siblings:
+        _settle_sibling(tx, each, "approved" if each.number in accepted else "skipped", decision, served)
     return "approved" if 1 in accepted else "skipped"
+
+
+def deny_all(tx: Tx, approval: Approval, decision: Decision, served: bool) -> ApprovalStatus:
+    """Those that wait beside it too. The rest never come, since a denial ends the cell."""
+    for each in approval.siblings:
+        _settle_sibling(tx, each, "denied", decision, served)
+    return "denied"
 
 
 def _accepted(numbers: set[int], decision: Decision) -> set[int]:
@@ -35,13 +40,16 @@ def _accepted(numbers: set[int], decision: Decision) -> set[int]:
     return numbers - set(decision.skip or ()) if chosen is None else set(chosen)
 
 
-def _settle_sibling(tx: Tx, call: Foreseen, approval_id: str, accepted: bool, decision: Decision) -> None:
+def _settle_sibling(tx: Tx, call: Foreseen, status: ApprovalStatus, decision: Decision, served: bool) -> None:
     """It was issued beside the first call, and has a request of its own."""
-    row = approvals.get(tx, approval_id)
-    if row and row.status == "pending":
-        status: ApprovalStatus = "approved" if accepted else "skipped"
-        approvals.settle(
-            tx, approval_id, status, decision.model_copy(update={"args": None, "calls": None, "skip": None})
-        )
-    elif row and row.status == "approved" and not accepted:
-        raise Conflict(f"Call {call.number} has been approved already, so it cannot be skipped. Nothing is decided.")
+    if not (row := approvals.get(tx, call.approval_id or "")):
+        return
+    sibling = approvals.view(row)
+    if sibling.status == "pending":
+        try:
+            checks.entitled(sibling, decision, served=served)
+        except Forbidden as error:
+            raise Forbidden(f"Nothing is decided, because of call {call.number}: {error}") from None
+        approvals.settle(tx, row.id, status, decision.model_copy(update={"args": None, "calls": None, "skip": None}))
+    elif sibling.status == "approved" != status:
+        raise Conflict(f"Call {call.number} cannot be {status}: {checks.outcome(sibling)}. Nothing is decided.")

@@ -22,7 +22,7 @@ from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Lease, Version
 from stepwell_protocol.sandbox import Sandbox
 from stepwell_protocol.tools import Call
-from stepwell_store import approvals, journal, leases, runs, wakes
+from stepwell_store import approvals, escalations, journal, leases, runs, wakes
 from stepwell_store.database import Database
 from stepwell_store.transaction import Row, Tx
 
@@ -61,6 +61,8 @@ class PlannerService:
             if woken and not (run.served and run.status in runs.UNFINISHED):
                 return None
             runs.check_open(tx, run)
+            if run.seq > 1:
+                escalations.catch_up(tx, run_id)
             if run.status == "waiting" and _undecided(tx, run_id):
                 wakes.at_deadline(tx, run_id)
                 return None

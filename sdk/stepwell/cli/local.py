@@ -109,8 +109,8 @@ class Local:
     async def decide(self, approval_id: str, **decision: Json) -> Approval:
         return await self.stack.decide(approval_id, **decision)
 
-    async def who_else_decides(self) -> str | None:
-        return None
+    async def approval(self, approval_id: str) -> Approval:
+        return await self.stack.approval(approval_id)
 
     async def tools(self) -> list[ToolInfo]:
         version = self.version()

@@ -111,13 +111,14 @@ class Remote:
                 return await self.client.approve(approval_id, **decision)
             case "deny":
                 return await self.client.deny(approval_id, **decision)
+            case "answer":
+                return await self.client.answer(approval_id, **decision)
+            case "escalate":
+                return await self.client.escalate(approval_id, **decision)
         return await self.client.resolve(approval_id, verdict, **decision)
 
-    async def who_else_decides(self) -> str | None:
-        me = await self.client.me()
-        if {"approver", "admin"}.isdisjoint(me.roles):
-            return f"{me.user} may not decide this. An approver or an admin of the tenant {me.tenant} can."
-        return None
+    async def approval(self, approval_id: str) -> Approval:
+        return await self.client.approval(approval_id)
 
     async def tools(self) -> list[ToolInfo]:
         return await self.client.tools(agent=await self.agent(), draft=self._draft)

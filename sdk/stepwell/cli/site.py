@@ -45,11 +45,10 @@ class Site(Protocol):
 
     async def pending(self) -> list[Approval]: ...
 
+    async def approval(self, approval_id: str) -> Approval: ...
+
     async def decide(self, approval_id: str, **decision: Json) -> Approval:
         """`decision` has the fields of `Decision`."""
-
-    async def who_else_decides(self) -> str | None:
-        """None if this caller may decide."""
 
     async def tools(self) -> list[ToolInfo]: ...
 

@@ -1,7 +1,7 @@
 """What can be asked of a server."""
 
 import secrets
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Literal, Self
 from stepwell.client import following
 from stepwell.client.following import run_path
 from stepwell.client.wire import BadReply, Setback, Wire, content, header, read, step
+from stepwell.decisions import Calls, checked
 from stepwell.images import Images
 from stepwell.images import read as read_images
 from stepwell_chassis.settings import environment
@@ -180,24 +181,54 @@ class AsyncClient:
                 yield event
 
     async def approvals(self) -> list[Approval]:
-        """All that are waiting for a decision in the tenant, oldest first."""
+        """Those that wait, oldest first: all of the tenant's for an approver, and else those that one can decide."""
         return [read(Approval, item) async for item in self._wire.items("/v1/approvals")]
 
-    async def approve(self, approval_id: str, *, args: dict[str, Json] | None = None) -> Approval:
-        """Allow the one call, with `args` in place of its own if they are given. The run goes on at once."""
-        return await self._decide(approval_id, {"decision": "approve", "args": args})
+    async def approval(self, approval_id: str) -> Approval:
+        """As it stands, with who decided it and why."""
+        return await self._wire.get(Approval, _approval_path(approval_id))
 
-    async def deny(self, approval_id: str, *, reason: str | None = None) -> Approval:
-        """Refuse the call. Its cell ends, and the model is told the reason."""
-        return await self._decide(approval_id, {"decision": "deny", "reason": reason})
+    async def approve(
+        self,
+        approval_id: str,
+        *,
+        args: dict[str, Json] | None = None,
+        calls: Calls | None = None,
+        skip: Iterable[int] | None = None,
+        reason: str | None = None,
+    ) -> Approval:
+        """Allow a plan or the one call, with `args` in place of its own if they are given. The run goes on at once.
+
+        To decide its whole preview, give the `calls` to accept, or those to `skip`. One that is left out is not sent.
+        """
+        return await self._decide(approval_id, verdict="approve", args=args, calls=calls, skip=skip, reason=reason)
+
+    async def deny(
+        self, approval_id: str, *, reason: str | None = None, calls: Literal["all"] | None = None
+    ) -> Approval:
+        """Refuse it, and with `calls` those that wait beside it. The model is told the reason, and may act on it."""
+        return await self._decide(approval_id, verdict="deny", reason=reason, calls=calls)
+
+    async def answer(self, approval_id: str, answer: str) -> Approval:
+        """Reply to the model's question."""
+        return await self._decide(approval_id, verdict="answer", answer=answer)
+
+    async def escalate(self, approval_id: str, *, reason: str) -> Approval:
+        """Hand it to the next people in `approvals.escalate_to`, or else to the admins."""
+        return await self._decide(approval_id, verdict="escalate", reason=reason)
 
     async def resolve(
-        self, approval_id: str, outcome: Literal["happened", "retry", "abort"], *, result: Json = None
+        self,
+        approval_id: str,
+        outcome: Literal["happened", "retry", "abort"],
+        *,
+        result: Json = None,
+        reason: str | None = None,
     ) -> Approval:
         """Settle a call in doubt. If it `happened`, it returns `result`."""
         if outcome not in ("happened", "retry", "abort"):
             raise BadInput(f"{outcome!r} does not settle a call in doubt. Choose happened, retry or abort.")
-        return await self._decide(approval_id, {"decision": outcome, "result": result})
+        return await self._decide(approval_id, verdict=outcome, result=result, reason=reason)
 
     async def threads(self, *, agent: str | None = None) -> AsyncGenerator[Thread, None]:
         """Those that the caller may see, the most recently used first."""
@@ -352,9 +383,9 @@ class AsyncClient:
         headers = {"Idempotency-Key": secrets.token_hex(16) if key is None else header(key, "The idempotency key")}
         return await self._wire.post(Run, "/v1/runs", {"agent": await self.agent_name(agent), **job}, headers)
 
-    async def _decide(self, approval_id: str, decision: Mapping[str, Json]) -> Approval:
-        path = f"/v1/approvals/{step(approval_id, 'the id of an approval')}/decision"
-        return await self._wire.post(Approval, path, decision)
+    async def _decide(self, approval_id: str, verdict: str, **more: Json) -> Approval:
+        said = {"decision": verdict} | checked(more)
+        return await self._wire.post(Approval, f"{_approval_path(approval_id)}/decision", said)
 
     async def _of(self, agent: str | None, part: str) -> str:
         return f"/v1/agents/{step(await self.agent_name(agent), 'the name of an agent')}/{part}"
@@ -366,6 +397,10 @@ class AsyncClient:
         if not (tag := reply.headers.get("ETag", "").removeprefix("W/").strip('"')).isdecimal():
             raise BadReply("The draft came without its revision. Have any proxy pass the ETag header on as it is.")
         return read(Draft, {"config": content(reply), "revision": int(tag)})
+
+
+def _approval_path(approval_id: str) -> str:
+    return f"/v1/approvals/{step(approval_id, 'the id of an approval')}"
 
 
 def _if_match(revision: int | None) -> dict[str, str]:

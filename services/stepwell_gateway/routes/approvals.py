@@ -1,43 +1,76 @@
-from fastapi import APIRouter
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 
 from stepwell_gateway.identity import Caller
-from stepwell_gateway.routes.context import Approver, Here, Id, Paged, by_time
+from stepwell_gateway.routes.context import Anybody, Here, Id, Paged, by_time
+from stepwell_protocol import deciding
 from stepwell_protocol.api import Name, NewDecision, Page
 from stepwell_protocol.base import plain
-from stepwell_protocol.errors import NotFound
+from stepwell_protocol.errors import Forbidden, NotFound
 from stepwell_protocol.runs import Approval, Decision
-from stepwell_store import approvals, listings
+from stepwell_store import approvals, listings, runs
 from stepwell_store.transaction import Row, Tx
+
+SCANNED_AT_ONCE = 200
 
 router = APIRouter(prefix="/v1/approvals", tags=["Approvals"])
 
 
 @router.get("")
-async def list_approvals(gateway: Here, caller: Approver, paging: Paged, run_id: Name | None = None) -> Page[Approval]:
-    """Those that wait for a decision, oldest first."""
-    equal = {"tenant_id": caller.tenant, "run_id": run_id}
-    rows = await gateway.parts.database.read(lambda tx: listings.of_approvals(tx, paging.window, **equal))
-    return paging.page(rows, approvals.view, by_time)
+async def list_approvals(
+    gateway: Here,
+    caller: Anybody,
+    paging: Paged,
+    run_id: Name | None = None,
+    mine: Annotated[bool, Query(description="Only those that the caller can decide.")] = False,
+) -> Page[Approval]:
+    """Those that wait for a decision, oldest first. Anybody but an approver or an admin gets only their own."""
+    everything = caller.has("approver") and not mine
+
+    def read(tx: Tx) -> Page[Approval]:
+        found: list[tuple[Row, Approval]] = []
+        window = paging.window if everything else replace(paging.window, limit=SCANNED_AT_ONCE)
+        while len(found) <= paging.limit:
+            rows = listings.of_approvals(tx, window, tenant_id=caller.tenant, run_id=run_id)
+            seen = [(row, _for(caller, approvals.view(row))) for row in rows]
+            found += [each for each in seen if everything or each[1].can_decide]
+            if len(rows) < window.limit:
+                break
+            window = replace(window, after=(rows[-1].created_at, rows[-1].id))
+        return paging.page(found, lambda each: each[1], lambda each: by_time(each[0]))
+
+    return await gateway.parts.database.read(read)
 
 
 @router.get("/{approval_id}")
-async def get_approval(gateway: Here, caller: Approver, approval_id: Id) -> Approval:
-    return approvals.view(await gateway.parts.database.read(lambda tx: _visible(tx, caller, approval_id)))
+async def get_approval(gateway: Here, caller: Anybody, approval_id: Id) -> Approval:
+    """Decided or not."""
+    return _for(caller, approvals.view(await gateway.parts.database.read(lambda tx: _visible(tx, caller, approval_id))))
 
 
 @router.post("/{approval_id}/decision")
-async def decide(gateway: Here, caller: Approver, approval_id: Id, wanted: NewDecision) -> Approval:
-    """`approve` or `deny` a call; for one in doubt, `happened`, `retry` or `abort`. The run then goes on by itself."""
-    tenant = caller.tenant
-    if caller.is_operator:
-        tenant = (await gateway.parts.database.read(lambda tx: _visible(tx, caller, approval_id))).tenant_id
+async def decide(gateway: Here, caller: Anybody, approval_id: Id, wanted: NewDecision) -> Approval:
+    """`approve` or `deny` a call or a plan; `answer` or `deny` a question; for a call in doubt, `happened`, `retry` or
+    `abort`. The run then goes on by itself. Any of them takes `escalate`, and then goes on waiting."""
+    row = await gateway.parts.database.read(lambda tx: _visible(tx, caller, approval_id))
     said = plain(wanted.model_dump(exclude={"decision"}))
-    return await gateway.parts.approvals.decide(
-        tenant, approval_id, Decision(verdict=wanted.decision, by=caller.user, **said)
-    )
+    decision = Decision(verdict=wanted.decision, by=caller.user, roles=caller.roles, **said)
+    return _for(caller, await gateway.parts.approvals.decide(row.tenant_id, approval_id, decision))
+
+
+def _for(caller: Caller, approval: Approval) -> Approval:
+    return deciding.marked(approval, caller.user, caller.roles)
 
 
 def _visible(tx: Tx, caller: Caller, approval_id: str) -> Row:
-    if (row := approvals.get(tx, approval_id)) is None or not caller.reaches(row.tenant_id):
-        raise NotFound(f"There is no approval {approval_id}. GET /v1/approvals lists those that are waiting.")
-    return row
+    """To approvers, and to whoever has or had it. Others who see its run are told who decides."""
+    if (row := approvals.get(tx, approval_id)) and caller.reaches(row.tenant_id):
+        approval = approvals.view(row)
+        ever = approval.model_copy(update={"approvers": approvals.holders(row)})
+        if caller.has("approver") or deciding.may_decide(ever, caller.user, caller.roles):
+            return row
+        if caller.only_user in (None, runs.get(tx, row.run_id).user_id):
+            raise Forbidden(deciding.refusal(approval, caller.user))
+    raise NotFound(f"There is no approval {approval_id}. GET /v1/approvals lists those that are waiting.")

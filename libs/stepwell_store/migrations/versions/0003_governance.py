@@ -12,8 +12,9 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("untrusted", sa.Boolean(), nullable=False, server_default=sa.true()))
     op.add_column("runs", sa.Column("private", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("runs", sa.Column("previewed_cell", sa.Integer()))
-    for name in ("deciders", "origins", "code", "preview"):
+    for name in ("deciders", "origins", "code", "preview", "asked_by", "escalations"):
         op.add_column("approvals", sa.Column(name, sa.Text()))
+    op.add_column("approvals", sa.Column("escalates_at", sa.Double()))
     op.create_table(
         "foreseen",
         sa.Column("approval_id", sa.Text(), nullable=False),
