@@ -3,11 +3,10 @@
 from collections.abc import Collection, Sequence
 
 from stepwell_protocol.rules import ROLE, Deciders
-from stepwell_protocol.runs import Approval
+from stepwell_protocol.runs import Approval, Decision
 
 ADMINS = (f"{ROLE}admin",)
-GUIDED = "a person refused it: "
-"""In a denial, what comes before their reason."""
+_DONE = {"happened": "said that it happened", "retry": "had it sent again", "abort": "ended the run over it"}
 
 
 def chain(deciders: Deciders) -> list[tuple[str, ...]]:
@@ -51,6 +50,32 @@ def refusal(approval: Approval, user: str) -> str:
         by = approval.escalations[-1].by
         moved = f" {by} has escalated it." if by else " It was escalated, since nobody decided in time."
     return f"{user} may not decide {approval.id}.{moved} Ask {who_decides(approval)}."
+
+
+def is_restricted(approval: Approval) -> bool:
+    """Whether there is more to say than that any approver decides it."""
+    return bool(approval.approvers != (f"{ROLE}approver",) or not approval.own_runs or approval.escalates_at)
+
+
+def outcome(approval: Approval, *, why: bool = True) -> str:
+    """Who decided what."""
+    if (decision := approval.decision) is None:
+        return "it has expired" if approval.status == "expired" else f"it was {approval.status}"
+    done = _DONE.get(approval.status, f"{approval.status} it") + " with changes" * (decision.args is not None)
+    if decision.verdict == "approve" and approval.preview and (chosen := accepted(approval, decision)) is not None:
+        theirs = [each.number for each in approval.preview.calls if not each.separate]
+        done = f"approved {len(chosen.intersection(theirs))} of its {len(theirs)} calls"
+    reason = f' ("{decision.reason}")' if decision.reason and why else ""
+    return f"{decision.by} {done} at {approval.decided_at:%Y-%m-%d %H:%M:%S} UTC{reason}"
+
+
+def accepted(approval: Approval, decision: Decision) -> set[int] | None:
+    """The numbers of the calls that it accepts, or None for a decision on the one call alone."""
+    if isinstance(decision.calls, tuple):
+        return set(decision.calls)
+    if decision.calls is None and decision.skip is None:
+        return None
+    return set(range(1, approval.size + 1)).difference(decision.skip or ())
 
 
 def in_words(names: Sequence[str]) -> str:

@@ -183,6 +183,11 @@ class Approval(Message):
     decided_at: datetime | None = None
 
     @property
+    def size(self) -> int:
+        """How many calls it shows."""
+        return len(self.preview.calls) if self.preview else 1
+
+    @property
     def siblings(self) -> list[Foreseen]:
         """The preview's other calls that have requests of their own, which a decision on all of it settles."""
         return [

@@ -28,7 +28,6 @@ _GOES_WITH: dict[str, tuple[Verdict, ...]] = {
     "calls": ("approve", "deny"),
     "skip": ("approve",),
 }
-_DONE = {"happened": "said that it happened", "retry": "had it sent again", "abort": "ended the run over it"}
 _LOCALLY = " Without a server nobody is an admin: `stepwell serve` starts one on this STEPWELL_HOME."
 
 
@@ -48,18 +47,9 @@ def well_formed(decision: Decision) -> None:
 def still_open(approval: Approval) -> None:
     if approval.status != "pending":
         raise Conflict(
-            f"{approval.id} can no longer be decided: {outcome(approval)}. "
+            f"{approval.id} can no longer be decided: {deciding.outcome(approval)}. "
             f"See its run: stepwell runs show {approval.run_id}"
         )
-
-
-def outcome(approval: Approval) -> str:
-    """Who decided what."""
-    if (decision := approval.decision) is None:
-        return "it has expired" if approval.status == "expired" else f"it was {approval.status}"
-    done = _DONE.get(approval.status, f"{approval.status} it") + " with changes" * (decision.args is not None)
-    why = f' ("{decision.reason}")' if decision.reason else ""
-    return f"{decision.by} {done} at {approval.decided_at:%Y-%m-%d %H:%M:%S} UTC{why}"
 
 
 def entitled(approval: Approval, decision: Decision, *, served: bool) -> None:

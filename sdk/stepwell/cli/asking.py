@@ -1,66 +1,81 @@
-"""Puts a waiting call to the person at the terminal."""
+"""Puts a waiting request to the person at the terminal."""
 
 import json
 import sys
 from typing import TYPE_CHECKING
 
-from stepwell.cli.options import json_object, json_value
+from stepwell.cli import cards
+from stepwell.cli.options import json_object, json_value, numbers
 from stepwell.cli.output import tell, visible
 from stepwell.cli.workbench import Workbench
+from stepwell_protocol import deciding
 from stepwell_protocol.base import Json
-from stepwell_protocol.errors import BadInput, Conflict
-from stepwell_protocol.runs import Approval
+from stepwell_protocol.errors import BadInput, Conflict, Forbidden
+from stepwell_protocol.runs import Approval, ApprovalKind
 
 if TYPE_CHECKING:
     from stepwell.cli.live import LiveView
 
-_QUESTIONS = {
-    "call": "Approve? [y]es, [n]o (a reason may follow), [e]dit, [l]ater: ",
-    "in_doubt": "Find out, then say: [h]appened (its JSON result may follow), [r]etry, [abort] the run, [l]ater: ",
+_PROMPTS: dict[ApprovalKind, str] = {
+    "call": "Approve? [y]es, [n]o (a reason may follow), [e]dit, {}[l]ater: ",
+    "plan": "Approve? [y]es, [n]o (say why for a new plan, or the run ends), {}[l]ater: ",
+    "in_doubt": "Find out, then say: [h]appened (its JSON result may follow), [r]etry, [abort] the run, {}[l]ater: ",
+    "question": "Your answer (or /later, /deny): ",
 }
-_WORDS = {
-    "call": {"y": "approve", "yes": "approve", "approve": "approve", "n": "deny", "no": "deny", "deny": "deny"},
+_MANY = "Accept [a]ll {size}, all but some ([s]kip N,N-M) or [o]nly N,N-M{none}. Or, for the first call alone:"
+_YES_OR_NO = {"y": "approve", "yes": "approve", "approve": "approve", "n": "deny", "no": "deny", "deny": "deny"}
+_WORDS: dict[ApprovalKind, dict[str, str]] = {
+    "call": _YES_OR_NO | {"e": "edit", "edit": "edit"},
+    "plan": _YES_OR_NO,
     "in_doubt": {"h": "happened", "happened": "happened", "r": "retry", "retry": "retry", "abort": "abort"},
+    "question": {"/deny": "deny", "/later": "later"},
 }
+_ALWAYS = {"l": "later", "later": "later", "escalate": "escalate"}
+_PREVIEW = {"a": "all", "all": "all", "s": "skip", "skip": "skip", "o": "only", "only": "only", "none": "none"}
 
 
 def show_card(view: "LiveView", approval: Approval) -> None:
-    """All of the arguments, however long: what is not shown cannot be agreed to."""
     from rich.console import Group
     from rich.panel import Panel
     from rich.text import Text
 
-    title = f"{'In doubt' if approval.kind == 'in_doubt' else 'Approval needed'}: {approval.tool}"
-    args = Text(visible(json.dumps(approval.args, indent=2, ensure_ascii=False)), overflow="fold")
-    body = Group(Text(visible(f"Why: {approval.reason}."), "dim"), args)
-    view.console.print(Panel(body, title=Text(title), title_align="left", border_style="yellow", expand=False))
+    body = Group(*(Text(visible(line.text), line.style, overflow="fold") for line in cards.whole(approval)))
+    title = Text(visible(cards.title(approval)))
+    view.console.print(Panel(body, title=title, title_align="left", border_style="yellow", expand=False))
 
 
 def ask(bench: Workbench, approval: Approval) -> bool:
-    """Record the person's decision. False if they leave it for later."""
+    """Record the person's decision. False if it still waits."""
     assert bench.view is not None
-    if others := bench.wait(bench.site.who_else_decides()):
-        tell(others)
+    try:
+        approval = bench.wait(bench.site.approval(approval.id))
+    except Forbidden as error:
+        tell(str(error))
         return False
-    _drop_typed_ahead()
+    if approval.status != "pending":
+        return True
+    if approval.can_decide is False:
+        tell(f"You may not decide {approval.id}. Ask {deciding.who_decides(approval)}.")
+        return False
     show_card(bench.view, approval)
+    _drop_typed_ahead()
     while True:
         try:
-            word, _, rest = read_line(_QUESTIONS[approval.kind]).strip().partition(" ")
-            word = word.lower().rstrip(",.:")
-            if word in ("l", "later"):
+            decision = _decision(approval, read_line(_prompt(approval)).strip())
+            if decision == {"verdict": "later"}:
                 return False
-            if decision := _decision(approval, word, rest.strip()):
-                bench.wait(bench.site.decide(approval.id, **decision))
-                return True
+            if decision:
+                return bench.wait(bench.site.decide(approval.id, **decision)).status != "pending"
         except EOFError:
             tell("")
             return False
         except BadInput as error:
             tell(str(error))
-        except Conflict as error:
+        except (Conflict, Forbidden) as error:
             tell(str(error))
-            return True
+            approval = bench.wait(bench.site.approval(approval.id))
+            if not approval.can_decide:
+                return approval.status != "pending"
 
 
 def read_line(prompt: str, draft: str = "") -> str:
@@ -94,16 +109,37 @@ def _drop_typed_ahead() -> None:
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
-def _decision(approval: Approval, word: str, rest: str) -> dict[str, Json] | None:
-    if approval.kind == "call" and word in ("e", "edit"):
-        edited = rest or read_line("Arguments: ", visible(json.dumps(approval.args, ensure_ascii=False)))
-        return {"verdict": "approve", "args": json_object(edited, "That")}
-    match _WORDS[approval.kind].get(word):
-        case "deny":
-            return {"verdict": "deny", "reason": rest or None}
-        case "happened":
-            return {"verdict": "happened", "result": json_value(rest, "That result") if rest else None}
-        case str(verdict) if not rest:
-            # "yes, but only half" is not a yes.
+def _prompt(approval: Approval) -> str:
+    if approval.size > 1:
+        none = ", or [none]" * bool(approval.siblings)
+        tell(_MANY.format(size=approval.size, none=none))
+    higher = deciding.is_restricted(approval) and approval.approvers != deciding.ADMINS
+    return _PROMPTS[approval.kind].format("[escalate] WHY, " * higher)
+
+
+def _decision(approval: Approval, typed: str) -> dict[str, Json] | None:
+    """None for what is no answer. "yes, but only half" is not a yes."""
+    word, _, rest = typed.partition(" ")
+    words = _WORDS[approval.kind] | (_ALWAYS if approval.kind != "question" else {})
+    words |= _PREVIEW if approval.size > 1 else {}
+    match words.get(word.lower().rstrip(",.:")), rest.strip():
+        case None, _ if approval.kind == "question" and typed:
+            return {"verdict": "answer", "answer": typed}
+        case "edit", edited:
+            edited = edited or read_line("Arguments: ", visible(json.dumps(approval.args, ensure_ascii=False)))
+            return {"verdict": "approve", "args": json_object(edited, "That")}
+        case "all", "":
+            return {"verdict": "approve", "calls": "all"}
+        case "skip" | "only" as which, named:
+            return {"verdict": "approve", "skip" if which == "skip" else "calls": numbers(named, which)}
+        case "none", reason:
+            return {"verdict": "deny", "reason": reason or None, "calls": "all"}
+        case "deny" | "escalate" as verdict, reason:
+            return {"verdict": verdict, "reason": reason or None}
+        case "happened", result:
+            return {"verdict": "happened", "result": json_value(result, "That result") if result else None}
+        case "later", _:
+            return {"verdict": "later"}
+        case str(verdict), "":
             return {"verdict": verdict}
     return None

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
@@ -41,6 +42,17 @@ def json_value(text: str, option: str) -> Json:
         return from_json(text, allow_inf_nan=False)
     except (ValueError, TypeError) as error:
         raise BadInput(f"""{option} is not JSON ({error}). Write it as in '{{"id": 7, "name": "Ada"}}'.""") from None
+
+
+def numbers(text: str, option: str) -> list[int]:
+    """From `3,7,10-12`."""
+    found: list[int] = []
+    for part in re.split(r"[,\s]+", re.sub(r"\s*-\s*", "-", text).strip(", \t")):
+        span = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", part)
+        if not (span and (more := range(int(span[1]), int(span[2] or span[1]) + 1))):
+            raise BadInput(f"{option} takes numbers from the preview, as in 3,7,10-12.")
+        found += more
+    return found
 
 
 def json_object(text: str, option: str = "--args") -> dict[str, Json]:

@@ -1,22 +1,15 @@
 """What commands print. Results go to stdout and all else to stderr; no model or tool can steer the terminal."""
 
 import json
-import re
 import sys
 from collections.abc import Sequence
 
 import typer
 
 from stepwell_protocol.base import Json, plain
+from stepwell_protocol.wording import as_call, short, visible
 
-# Controls, and the invisible marks that reorder or hide text. Joiners stay: many scripts and emoji need them.
-_UNSAFE = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
-)
-
-
-def visible(text: str) -> str:
-    return _UNSAFE.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", "\\u007f"), text.replace("\r\n", "\n"))
+__all__ = ["as_call", "as_text", "short", "show", "show_json", "show_table", "tell", "visible"]
 
 
 def show(text: str) -> None:
@@ -48,11 +41,3 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]], *, empty: s
 
 def as_text(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-
-
-def as_call(tool: str, args: dict[str, Json]) -> str:
-    return f"{tool}({', '.join(f'{name}={json.dumps(value, ensure_ascii=False)}' for name, value in args.items())})"
-
-
-def short(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 3] + "..."

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from stepwell.cli.output import as_call, short
 from stepwell.models import names
 from stepwell_protocol.base import Json
+from stepwell_protocol.deciding import in_words
 from stepwell_protocol.events import (
     ApprovalDecided,
+    ApprovalEscalated,
     ApprovalRequested,
     CallDenied,
     CallFinished,
+    CallSkipped,
     CallStarted,
     CellEnded,
     Event,
@@ -18,6 +21,7 @@ from stepwell_protocol.events import (
     ModelReplied,
     PolicyMatched,
 )
+from stepwell_protocol.wording import one_line
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,20 @@ def lines(event: Event) -> list[Line]:
         case CallDenied():
             return [Line(f"  ✗ {event.tool} was denied: {event.reason}", "red")]
         case ApprovalRequested():
-            state = "is in doubt" if event.approval_kind == "in_doubt" else "needs approval"
+            state = {"in_doubt": "is in doubt", "question": "needs an answer"}.get(
+                event.approval_kind, "needs approval"
+            )
             return [Line(f"  ? {event.tool} {state} ({event.approval_id})", "yellow")]
         case ApprovalDecided():
             edited, by = " with changes" * (event.args is not None), f" by {event.by}" if event.by else ""
-            return [Line(f"  · {event.tool}: {event.status}{edited}{by}", "yellow")]
+            ahead = f", as call {event.foreseen} of a preview" if event.foreseen else ""
+            why = f": {event.reason}" if event.reason and not ahead and event.status != "denied" else ""
+            return [Line(one_line(f"  · {event.tool}: {event.status}{edited}{by}{ahead}{why}"), "yellow")]
+        case ApprovalEscalated():
+            why = f" by {event.by}: {event.reason}" if event.by else ", since nobody had decided"
+            return [Line(one_line(f"  · Escalated to {in_words(event.to)}{why}"), "yellow")]
+        case CallSkipped():
+            return [Line(f"  - {short(as_call(event.tool, event.args), 300)} was left out, and not sent", "yellow")]
         case CellEnded():
             printed = event.output.rstrip().splitlines()
             shown = [Line(f"  │ {short(line, 300)}") for line in printed[:12]]

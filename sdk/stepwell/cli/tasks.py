@@ -8,9 +8,9 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from stepwell import images
-from stepwell.cli import asking
+from stepwell.cli import asking, cards
 from stepwell.cli.options import AgentName, AsJson, Config, Draft, Images, Model, ReadOnly, RunId, Thread, Tools
-from stepwell.cli.output import as_call, as_text, show, show_json, tell
+from stepwell.cli.output import as_text, show, show_json, tell
 from stepwell.cli.workbench import INTERRUPTED, Workbench
 from stepwell_protocol.errors import BadConfig, Unavailable
 from stepwell_protocol.runs import Approval, Run
@@ -109,7 +109,8 @@ def carry_on(
             result, advance = bench.wait(advance(run_id, bench.view.event if bench.view else None)), bench.site.advance
             if result.status != "waiting" or decide is None:
                 return _given_up(bench, result) if bench.for_demo else result
-            decided = [decide(bench, approval) for approval in result.approvals]
+            # A decision on a preview may settle the others.
+            decided = [decide(bench, each) for each in sorted(result.approvals, key=lambda each: not each.preview)]
             if not all(decided):
                 decide = None
     except KeyboardInterrupt:
@@ -148,13 +149,27 @@ def cause(bench: Workbench, result: Run) -> str:
 def waiting(bench: Workbench, result: Run) -> str:
     """What the run waits for, and the commands that get it going."""
     lines = [f"{result.run_id} is waiting{' for a person' if result.approvals else ' to be resumed'}."]
+    previewed = {call.approval_id for each in result.approvals for call in each.siblings}
     for each in result.approvals:
-        lines += ["", f"  {as_call(each.tool, each.args)}", f"  Why: {each.reason}."]
-        if each.kind == "in_doubt":
-            lines.append(f"  {command(bench, 'approvals', 'resolve', each.id)} happened|retry|abort")
-        else:
-            lines.append(f"  {command(bench, 'approvals', 'approve', each.id)}   (or deny)")
+        if each.id not in previewed:
+            full = [command(bench, "approvals", "show", each.id)] * bool(each.preview or each.code)
+            lines += [
+                "",
+                *(f"  {text}" for text in [*(line.text for line in cards.brief(each)), *full, *ways(bench, each)]),
+            ]
     return "\n".join([*lines, "", f"Then: {command(bench, 'resume', result.run_id)}"])
+
+
+def ways(bench: Workbench, approval: Approval) -> list[str]:
+    """The commands that decide it."""
+    if approval.kind == "in_doubt":
+        return [f"{command(bench, 'approvals', 'resolve', approval.id)} happened|retry|abort"]
+    if approval.kind == "question":
+        return [f"{command(bench, 'approvals', 'answer', approval.id)} TEXT   (or deny)"]
+    approve = command(bench, "approvals", "approve", approval.id)
+    if approval.size == 1:
+        return [f"{approve}   (or deny)"]
+    return [f"{approve} --all   (or --skip N,N-M or --only N,N-M)", f"{approve}   (the first call alone; or deny)"]
 
 
 def next_step(bench: Workbench, run_id: str) -> str:

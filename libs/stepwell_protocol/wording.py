@@ -1,0 +1,29 @@
+"""Untrusted text and calls, as people are shown them."""
+
+import json
+import re
+
+from stepwell_protocol.base import Json
+
+# Controls, and the invisible marks that reorder or hide text. Joiners stay: many scripts and emoji need them.
+_UNSAFE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
+    r"\U000e0000-\U000e007f]"
+)
+
+
+def visible(text: str) -> str:
+    return _UNSAFE.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", "\\u007f"), text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", "\\n")
+
+
+def as_call(tool: str, args: dict[str, Json]) -> str:
+    given = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
+    return one_line(f"{tool}({given})")
+
+
+def short(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 3] + "..."
