@@ -28,13 +28,6 @@ def may_decide(approval: Approval, user: str, roles: Collection[str] | None) -> 
     return named or not held.isdisjoint([*approval.approvers, *ADMINS])
 
 
-def marked(approval: Approval, user: str, roles: Collection[str] | None) -> Approval:
-    """As this person is shown it."""
-    return approval.model_copy(
-        update={"can_decide": approval.status == "pending" and may_decide(approval, user, roles)}
-    )
-
-
 def who_decides(approval: Approval) -> str:
     """In words."""
     asker = approval.asked_by or "whoever asked"

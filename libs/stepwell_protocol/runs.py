@@ -177,8 +177,6 @@ class Approval(Message):
     """False if `asked_by` may not decide it."""
     escalations: tuple[Escalation, ...] = ()
     escalates_at: datetime | None = None
-    can_decide: bool | None = None
-    """Whether the caller can. It is not set within a run."""
     decision: Decision | None = None
     decided_at: datetime | None = None
 

@@ -120,7 +120,7 @@ def pending_of(tx: Tx, run_id: str) -> list[Approval]:
 
 
 def deciders(row: Row) -> Deciders:
-    return Deciders.model_validate_json(row.deciders or "{}")
+    return escalations.deciders_of(row)
 
 
 def parameters(row: Row) -> Schema | None:

@@ -25,7 +25,7 @@ UNFINISHED = ("queued", "running", "waiting")
 _insert, _insert_tenant, _insert_version = insert(runs), insert(tenants), insert(versions)
 _tenant = select(tenants.c.id).where(tenants.c.id == bindparam("id"))
 _cancel = update(runs).where(runs.c.id == bindparam("run")).values(cancelling=True)
-_deliver = update(runs).where(runs.c.id == bindparam("run")).values(delivered=True)
+_update = update(runs).where(runs.c.id == bindparam("run"))
 _newest = (
     select(runs).where(runs.c.tenant_id == bindparam("tenant")).order_by(runs.c.created_at.desc()).limit(bindparam("n"))
 )
@@ -162,7 +162,12 @@ def check_open(tx: Tx, run: Row) -> None:
 
 
 def mark_delivered(tx: Tx, run_id: str) -> None:
-    tx.change(_deliver, run=run_id)
+    tx.change(_update, run=run_id, delivered=True)
+
+
+def asked_again(tx: Tx, run_id: str, request: str) -> None:
+    """Its next reply is to this `request`."""
+    tx.change(_update, run=run_id, request=request, delivered=False)
 
 
 def requeue(tx: Tx, run: Row) -> None:

@@ -24,9 +24,10 @@ def checked(decision: Mapping[str, Json]) -> dict[str, Json]:
     return given
 
 
-def _numbers(name: str, given: object) -> list[int]:
+def _numbers(name: str, given: Json) -> list[int]:
     # An empty string must not pass for an empty list, which to `skip` means every call.
-    numbers = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping) else [None]
+    listed = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping)
+    numbers: list[Json] = list(given) if listed else [None]
     if not all(type(each) is int for each in numbers):
         also = ', or "all"' * (name == "calls")
         raise BadInput(f"`{name}` takes numbers from the approval's preview, as in [1, 2, 5]{also}.")

@@ -19,7 +19,7 @@ from stepwell_chassis.telemetry.scope import Telemetry, begin_trace, span
 from stepwell_models.choice import Progress
 from stepwell_planner.service import PlannerService
 from stepwell_protocol.base import Json, plain, storable
-from stepwell_protocol.deciding import marked
+from stepwell_protocol.deciding import may_decide
 from stepwell_protocol.errors import BadInput, Conflict
 from stepwell_protocol.events import Event, RunCreated
 from stepwell_protocol.images import Image
@@ -135,15 +135,17 @@ class Embedded:
         return await self.run(run_id)
 
     async def pending(self) -> list[Approval]:
-        user = _user()
-        return [marked(each, user, None) for each in await self.approvals.pending(DEFAULT_TENANT)]
+        return await self.approvals.pending(DEFAULT_TENANT)
 
     async def approval(self, approval_id: str) -> Approval:
-        return marked(await self.approvals.get(DEFAULT_TENANT, _id(approval_id, "approval")), _user(), None)
+        return await self.approvals.get(DEFAULT_TENANT, _id(approval_id, "approval"))
+
+    def may_decide(self, approval: Approval) -> bool:
+        return may_decide(approval, _user(), None)
 
     async def decide(self, approval_id: str, **decision: Json) -> Approval:
         said = Decision(**{"by": _user()} | plain(checked(decision)))
-        return marked(await self.approvals.decide(DEFAULT_TENANT, _id(approval_id, "approval"), said), said.by, None)
+        return await self.approvals.decide(DEFAULT_TENANT, _id(approval_id, "approval"), said)
 
     async def aclose(self) -> None:
         """Runs that are under way stop first, each once its write in flight has its result."""

@@ -11,14 +11,16 @@ from stepwell_chassis.feed import News
 from stepwell_gateway.identity import Caller
 from stepwell_gateway.parts import Parts
 from stepwell_gateway.runs import Runs
+from stepwell_protocol import deciding
 from stepwell_protocol.api import NewRun
-from stepwell_protocol.base import digest
+from stepwell_protocol.base import digest, storable
 from stepwell_protocol.completions import ChatRequest, Turn
 from stepwell_protocol.errors import BadInput, Outage
 from stepwell_protocol.events import ModelReplied, ModelText, RunEnded, RunWaiting
 from stepwell_protocol.images import Image
-from stepwell_protocol.runs import Run
-from stepwell_store import listings, runs
+from stepwell_protocol.runs import Approval, Decision, Run
+from stepwell_protocol.wording import one_line
+from stepwell_store import approvals, listings, runs
 from stepwell_store.transaction import Row, Tx
 
 HELD_BACK = 200
@@ -37,13 +39,18 @@ class Chats:
         if last.role != "user" or not last.text:
             raise BadInput("messages: the last one must be the user's, and hold text.")
 
-        def read(tx: Tx) -> Run | str | None:
+        def read(tx: Tx) -> Run | Approval | str | None:
             for same in _matching(tx, caller, chat, chat.messages)[:1] if retried else ():
                 if not same.delivered and tx.now - same.created_at < RETRY_SECONDS:
                     return runs.view(tx, same, self._parts.owner)
             if not (before and before[-1].role == "assistant" and (row := _parent(tx, caller, chat, before))):
                 return None
             parent, said = runs.view(tx, row, self._parts.owner), before[-1].text
+            if question := _question(tx, parent, said):
+                if question.status == "pending":
+                    return question
+                if question.decision and question.decision.answer == storable(last.text):
+                    return parent
             if row.status in runs.UNFINISHED:
                 return parent if parent.run_id in said else None
             newest = listings.of_runs(tx, listings.Window(1), tenant_id=caller.tenant, thread_id=row.thread_id)
@@ -53,11 +60,22 @@ class Chats:
 
         if isinstance(found := await self._parts.database.read(read), Run):
             return found
+        if isinstance(found, Approval):
+            return await self._answer(caller, chat, found)
         task = last.text if found else _with_transcript(before, last.text)
         try:
             return NewRun(agent=chat.model, input=task, thread_id=found, images=tuple(map(_image, last.image_urls)))
         except ValidationError as error:
             raise BadInput(f"messages: {error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
+
+    async def _answer(self, caller: Caller, chat: ChatRequest, question: Approval) -> Run:
+        said = Decision(verdict="answer", answer=storable(chat.messages[-1].text), by=caller.user, roles=caller.roles)
+        self._parts.limits.check_input(caller.tenant, said.answer or "")
+        # The run's reply will follow these messages, and the next request must find its thread by them.
+        request = fingerprint(chat, chat.messages)
+        await self._parts.database.transact(lambda tx: runs.asked_again(tx, question.run_id, request))
+        await self._parts.approvals.decide(caller.tenant, question.id, said)
+        return await self._runs.get(caller, question.run_id)
 
     async def delivered(self, run: Run) -> None:
         """From now on, a retry with the same messages is of a later request."""
@@ -109,17 +127,39 @@ def reply_of(run: Run) -> str:
         return run.answer if isinstance(run.answer, str) else json.dumps(run.answer, indent=2, ensure_ascii=False)
     if run.status not in runs.UNFINISHED:
         return run.error or f"{run.run_id} was {run.status}."
-    lines = [f"- {each.tool} ({each.id}): {each.reason}." for each in run.approvals]
+    if question := next((each for each in run.approvals if each.kind == "question"), None):
+        note = f"This task ({run.run_id}) is waiting for your answer ({question.id}). Your next message gives it."
+        return f"{question.args.get('question', '')}\n\n{note}"
+    previewed = {call.approval_id for each in run.approvals for call in each.siblings}
+    lines = [_waiting_line(each) for each in run.approvals if each.id not in previewed]
     state = "is waiting for an approver" if lines else "is still under way"
     return "\n".join(
         [f"This task ({run.run_id}) {state}.", *lines, "It goes on by itself. Ask here later for the outcome."]
     )
 
 
+def _waiting_line(approval: Approval) -> str:
+    who = f" Who decides: {deciding.who_decides(approval)}." * deciding.is_restricted(approval)
+    if approval.kind == "plan":
+        plan = "".join(f"\n  > {line}" for line in str(approval.args.get("plan", "")).splitlines())
+        return f"- Its plan ({approval.id}) must be approved before anything is done.{who}{plan}\n"
+    following = ""
+    if approval.preview and approval.size > 1:
+        following = f" It is the first of {'at least ' * approval.preview.partial}{approval.size} calls."
+    return one_line(f"- {approval.tool} ({approval.id}): {approval.reason}.{following}{who}")
+
+
+def _question(tx: Tx, run: Run, said: str) -> Approval | None:
+    """The one that a reply put to the person."""
+    named = re.findall(rf"This task \({run.run_id}\) is waiting for your answer \((apr_\w+)\)", said)
+    row = approvals.get(tx, named[-1]) if named else None
+    return approvals.view(row) if row and (row.run_id, row.kind) == (run.run_id, "question") else None
+
+
 def _parent(tx: Tx, caller: Caller, chat: ChatRequest, before: Sequence[Turn]) -> Row | None:
     """The run behind the last reply, if only one can be. Word that a run waits names it."""
-    if named := re.search(r"This task \((run_\w+)\) is", before[-1].text):
-        row, ours = runs.find(tx, named[1]), (caller.tenant, caller.user, chat.model, None)
+    if named := re.findall(r"This task \((run_\w+)\) is", before[-1].text):
+        row, ours = runs.find(tx, named[-1]), (caller.tenant, caller.user, chat.model, None)
         return row if row and (row.tenant_id, row.user_id, row.agent, row.erased_at) == ours else None
     found = _matching(tx, caller, chat, before[:-1])
     return found[0] if len(found) == 1 else None

@@ -106,7 +106,7 @@ def test_a_caller_who_may_not_approve_is_told_who_can(remote, tenant, log_in):
     log_in("user")
     tenant.model.says(REFUND)
     terminal = Terminal(remote, "run", "Refund")
-    terminal.expect(f"An approver or an admin of the tenant {tenant.name} can.")
+    terminal.expect("Ask any approver or any admin.")
     assert "Approve?" not in terminal.expect("stepwell resume")
     assert terminal.process.wait(60) == 3
 

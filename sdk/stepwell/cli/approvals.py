@@ -32,7 +32,9 @@ def list_approvals(
 ) -> None:
     """The calls, plans and questions that are waiting, oldest first."""
     with Workbench(config) as bench:
-        found = [each for each in bench.wait(bench.site.pending()) if each.can_decide is not False or not mine]
+        found = [
+            each for each in bench.wait(bench.site.pending()) if not mine or bench.wait(bench.site.may_decide(each))
+        ]
     if as_json:
         show_json(found)
         return
@@ -56,7 +58,7 @@ def show_approval(approval_id: Id, config: Config = None, as_json: AsJson = Fals
     pending = found.status == "pending"
     lines = [f"{found.id}  {cards.title(found) if pending else found.tool}, {_whose(found)}"]
     lines += [line.text for line in cards.whole(found)]
-    show("\n".join([*lines, *(["", *ways(bench, found)] if found.can_decide else [])]))
+    show("\n".join([*lines, *(["", *ways(bench, found)] if pending else [])]))
 
 
 @app.command()
@@ -74,7 +76,7 @@ def approve(
     config: Config = None,
     as_json: AsJson = False,
 ) -> None:
-    """Allow a plan, one call, or calls of its preview. A server then goes on; on this machine, `stepwell resume` does."""
+    """Allow a plan, one call, or calls of its preview. On this machine, `stepwell resume` then goes on."""
     if only and (every or skip):
         raise BadInput("--only names all the calls to accept. Give it without --all and --skip.")
     said = {

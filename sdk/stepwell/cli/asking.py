@@ -54,7 +54,7 @@ def ask(bench: Workbench, approval: Approval) -> bool:
         return False
     if approval.status != "pending":
         return True
-    if approval.can_decide is False:
+    if not bench.wait(bench.site.may_decide(approval)):
         tell(f"You may not decide {approval.id}. Ask {deciding.who_decides(approval)}.")
         return False
     show_card(bench.view, approval)
@@ -74,7 +74,7 @@ def ask(bench: Workbench, approval: Approval) -> bool:
         except (Conflict, Forbidden) as error:
             tell(str(error))
             approval = bench.wait(bench.site.approval(approval.id))
-            if not approval.can_decide:
+            if approval.status != "pending" or not bench.wait(bench.site.may_decide(approval)):
                 return approval.status != "pending"
 
 

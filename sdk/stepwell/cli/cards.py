@@ -1,4 +1,4 @@
-"""A request in words. Text that a model or a tool wrote is quoted or set behind a bar, so it passes for none of ours."""
+"""A request in words. What a model or a tool wrote is quoted or set behind a bar, so it passes for none of ours."""
 
 import json
 from collections import Counter
@@ -82,10 +82,9 @@ def _people(approval: Approval) -> list[Line]:
         found.append(f"Escalated to {deciding.in_words(step.to)} at {when(step.at)}, {why}")
     if approval.status != "pending":
         found.append(f"Settled: {deciding.outcome(approval)}.")
-    elif approval.can_decide is False or deciding.is_restricted(approval):
+    elif deciding.is_restricted(approval):
         then = f" It is escalated at {when(approval.escalates_at)}." if approval.escalates_at else ""
-        you = " You may not." * (approval.can_decide is False)
-        found.append(f"Who decides: {deciding.who_decides(approval)}.{you}{then}")
+        found.append(f"Who decides: {deciding.who_decides(approval)}.{then}")
     return [Line(one_line(text), "dim") for text in found]
 
 

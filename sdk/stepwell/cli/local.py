@@ -112,6 +112,9 @@ class Local:
     async def approval(self, approval_id: str) -> Approval:
         return await self.stack.approval(approval_id)
 
+    async def may_decide(self, approval: Approval) -> bool:
+        return self.stack.may_decide(approval)
+
     async def tools(self) -> list[ToolInfo]:
         version = self.version()
         return await self.stack.registry.tools(version)

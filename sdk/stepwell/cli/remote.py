@@ -10,7 +10,9 @@ from stepwell.cli.site import Check, Watcher, health
 from stepwell.client.asynchronous import AsyncClient
 from stepwell_chassis.documents import parse, read_text
 from stepwell_chassis.validation import locating, validate
+from stepwell_protocol.api import Identity
 from stepwell_protocol.base import Json
+from stepwell_protocol.deciding import may_decide
 from stepwell_protocol.errors import BadInput, Conflict, NotFound, StepwellError, Unavailable
 from stepwell_protocol.events import Event
 from stepwell_protocol.images import Image
@@ -41,6 +43,7 @@ class Remote:
         self.client = AsyncClient(self.url, env.get("STEPWELL_TOKEN", ""), tenant=tenant)
         self._file, self._agent, self._draft = file, agent or env.get("STEPWELL_AGENT"), draft
         self._read_only = read_only
+        self._me: Identity | None = None
         self._shown: dict[str, int] = {}
         """The last event of each run that a watcher need not get."""
 
@@ -119,6 +122,10 @@ class Remote:
 
     async def approval(self, approval_id: str) -> Approval:
         return await self.client.approval(approval_id)
+
+    async def may_decide(self, approval: Approval) -> bool:
+        self._me = self._me or await self.client.me()
+        return may_decide(approval, self._me.user, self._me.roles)
 
     async def tools(self) -> list[ToolInfo]:
         return await self.client.tools(agent=await self.agent(), draft=self._draft)

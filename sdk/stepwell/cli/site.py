@@ -50,6 +50,9 @@ class Site(Protocol):
     async def decide(self, approval_id: str, **decision: Json) -> Approval:
         """`decision` has the fields of `Decision`."""
 
+    async def may_decide(self, approval: Approval) -> bool:
+        """For this caller, while it waits."""
+
     async def tools(self) -> list[ToolInfo]: ...
 
     async def search(self, query: str, limit: int) -> list[ToolInfo]: ...

@@ -34,8 +34,8 @@ async def list_approvals(
         window = paging.window if everything else replace(paging.window, limit=SCANNED_AT_ONCE)
         while len(found) <= paging.limit:
             rows = listings.of_approvals(tx, window, tenant_id=caller.tenant, run_id=run_id)
-            seen = [(row, _for(caller, approvals.view(row))) for row in rows]
-            found += [each for each in seen if everything or each[1].can_decide]
+            seen = [(row, approvals.view(row)) for row in rows]
+            found += [each for each in seen if everything or deciding.may_decide(each[1], caller.user, caller.roles)]
             if len(rows) < window.limit:
                 break
             window = replace(window, after=(rows[-1].created_at, rows[-1].id))
@@ -47,7 +47,7 @@ async def list_approvals(
 @router.get("/{approval_id}")
 async def get_approval(gateway: Here, caller: Anybody, approval_id: Id) -> Approval:
     """Decided or not."""
-    return _for(caller, approvals.view(await gateway.parts.database.read(lambda tx: _visible(tx, caller, approval_id))))
+    return approvals.view(await gateway.parts.database.read(lambda tx: _visible(tx, caller, approval_id)))
 
 
 @router.post("/{approval_id}/decision")
@@ -57,11 +57,7 @@ async def decide(gateway: Here, caller: Anybody, approval_id: Id, wanted: NewDec
     row = await gateway.parts.database.read(lambda tx: _visible(tx, caller, approval_id))
     said = plain(wanted.model_dump(exclude={"decision"}))
     decision = Decision(verdict=wanted.decision, by=caller.user, roles=caller.roles, **said)
-    return _for(caller, await gateway.parts.approvals.decide(row.tenant_id, approval_id, decision))
-
-
-def _for(caller: Caller, approval: Approval) -> Approval:
-    return deciding.marked(approval, caller.user, caller.roles)
+    return await gateway.parts.approvals.decide(row.tenant_id, approval_id, decision)
 
 
 def _visible(tx: Tx, caller: Caller, approval_id: str) -> Row:

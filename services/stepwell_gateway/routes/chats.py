@@ -45,7 +45,10 @@ async def complete_chat(
     key: Annotated[Name | None, Header(alias="Idempotency-Key")] = None,
     retries: Annotated[int, Header(alias="X-Stainless-Retry-Count", include_in_schema=False)] = 0,
 ) -> Response:
-    """The last message is a task, and the reply its answer, or word that it waits for an approver."""
+    """The last message is a task, and the reply its answer, or word that it waits for an approver.
+
+    After a reply that puts the agent's question, the last message answers that.
+    """
     chats, run_id = Chats(gateway.parts, gateway.runs), gateway.runs.new_id(caller, key)
     async with AsyncExitStack() as following:
         try:
