@@ -70,6 +70,7 @@ format: .venv/has-dev ## Format the code
 bench: .venv/has-dev ## Measure CPU, start-up, memory and tokens beside a bare loop
 	@$(COMPILE)
 	@$(BIN)/python -m benchmarks.overhead
+	@$(BIN)/python -m benchmarks.gate
 
 bench-tracing: .venv/has-dev ## Measure what traces cost, also while their collector is away
 	@$(COMPILE)
