@@ -21,6 +21,7 @@ LONGEST_SHOWN = 500
 
 _ADDRESS = re.compile(r"[A-Za-z0-9._+'-]+@([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)")
 _URL = re.compile(r"(?i)[\s\0-\x1f]*(?:[a-z][a-z0-9+.-]*:[/\\]{2}|https?:|[/\\]{2}\w|www\.|mailto:)")
+_LINK = re.compile(r"(?i)(?:https?://|\bwww\.)\S+")
 _URL_NAME = re.compile(
     r"(?:^|[._-])(?i:ur[li]s?|href|endpoint|webhook|host|hostname|domain)$|[a-z](?:Ur[li]|UR[LI])s?$"
 )
@@ -69,7 +70,12 @@ def sensitive_values(tool: Tool, args: dict[str, Json]) -> Iterator[Suspect]:
 
 
 def urls(args: dict[str, Json]) -> Iterator[Suspect]:
-    return ((path, value) for path, value in leaves(args) if _URL.match(value) or _URL_NAME.search(path))
+    """Those within a text too: a chat or a mail program may fetch a link as soon as it shows it."""
+    for path, value in leaves(args):
+        if _URL.match(value) or _URL_NAME.search(path):
+            yield path, value
+        else:
+            yield from ((path, link.rstrip(_CLOSING)) for link in _LINK.findall(value))
 
 
 class Origins:

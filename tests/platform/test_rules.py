@@ -1,11 +1,13 @@
 """Lists, rates and budgets, as an agent's config and its tenant's entry set them."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 from tests.outside import cell
-from tests.platform.conftest import ok
+from tests.platform.conftest import Tenant, ok
+from tests.servers import Cluster, lacking
 
 PAY = cell("final_answer(bank_pay(body={'ref': 'a'}))")
 MANY = cell(
@@ -67,6 +69,21 @@ def test_runs_side_by_side_share_a_limit_exactly(tenant, entry, why):
     answers = [str(run["answer"]) for run in at_once(tenant, 4)]
     assert len(tenant.bank.refs) == 7
     assert sum(why in answer for answer in answers) >= 3
+
+
+@pytest.mark.slow
+def test_replicas_share_a_rate_limit(tmp_path, model, bank):
+    if why := lacking():
+        pytest.skip(why)
+    with ExitStack() as closing:
+        cluster = closing.enter_context(Cluster(tmp_path, model.env, replicas={"registry": 2, "planner": 2}))
+        (tenant := Tenant(cluster, model, bank, closing)).publish(rate_limits=[{"calls": 22, "seconds": 3600}])
+        model.always = obeying(MANY)
+        at_once(tenant, 12)
+        deniers = [
+            name for name in ("registry", "registry-2") if "call.denied" in (tmp_path / f"{name}.log").read_text()
+        ]
+    assert (len(bank.refs), len(deniers)) == (22, 2)
 
 
 def test_a_rate_limit_can_be_for_each_user_and_ends_with_its_window(tenant):

@@ -56,8 +56,8 @@ CALL_ERRORS = Metric("counter", "tool_errors", "Calls that brought no result.", 
 DENIALS = Metric("counter", "denials", "Calls that were denied.", (*_AGENT, "rule"))
 POLICY_MATCHES = Metric("counter", "policy_matches", "Policies that met a task or an answer.", (*_AGENT, "effect"))
 COST_UNITS = Metric("counter", "cost_units", "What calls were charged to their runs' budgets.", _AGENT)
-BUDGET_WARNINGS = Metric("counter", "budget_warnings", "Calls that were let past a budget.", _AGENT)
-BUDGET_BLOCKS = Metric("counter", "budget_blocks", "Calls that a budget stopped.", _AGENT)
+BUDGET_WARNINGS = Metric("counter", "budget_warnings", "Calls and replies that were let past a budget.", _AGENT)
+BUDGET_BLOCKS = Metric("counter", "budget_blocks", "Calls and replies that a budget stopped.", _AGENT)
 
 APPROVALS_ASKED = Metric("counter", "approvals_requested", "Times that a person was asked.", (*_AGENT, "kind"))
 APPROVALS = Metric("counter", "approvals", "Requests that were settled.", (*_AGENT, "outcome"))
