@@ -15,6 +15,7 @@ from stepwell_protocol.platform import Platform
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Approvals, Run, Wake
 from stepwell_protocol.sandbox import CellOrder, CellReply, CellRequest
+from stepwell_protocol.webhooks import NoticeMessage, WebhookMessage
 from stepwell_sandbox import wire
 
 
@@ -24,6 +25,7 @@ def schemas() -> dict[str, str]:
         "platform": Platform.model_json_schema(),
         "event": TypeAdapter(Event).json_schema(mode="serialization"),
         "run": Run.model_json_schema(mode="serialization"),
+        "webhook-message": TypeAdapter(WebhookMessage | NoticeMessage).json_schema(mode="serialization"),
         "queue-message": Wake.model_json_schema(),
         "cell-messages": TypeAdapter(CellRequest | CellOrder | CellReply).json_schema(),
     }

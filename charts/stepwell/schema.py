@@ -188,6 +188,9 @@ def _platform() -> dict[str, Schema]:
     tenant["hosts"] = tenant["caller_hosts"] = secret["hosts"] = list_of(TEXT)
     tenant["models"] = tenant["models"] | {"type": ["object", "array"], "items": TEXT}
     secret["value"] = webhook["secret"] = TEXT
+    webhook["url"] = matching(r"(https?|env|file)://\S+")
+    for key in ("events", "agents"):
+        webhook[key] = {"anyOf": [webhook[key], TEXT]}
     command["args"], command["read"] = list_of(SETTING), list_of(matching("/.*"))
     command["env"]["patternProperties"] = dict.fromkeys(command["env"]["patternProperties"], SETTING)
     model["headers"] = map_of(SETTING)

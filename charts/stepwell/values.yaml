@@ -32,7 +32,7 @@ tools:
   # -- Secret with tool credentials, for the registry alone: each is a variable, and a file in /run/secrets/tools
   existingSecret: ""
 webhooks:
-  # -- Secret with signing secrets, for the gateway alone: each is a variable, and a file in /run/secrets/webhooks
+  # -- Secret with signing secrets and Slack URLs, for the gateway alone: each is a variable, and a file in /run/secrets/webhooks
   existingSecret: ""
 tracing:
   # -- OTEL_*, LANGFUSE_*, LANGSMITH_* and PHOENIX_* variables, for every service but the sandbox

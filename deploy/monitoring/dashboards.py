@@ -82,6 +82,7 @@ def platform() -> Json:
             [
                 bars("Refused", m.REFUSALS, "limit"),
                 bars("Webhooks", m.DELIVERIES, "outcome"),
+                bars("Notices of requests", m.NOTICES, "outcome"),
                 Panel("bars", "Spans", "Empty until traces are set up.", spans),
             ],
         ],
@@ -161,6 +162,7 @@ def agents() -> Json:
                 Panel("lines", "Wait", m.APPROVAL_WAIT.help, wait, "s"),
             ],
             [bars("Asked", m.APPROVALS_ASKED, "kind"), bars("Settled", m.APPROVALS, "outcome")],
+            [bars("Escalated", m.ESCALATIONS, "cause")],
         ],
     }
     variables = {

@@ -2,16 +2,15 @@
 
 from typing import Annotated, TypeAlias
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, field_validator
 
 from stepwell_protocol.api import TenantName
 from stepwell_protocol.issuers import Issuer
 from stepwell_protocol.permits import Permits
+from stepwell_protocol.receivers import Label, Webhook
 from stepwell_protocol.rules import Allowed, Rules
 from stepwell_protocol.sections import NUMBER, Count, Section
-from stepwell_protocol.webhooks import Webhook
 
-Label: TypeAlias = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 Days: TypeAlias = Annotated[float, Field(gt=0, le=10**6), NUMBER]
 
 

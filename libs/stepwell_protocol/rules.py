@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from stepwell_protocol.receivers import Label, OwnWebhook
 from stepwell_protocol.sections import ANY_CASE, AS_LIST, NUMBER, Count, Names, Seconds, Section, UserRole, added
 from stepwell_protocol.tools import Risk
 
@@ -91,3 +92,5 @@ class Asking(Deciders):
     preview: bool = True
     questions: bool = True
     """Whether the model has `ask_user`."""
+    webhooks: dict[Label, OwnWebhook] = added({})
+    """Who is told of requests. A draft names none: its tenant's are in `platform.yaml`."""

@@ -1,38 +1,13 @@
-"""Where a tenant is told that a run has ended or waits, and what it is told."""
+"""What a webhook is told. Nothing that was said or sent: a receiver reads that through the API, with a token."""
 
 from datetime import datetime
-from typing import Annotated, Literal, TypeAlias
-
-from pydantic import Field, field_validator
 
 from stepwell_protocol.base import Message
-from stepwell_protocol.runs import RunStatus
-from stepwell_protocol.sections import Seconds, Section, Text, Url
-
-Occasion: TypeAlias = Literal["run.waiting", "run.ended"]
-
-
-class Webhook(Section):
-    url: Url
-    secret: Text
-    events: Annotated[tuple[Occasion, ...], Field(min_length=1)] = ("run.waiting", "run.ended")
-    ca: Text | None = None
-    timeout_seconds: Annotated[Seconds, Field(le=60)] = 15
-    retry_seconds: tuple[Seconds, ...] = (5, 30, 300, 1_800, 7_200, 18_000, 36_000, 50_400, 72_000, 86_400)
-    """The pause after each failed attempt. When they are used up, the message is given up."""
-
-    @field_validator("secret")
-    @classmethod
-    def _is_reference(cls, given: str) -> str:
-        scheme, _, name = given.partition("://")
-        if scheme not in ("env", "file") or not name:
-            raise ValueError("it should be written as env://NAME or file://PATH")
-        return given
+from stepwell_protocol.receivers import Notice, RunOccasion
+from stepwell_protocol.runs import ApprovalKind, ApprovalStatus, RunStatus
 
 
 class RunNews(Message):
-    """Nothing that was said or sent: a receiver reads that through the API, with a token."""
-
     tenant: str
     run_id: str
     thread_id: str
@@ -46,6 +21,34 @@ class RunNews(Message):
 
 
 class WebhookMessage(Message):
-    type: Occasion
+    type: RunOccasion
     timestamp: datetime
     data: RunNews
+
+
+class Request(Message):
+    id: str
+    kind: ApprovalKind
+    tool: str
+    status: ApprovalStatus
+    approvers: tuple[str, ...]
+    expires_at: datetime | None
+    calls: int
+    """How many its preview lists."""
+    by: str | None
+    """Who escalated or settled it, unless time did."""
+
+
+class ApprovalNews(Message):
+    tenant: str
+    run_id: str
+    thread_id: str
+    agent: str
+    user: str | None
+    approvals: tuple[Request, ...]
+
+
+class NoticeMessage(Message):
+    type: Notice
+    timestamp: datetime
+    data: ApprovalNews

@@ -12,7 +12,7 @@ from stepwell_protocol.base import Json, Schema
 from stepwell_protocol.deciding import chain
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Approval, ApprovalKind, ApprovalStatus, Decision, Origin
-from stepwell_store import escalations, observed
+from stepwell_store import escalations, notices, observed
 from stepwell_store.journal import Journal
 from stepwell_store.tables import approvals, events, runs
 from stepwell_store.transaction import Row, Tx
@@ -25,7 +25,7 @@ _pending_of_run = select(approvals.c.id).where(approvals.c.run_id == bindparam("
 _overdue = _pending_of_run.where(approvals.c.expires_at <= bindparam("now"))
 _created = select(events.c.data).where(events.c.run_id == bindparam("run"), events.c.seq == 1)
 _with_run = (
-    select(*approvals.c["id", "tenant_id", "run_id", "kind", "tool", "created_at"])
+    select(*approvals.c["id", "tenant_id", "run_id", "kind", "tool", "created_at", "announced_at"])
     .add_columns(runs.c.agent, runs.c.thread_id, runs.c.trace)
     .join_from(approvals, runs)
     .where(approvals.c.id == bindparam("id"))
@@ -98,6 +98,8 @@ def settle(tx: Tx, approval_id: str, status: ApprovalStatus, decision: Decision 
     if settled := bool(tx.change(_settle, approval=approval_id, **values)):
         [asked] = tx.rows(_with_run, id=approval_id)
         tx.reports.append(partial(observed.settled, asked=asked, status=status, now=tx.now))
+        if asked.announced_at:
+            notices.add(tx, asked.run_id, "approval.settled", tx.now)
     return settled
 
 

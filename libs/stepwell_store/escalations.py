@@ -9,12 +9,14 @@ from stepwell_protocol.deciding import chain
 from stepwell_protocol.events import ApprovalEscalated
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Escalation
+from stepwell_store import notices
 from stepwell_store.journal import Journal
 from stepwell_store.tables import approvals
 from stepwell_store.transaction import Row, Tx
 
 _waiting = (
     select(*approvals.c["id", "run_id", "kind", "status", "expires_at", "deciders", "escalations", "escalates_at"])
+    .add_columns(approvals.c.announced_at)
     .where(approvals.c.run_id == bindparam("run"), approvals.c.status == "pending")
     .order_by(approvals.c.created_at, approvals.c.id)
 )
@@ -93,3 +95,5 @@ def _store(tx: Tx, rows: list[Row]) -> None:
     step = steps_of(rows[0])[-1]
     moved = ApprovalEscalated(approval_ids=tuple(row.id for row in rows), to=step.to, by=step.by, reason=step.reason)
     Journal(tx, rows[0].run_id).append(moved)
+    if any(row.announced_at for row in rows):
+        notices.add(tx, rows[0].run_id, "approval.escalated", step.at.timestamp())

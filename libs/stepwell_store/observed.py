@@ -78,6 +78,8 @@ def _measure(meter: metrics.Meter, run: Mapping[str, Any], event: Event) -> None
             meter.record(metrics.COST_UNITS, event.cost, *whose)
         case ApprovalRequested():
             meter.record(metrics.APPROVALS_ASKED, 1, *whose, event.approval_kind)
+        case ApprovalEscalated():
+            meter.record(metrics.ESCALATIONS, len(event.approval_ids), *whose, "person" if event.by else "time")
 
 
 def _log(event: Event) -> None:

@@ -56,7 +56,11 @@ def save_version(tx: Tx, version: Version) -> None:
 
 
 def version_of(tx: Tx, run: Row) -> Version:
-    return read_version(tx.rows(_version, tenant=run.tenant_id, id=run.version_id)[0].body)
+    return version_by_id(tx, run.tenant_id, run.version_id)
+
+
+def version_by_id(tx: Tx, tenant: str, version_id: str) -> Version:
+    return read_version(tx.rows(_version, tenant=tenant, id=version_id)[0].body)
 
 
 def read_version(body: str) -> Version:

@@ -165,6 +165,9 @@ outbox = Table(
     Column("tenant_id", Text, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("due_at", Double, nullable=False),
+    # Set where the row is about requests, and not about an event.
+    Column("notice", Text),
+    Column("noticed_at", Double),
     Index("ix_outbox_due", "due_at"),
     Index("ix_outbox_webhook", "tenant_id", "webhook", "due_at"),
 )
@@ -204,6 +207,7 @@ approvals = Table(
     Column("asked_by", Text),
     Column("escalations", Text),
     Column("escalates_at", Double),
+    Column("announced_at", Double),
     Index("ix_approvals_inbox", "tenant_id", "status", "created_at"),
     Index("ix_approvals_run", "run_id", "status"),
     Index("ix_approvals_pending", "created_at", sqlite_where=IS_PENDING, postgresql_where=IS_PENDING),

@@ -5,7 +5,7 @@ import os
 import secrets
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from stepwell_models.choice import Progress
 from stepwell_planner.service import PlannerService
 from stepwell_protocol.base import Json, plain, storable
 from stepwell_protocol.deciding import may_decide
-from stepwell_protocol.errors import BadInput, Conflict
+from stepwell_protocol.errors import BadInput, Conflict, Unavailable
 from stepwell_protocol.events import Event, RunCreated
 from stepwell_protocol.images import Image
 from stepwell_protocol.models import ModelChoice
@@ -28,7 +28,7 @@ from stepwell_protocol.runs import DEFAULT_TENANT, Approval, Decision, Run, Vers
 from stepwell_registry.service import RegistryService
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_sandbox.service import SandboxService
-from stepwell_store import journal, runs
+from stepwell_store import journal, outbox, runs
 from stepwell_store.leases import Owner
 from stepwell_store.sqlite import Sqlite
 from stepwell_store.transaction import Tx
@@ -96,6 +96,7 @@ class Embedded:
                 self._advancing[closing] = ended
                 with self.feed.watching(_id(run_id, "run"), watcher or (lambda event: None)):
                     await self.planner.advance(run_id)
+                    await self._send_notices()
                     return await self.run(run_id)
         except TimeoutError:
             raise Conflict(f"The agent was closed while {run_id} was under way. Resume the run to go on.") from None
@@ -132,6 +133,7 @@ class Embedded:
     async def cancel(self, run_id: str) -> Run:
         """The run starts no more calls. It is still `running` if its process has yet to notice."""
         await self.database.transact(lambda tx: runs.cancel(tx, _row(tx, run_id), self.owner), "sync")
+        await self._send_notices()
         return await self.run(run_id)
 
     async def pending(self) -> list[Approval]:
@@ -145,7 +147,9 @@ class Embedded:
 
     async def decide(self, approval_id: str, **decision: Json) -> Approval:
         said = Decision(**{"by": _user()} | plain(checked(decision)))
-        return await self.approvals.decide(DEFAULT_TENANT, _id(approval_id, "approval"), said)
+        decided = await self.approvals.decide(DEFAULT_TENANT, _id(approval_id, "approval"), said)
+        await self._send_notices()
+        return decided
 
     async def aclose(self) -> None:
         """Runs that are under way stop first, each once its write in flight has its result."""
@@ -161,6 +165,16 @@ class Embedded:
             closing.push_async_callback(self.models.aclose)
             closing.push_async_callback(self.registry.aclose)
             closing.push_async_callback(self.sandbox.aclose)
+
+    async def _send_notices(self) -> None:
+        """No gateway may be there to do it. What fails stays in the outbox for a later call, in any process."""
+        with suppress(Unavailable):
+            due = await self.database.read(outbox.waiting)
+            if own := [(tenant, name) for tenant, name in due if outbox.split(name)[0]]:
+                from stepwell_gateway.webhooks import Webhooks
+
+                async with aclosing(Webhooks(self.database, self.access.platform)) as webhooks:
+                    await asyncio.gather(*(webhooks.flush(*each) for each in own))
 
     async def _submit(self, version: Version, thread_id: str | None, watcher: Watcher | None, **job: Any) -> str:
         if thread_id is not None and not (

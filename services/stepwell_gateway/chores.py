@@ -17,7 +17,7 @@ PAUSE_SECONDS = 1
 @asynccontextmanager
 async def chores(app: FastAPI) -> AsyncIterator[None]:
     parts: Parts = app.state.gateway.parts
-    webhooks = Webhooks(parts)
+    webhooks = Webhooks(parts.database, parts.platform)
     tasks = [asyncio.create_task(_repeat(step)) for step in (webhooks.step, app.state.erasure.step)]
     try:
         yield

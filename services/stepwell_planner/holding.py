@@ -10,7 +10,7 @@ from stepwell_protocol.errors import Stopped
 from stepwell_protocol.events import AnswerHeld, Event, RunEnded, RunWaiting
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Lease, Version
-from stepwell_store import approvals, runs, snapshots, stops, wakes
+from stepwell_store import approvals, notices, runs, snapshots, stops, wakes
 from stepwell_store.database import Database
 from stepwell_store.journal import Journal
 from stepwell_store.snapshots import Snapshot
@@ -90,6 +90,7 @@ class Holding:
             if snapshot:
                 snapshots.save(tx, *self._thread, snapshot)
             journal.append(RunWaiting(approval_ids=tuple(approval_ids)))
+            notices.announce(tx, self.lease.run_id)
             wakes.at_deadline(tx, self.lease.run_id)
             self._measure_wait(tx)
             return True

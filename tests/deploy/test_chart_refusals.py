@@ -60,6 +60,8 @@ IMPOSSIBLE = [
     (tenant("secrets: {KEY: {value: 'env://KEY', hosts: [a.example.com/v1]}}"), "the host a.example.com/v1. Write"),
     (tenant("secrets: {KEY: {value: spelled-out, hosts: [a.example.com]}}"), "Put the secret in tools.existingSecret"),
     (tenant("webhooks: {a: {url: 'https://a.example.com', secret: whsec_1}}"), "Put it in webhooks.existingSecret"),
+    (tenant("webhooks: {a: {url: 'https://a.example.com', format: slack}}"), "Put it in webhooks.existingSecret"),
+    (tenant("webhooks: {a: {url: 'https://a.example.com'}}"), "needs a secret to sign with"),
     ("database: {existingSecret: 'postgresql://a:b@c/d'}", "An existingSecret is no object's name. Create"),
     ("privateCA: {existingConfigMap: Company_CA}", "An existingConfigMap is no object's name"),
     *((f"image: {{tag: {tag}}}", "Put it in quotes") for tag in ("1.10", "1.0", "0123456", "1234e56")),

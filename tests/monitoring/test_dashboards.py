@@ -81,7 +81,11 @@ def prometheus(tmp_path_factory):
         closing.callback((made := Prometheus(folder, jobs)).kill)
         made.sees(f"sum(up) == {len(cluster.processes)}")
         made.tenant = tenant = Tenant(cluster, model, bank, closing)
-        tenant.permit(models=PRICED, webhooks={"all": hook.entry(cluster)}, limits={"input_characters": 100})
+        tenant.permit(
+            models=PRICED,
+            webhooks={"all": hook.entry(cluster, events=["run.ended", "approval.requested"])},
+            limits={"input_characters": 100},
+        )
         _work(tenant, made)
         _break_and_mend(tenant, cluster, made)
         yield made
@@ -103,7 +107,8 @@ def _work(tenant, prometheus):
     model.says(cell(f"{pay}\nbank_deposit(body={{'ref': 'B'}})"), "It is over budget.", 401)
     assert [tenant.run()["status"], tenant.run()["status"]] == ["done", "failed"]
     model.says(cell(f"final_answer({refund})"), cell(refund), cell(pay))
-    approved, _ = tenant.run(), tenant.run()
+    approved, escalated = tenant.run(), tenant.run()
+    tenant.decide(escalated["approvals"][0], "escalate", reason="Too much")
     tenant.bank.faults.append("drop")
     assert tenant.run()["approvals"][0]["kind"] == "in_doubt"
     tenant.decide(approved["approvals"][0])

@@ -120,3 +120,12 @@ def test_a_reply_does_not_outlive_its_key(client, tenant, stream):
     [run] = ok(tenant.admin.get("/v1/runs"))["items"]
     ok(tenant.admin.post(f"/v1/runs/{run['run_id']}/cancel"))
     assert tenant.settled(run)["status"] == "cancelled"
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_question_is_the_reply_and_the_next_message_answers_it(client, tenant, stream):
+    tenant.model.says(cell("order = ask_user('Which order?')\nfinal_answer('Noted.')"), cell("final_answer(order)"))
+    question = say(client, "Refund", stream=stream)
+    assert question.startswith("Which order?\n")
+    assert [say(client, "Refund", question, "A7", stream=stream) for _ in "12"] == ["Noted."] * 2
+    assert say(client, "Refund", question, "A7", "Noted.", "Which was it?", stream=stream) == "A7"

@@ -221,7 +221,9 @@
 {{- range $tenant, $its := $tenants }}
 {{- $hosts := concat ($its.hosts | default list) ($its.caller_hosts | default list) }}
 {{- range $name, $hook := $its.webhooks }}
-{{- if not (regexMatch "^(env|file)://.+" $hook.secret) }}
+{{- if not (or $hook.secret (eq (toString $hook.format) "slack")) }}
+{{- $faults = append $faults (printf "platform.tenants.%s.webhooks.%s needs a secret to sign with, or else format: slack." $tenant $name) }}
+{{- else if not (regexMatch "^(env|file)://.+" ($hook.secret | default $hook.url)) }}
 {{- $faults = append $faults (printf "platform.tenants.%s.webhooks.%s spells out its secret. Put it in webhooks.existingSecret, and write file:///run/secrets/webhooks/KEY." $tenant $name) }}
 {{- end }}
 {{- end }}

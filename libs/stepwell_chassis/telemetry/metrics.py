@@ -61,6 +61,8 @@ BUDGET_BLOCKS = Metric("counter", "budget_blocks", "Calls and replies that a bud
 
 APPROVALS_ASKED = Metric("counter", "approvals_requested", "Times that a person was asked.", (*_AGENT, "kind"))
 APPROVALS = Metric("counter", "approvals", "Requests that were settled.", (*_AGENT, "outcome"))
+ESCALATIONS = Metric("counter", "approval_escalations", "Requests that went to other people.", (*_AGENT, "cause"))
+NOTICES = Metric("counter", "approval_notices", "Attempts to tell a webhook of requests.", ("about", "outcome"))
 APPROVAL_WAIT = Metric("histogram", "approval_wait_seconds", "From asking to the outcome.", _AGENT, _SLOW)
 APPROVALS_PENDING = Metric("gauge", "approvals_pending", "Calls that wait for approval.", _AGENT)
 APPROVAL_AGE = Metric("gauge", "approval_oldest_seconds", "The age of the oldest request that waits.", _AGENT)

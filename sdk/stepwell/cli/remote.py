@@ -115,7 +115,7 @@ class Remote:
             case "deny":
                 return await self.client.deny(approval_id, **decision)
             case "answer":
-                return await self.client.answer(approval_id, **decision)
+                return await self.client.answer(approval_id, decision["answer"])
             case "escalate":
                 return await self.client.escalate(approval_id, **decision)
         return await self.client.resolve(approval_id, verdict, **decision)

@@ -209,9 +209,9 @@ class AsyncClient:
         """Refuse it, and with `calls` those that wait beside it. The model is told the reason, and may act on it."""
         return await self._decide(approval_id, verdict="deny", reason=reason, calls=calls)
 
-    async def answer(self, approval_id: str, answer: str) -> Approval:
+    async def answer(self, approval_id: str, text: str) -> Approval:
         """Reply to the model's question."""
-        return await self._decide(approval_id, verdict="answer", answer=answer)
+        return await self._decide(approval_id, verdict="answer", answer=text)
 
     async def escalate(self, approval_id: str, *, reason: str) -> Approval:
         """Hand it to the next people in `approvals.escalate_to`, or else to the admins."""

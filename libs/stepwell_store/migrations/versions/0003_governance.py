@@ -14,7 +14,10 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("previewed_cell", sa.Integer()))
     for name in ("deciders", "origins", "code", "preview", "asked_by", "escalations"):
         op.add_column("approvals", sa.Column(name, sa.Text()))
-    op.add_column("approvals", sa.Column("escalates_at", sa.Double()))
+    for name in ("escalates_at", "announced_at"):
+        op.add_column("approvals", sa.Column(name, sa.Double()))
+    op.add_column("outbox", sa.Column("notice", sa.Text()))
+    op.add_column("outbox", sa.Column("noticed_at", sa.Double()))
     op.create_table(
         "foreseen",
         sa.Column("approval_id", sa.Text(), nullable=False),
