@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from stepwell_chassis.rpc import offer
 from stepwell_chassis.web import new_app
 from stepwell_gateway.app import create_app
+from stepwell_protocol.base import Schema
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.events import Event
 from stepwell_protocol.platform import Platform
@@ -19,9 +20,16 @@ from stepwell_protocol.webhooks import NoticeMessage, WebhookMessage
 from stepwell_sandbox import wire
 
 
+def _as_written(schema: Schema) -> Schema:
+    """`policies` has more spellings in a file than the one that is stored, and an editor must not mark those."""
+    stored, short = schema["properties"]["policies"], {"type": ["string", "object"]}
+    schema["properties"]["policies"] = {"anyOf": [stored, short, {"type": "array", "items": short}]}
+    return schema
+
+
 def schemas() -> dict[str, str]:
     made = {
-        "agent-config": AgentConfig.model_json_schema(),
+        "agent-config": _as_written(AgentConfig.model_json_schema()),
         "platform": Platform.model_json_schema(),
         "event": TypeAdapter(Event).json_schema(mode="serialization"),
         "run": Run.model_json_schema(mode="serialization"),

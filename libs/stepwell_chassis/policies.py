@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import PurePath
 from typing import Annotated, TypeVar
 
@@ -66,18 +66,20 @@ class _Export(Section):
     policies: Annotated[tuple[Json, ...], Field(max_length=MOST)]
 
 
-def in_text(text: str, name: str, file: PurePath | None = None) -> list[Policy]:
+def in_text(
+    text: str, name: str, file: PurePath | None = None, bounded: Callable[[Json], Json] = lambda document: document
+) -> list[Policy]:
     """Those of a Markdown, YAML or JSON document. Errors call it `name`. Its `file` gives a default type and id."""
     kind, stem = (FOLDERS.get(file.parent.name.lower()), file.stem) if file else (None, None)
     front = _FRONT.fullmatch(text)
     if file.suffix.lower() in MARKDOWN if file else front:
         if front is None:
             raise BadConfig(f"{name}, line 1: it has no front matter. Put the policy's keys between two lines of ---.")
-        head = parse(front[1], name, unique_keys=True) or {}
+        head = bounded(parse(front[1], name, unique_keys=True) or {})
         return [_policy(head, _lines(name, front[1]), kind, stem, front[2].strip(), keep_source=False)]
     if (document := parse(text, name, unique_keys=True)) is None:
         raise BadConfig(f"{name}, line 1: it is empty. Write a policy in it, or remove it.")
-    return distinct(inline(document, _lines(name, text), kind, stem, keep_source=file is None))
+    return distinct(inline(bounded(document), _lines(name, text), kind, stem, keep_source=file is None))
 
 
 def inline(

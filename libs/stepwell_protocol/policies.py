@@ -44,6 +44,13 @@ class BasePolicy(Tagged):
             raise ValueError("it should be one line of plain text")
         return text
 
+    @field_validator("*")
+    @classmethod
+    def _storable(cls, value: object) -> object:
+        if isinstance(value, str) and "\0" in value:
+            raise ValueError("it holds a NUL character")
+        return value
+
     def is_like(self, other: "BasePolicy") -> bool:
         """Equal, wherever each was read from."""
         return self.model_dump(exclude={"source"}) == other.model_dump(exclude={"source"})

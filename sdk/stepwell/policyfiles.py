@@ -36,6 +36,13 @@ def read(
     return tuple(policies.distinct(each for source in sources for each in reader.given(*source)))
 
 
+def written_out(folder: Path, given: Json, where: Where, config: Path | None = None) -> list[dict[str, Json]]:
+    """For a server, which reads no files, and is not told where `folder` is."""
+    found = read([(folder, given, where)], config=config)
+    local = (each.model_copy(update={"source": each.source.removeprefix(f"{folder}{os.sep}")}) for each in found)
+    return [each.model_dump(mode="json", exclude_defaults=True) for each in local]
+
+
 class _Reader:
     def __init__(self, stamps: dict[Path, object], warn: Callable[[str], None], config: Path | None) -> None:
         self._stamps, self._warn, self._config = stamps, warn, config and config.resolve()

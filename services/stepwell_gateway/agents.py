@@ -1,6 +1,7 @@
 """Drafts and versions."""
 
 import difflib
+from collections.abc import Sequence
 
 import yaml
 from pydantic_core import from_json
@@ -21,6 +22,10 @@ FROM_FILE = "From the server's config file"
 
 class StaleDraft(StepwellError):
     code, status = "stale_draft", 412
+
+    @classmethod
+    def at(cls, revision: int) -> "StaleDraft":
+        return cls(f"The draft has changed since you read it, and is at revision {revision}. Read it again, and retry.")
 
 
 class Agents:
@@ -116,13 +121,16 @@ class Agents:
 
     def _as_version(self, tenant: str, name: str, document: Json) -> Version:
         """Every config that comes over HTTP passes here, when it is saved and again whenever it is used."""
-        config = validate(
-            {"name": name} | document if isinstance(document, dict) else document, lambda path: "The draft"
-        )
+        config = validate({"name": name} | document if isinstance(document, dict) else document, _in_draft)
         if config.name != name:
             raise BadConfig(f"The draft's `name` is not {name}, as in the address. Correct one of them.")
         drafts.check(config, self._platform.current().tenant(tenant))
         return Version(config=config, tenant=tenant, trusted=False, folder="")
+
+
+def _in_draft(path: Sequence[str | int]) -> str:
+    """A draft has no lines, and a policy's faults name only its own keys."""
+    return f"The draft, policies.{path[1]}" if path[1:] and path[0] == "policies" else "The draft"
 
 
 def existing(tx: Tx, tenant: str, name: str) -> Row:
@@ -144,6 +152,4 @@ def _live_document(tx: Tx, agent: Row) -> Json:
 def _check_revision(agent: Row | None, seen: str | None) -> None:
     now = agent.revision if agent else 0
     if seen is not None and seen != str(now) and not (seen == "*" and agent):
-        raise StaleDraft(
-            f"The draft has changed since you read it, and is at revision {now}. Read it again, and retry."
-        )
+        raise StaleDraft.at(now)

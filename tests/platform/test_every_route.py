@@ -15,6 +15,7 @@ SPEC = json.loads((ROOT / "proto" / "gateway.openapi.json").read_text("utf-8"))
 ROUTES = {spec["operationId"]: (method, path) for path, item in SPEC["paths"].items() for method, spec in item.items()}
 OPEN = {"healthz", "readyz", "metrics"}
 SCHEMATHESIS = ROOT / ".fuzz" / "bin" / "schemathesis"
+POLICY = {"type": "tool_guide", "id": "guide", "target_tools": "*", "content": "MARK"}
 
 _ALL = "user approver builder"
 # Who may use each route besides an admin, on a run that is another user's.
@@ -26,6 +27,7 @@ ALLOWED = {
     "list_approvals": _ALL,
     **dict.fromkeys(["cancel_run", "resume_run", "get_approval", "decide"], "approver"),
     **dict.fromkeys(["get_draft", "put_draft", "validate_draft", "diff_draft", "publish", "rollback"], "builder"),
+    **dict.fromkeys(["list_policies", "list_draft_policies", "add_policies", "remove_policy"], "builder"),
     **dict.fromkeys(["list_versions", "get_version", "check_tools", "accept_tools", "backtest_draft"], "builder"),
     **dict.fromkeys(["create_key", "list_keys", "revoke_key", "erase_thread", "erase_user"], ""),
 }
@@ -36,14 +38,14 @@ class Walk:
 
     def __init__(self, tenant):
         self.tenant = tenant
-        tenant.publish(instructions="MARK")
+        tenant.publish(instructions="MARK", policies=[POLICY])
         tenant.model.says(cell("bank_refund(body={'ref': 'MARK'})"))
         tenant.model.always = "Hello."
         owner = tenant.member("user", "owner")
         self.run = run = ok(owner.post("/v1/runs", json={"agent": "bank", "input": "MARK", "wait": True}))
         key = ok(tenant.admin.post("/v1/keys", json={"user": "MARK", "roles": ["user"]}))
         self.ids = {"approval_id": run["approvals"][0]["id"], "key_id": key["id"], "name": "bank", "version": 1}
-        self.ids |= {"run_id": run["run_id"], "thread_id": run["thread_id"], "user": "owner"}
+        self.ids |= {"run_id": run["run_id"], "thread_id": run["thread_id"], "user": "owner", "policy_id": "guide"}
 
     def send(self, client, name, **headers):
         method, path = ROUTES[name]
@@ -51,7 +53,8 @@ class Walk:
             "start_run": {"agent": "bank", "input": "Go", "wait": True},
             "complete_chat": {"model": "bank", "messages": [{"role": "user", "content": "Go"}]},
             "decide": {"decision": "approve"},
-            "put_draft": {},
+            "put_draft": {"policies": [POLICY]},
+            "add_policies": POLICY,
             "create_key": {"tenant": self.tenant.name, "user": "a", "roles": ["user"]},
         }.get(name)
         url = path.format(**self.ids | ({"name": "bank_pay"} if name == "describe_tool" else {}))
@@ -102,7 +105,7 @@ def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
     for name in sorted(ALLOWED, key=lambda name: name == "put_draft"):
         refused(walk.send(stranger, name, **{"Stepwell-Tenant": tenant.name}), 403)
         response = walk.send(stranger, name)
-        own = name in ("put_draft", "me", "erase_user") or re.fullmatch("list_(?!tools|versions).*", name)
+        own = name in ("put_draft", "me", "erase_user") or re.fullmatch("list_(?!tools|.*policies|versions).*", name)
         assert response.status_code in ((200, 404) if own else (403, 404)), name
         assert not own or not re.search(f"MARK|bank|{walk.run['run_id']}", response.text), name
     assert walk.state() == before

@@ -28,7 +28,7 @@ _COMMANDS = {
     "servers": ("serve", "service", "migrate"),
 }
 """By their modules."""
-_GROUPS = ("runs", "approvals", "tools", "agents", "keys")
+_GROUPS = ("runs", "approvals", "tools", "policies", "agents", "keys")
 
 
 def _load(word: str) -> None:

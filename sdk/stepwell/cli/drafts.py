@@ -81,13 +81,21 @@ def _file(bench: Workbench) -> Path:
 def _document(file: Path, name: str) -> dict[str, Json]:
     """The keys that the file sets, checked."""
     text = read_text(file)
+    policies: dict[str, Json] = {}
     written, where = parse(text, str(file), unique_keys=True), locating(file, text)
     if isinstance(written, dict) and tool_file_names(lower_keys(written, ["tools"]).get("tools")):
         raise BadConfig(
             f"{where(['tools'])}: `tools` names a file, and a server reads none of yours. "
             "Write its apps out under `tools`, with each spec as a URL."
         )
-    document = validate({} if written is None else written, where).model_dump(mode="json", exclude_unset=True)
+    if isinstance(written, dict) and (given := (written := lower_keys(written, ["policies"])).get("policies")):
+        from stepwell import policyfiles
+
+        own = policyfiles.written_out(file.parent, given, lambda path: where(["policies", *path]), file)
+        written, policies = written | {"policies": None}, {"policies": own}
+    document = (
+        validate({} if written is None else written, where).model_dump(mode="json", exclude_unset=True) | policies
+    )
     for app, source in document.get("tools", {}).items():
         for place in _secrets(source):
             path = ["tools", app, *place]
@@ -134,4 +142,6 @@ def _essence(document: dict[str, Json], name: str) -> dict[str, Json]:
     """Without the defaults, so that two spellings of one config are equal."""
     with suppress(BadConfig):
         document = validate(document, lambda path: name).model_dump(mode="json", exclude_defaults=True)
+        for policy in document.get("policies", ()):
+            policy.pop("source", None)
     return document | {"name": name}

@@ -21,6 +21,7 @@ from stepwell_protocol.api import (
     Identity,
     IssuedKey,
     Key,
+    Page,
     Release,
     Role,
     Thread,
@@ -312,6 +313,28 @@ class AsyncClient:
     async def save_draft(self, config: Mapping[str, Json], *, revision: int | None, agent: str | None = None) -> Draft:
         """`revision` is the one that was edited, 0 for a new agent, or None to replace whatever is there."""
         return await self._draft("PUT", agent or config.get("name"), dict(config), _if_match(revision))
+
+    async def policies(self, *, agent: str | None = None, draft: bool = False) -> list[dict[str, Json]]:
+        """The live version's, or the draft's, each as its JSON."""
+        return [item async for item in self._wire.items(await self._of(agent, "draft/" * draft + "policies"))]
+
+    async def add_policies(
+        self, given: Json, *, replace: bool = False, revision: int | None = None, agent: str | None = None
+    ) -> list[dict[str, Json]]:
+        """To the draft: all or none. `given` is as the config's `policies`, and its files are read here."""
+        from stepwell import policyfiles
+
+        body = policyfiles.written_out(Path.cwd(), given, lambda path: "add_policies()")
+        path, query = await self._of(agent, "draft/policies"), {"replace": replace}
+        reply = await self._wire.send("POST", path, query=query, body=body, headers=_if_match(revision))
+        return read(Page[dict[str, Json]], content(reply)).items
+
+    async def remove_policy(
+        self, policy_id: str, *, revision: int | None = None, agent: str | None = None
+    ) -> dict[str, Json]:
+        """From the draft. Returns it."""
+        path = await self._of(agent, f"draft/policies/{step(policy_id, 'the id of a policy')}")
+        return dict(content(await self._wire.send("DELETE", path, headers=_if_match(revision))))
 
     async def validate(self, *, agent: str | None = None) -> Validation:
         """Check the draft under the operator's rules, and try each of its apps."""

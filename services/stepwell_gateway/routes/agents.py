@@ -51,8 +51,8 @@ async def put_draft(
     if_none_match: Annotated[str | None, Header(description="`*`: only if there is no draft yet.")] = None,
 ) -> dict[str, Json]:
     """Save the config, in JSON or YAML. With `If-Match`, a draft that has changed since is a 412."""
-    document = _bounded(parse(decode(await request.body()), "The draft", unique_keys=True))
-    seen = "0" if if_none_match == "*" else _revision(if_match)
+    document = bounded(parse(decode(await request.body()), "The draft", unique_keys=True))
+    seen = "0" if if_none_match == "*" else revision_in(if_match)
     response.headers["ETag"] = f'"{await gateway.agents.save(caller.tenant, name, document, seen)}"'
     return dict(document)
 
@@ -87,7 +87,7 @@ async def publish(
     gateway: Here, caller: Builder, name: Id, wanted: NewRelease | None = None, if_match: IfMatch = None
 ) -> Release:
     """Make the draft an immutable version, which new runs get. Runs that have begun keep theirs."""
-    return await gateway.agents.publish(caller, name, wanted.note if wanted else "", _revision(if_match))
+    return await gateway.agents.publish(caller, name, wanted.note if wanted else "", revision_in(if_match))
 
 
 @router.post("/{name}/rollback")
@@ -111,12 +111,12 @@ async def get_version(gateway: Here, caller: Builder, name: Id, version: Annotat
     return await gateway.parts.database.read(lambda tx: published(tx, existing(tx, caller.tenant, name), version))
 
 
-def _revision(tag: str | None) -> str | None:
+def revision_in(tag: str | None) -> str | None:
     # A proxy that compresses the reply makes its tag a weak one.
     return None if tag is None else tag.strip().removeprefix("W/").strip('"')
 
 
-def _bounded(document: Json) -> Json:
+def bounded(document: Json) -> Json:
     """A few lines of YAML aliases can stand for millions of values."""
     level, count, size = [document], 0, 0
     for _ in range(50):
