@@ -133,6 +133,9 @@ class Registry(Protocol):
 
     async def search(self, version: Version, query: str, limit: int) -> list[ToolInfo]: ...
 
+    async def selected(self, version: Version, pattern: str) -> list[str]:
+        """The names of the tools that a rule with this pattern means."""
+
     async def describe(self, version: Version, name: str, part: str = "") -> ToolDetail:
         """By any of the tool's names. Raises `NotFound`."""
 

@@ -20,6 +20,8 @@ ApprovalStatus: TypeAlias = Literal[
 ]
 
 DEFAULT_TENANT = "default"
+OPERATOR = "operator"
+"""The user that the operator's token stands for."""
 
 
 class FunctionRules(Message):

@@ -3,17 +3,23 @@
 from datetime import UTC, datetime
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import bindparam, func, insert, select, update
+from sqlalchemy import bindparam, func, insert, select, union, update
 
-from stepwell_protocol.api import Release
-from stepwell_protocol.base import Json
+from stepwell_protocol.api import Release, differences
+from stepwell_protocol.base import Json, digest
 from stepwell_protocol.runs import Version
-from stepwell_store import runs
+from stepwell_store import changes, runs
 from stepwell_store.tables import agents, releases, versions
 from stepwell_store.transaction import Row, Tx
 
+MOST_KEYS = 100
+
 _agent = (agents.c.tenant_id == bindparam("tenant")) & (agents.c.name == bindparam("agent"))
 _get, _insert, _update = select(agents).where(_agent), insert(agents), update(agents).where(_agent)
+_names = union(
+    select(agents.c.name).where(agents.c.tenant_id == bindparam("tenant")),
+    select(versions.c.agent).where(versions.c.tenant_id == bindparam("tenant")),
+)
 _lock = _get.with_for_update(key_share=True)
 _of_tenant = (
     select(agents.c.name, agents.c.live, agents.c.revision)
@@ -50,8 +56,16 @@ def of_tenant(tx: Tx, tenant: str, after: str, limit: int) -> list[Row]:
     return tx.rows(_of_tenant, tenant=tenant, after=after, n=limit)
 
 
-def save_draft(tx: Tx, tenant: str, name: str, document: Json) -> int:
-    revision: int = _made(tx, tenant, name).revision + 1
+def names(tx: Tx, tenant: str) -> list[str]:
+    """Also of those that have only been run from a file."""
+    return [row.name for row in tx.rows(_names, tenant=tenant)]
+
+
+def save_draft(tx: Tx, tenant: str, name: str, document: Json, by: str) -> int:
+    agent = _made(tx, tenant, name)
+    revision: int = agent.revision + 1
+    changed = _changed(from_json(agent.draft) if agent.revision else live_document(tx, agent), document)
+    changes.record(tx, tenant, "draft.saved", by, agent=name, revision=revision, digest=digest(document), **changed)
     tx.change(_update, tenant=tenant, agent=name, draft=to_json(document).decode(), revision=revision)
     return revision
 
@@ -59,17 +73,24 @@ def save_draft(tx: Tx, tenant: str, name: str, document: Json) -> int:
 def publish(tx: Tx, version: Version, document: Json, author: str, note: str) -> Release:
     """Add a version, and make it live. `document` is its config as its author wrote it."""
     tenant, name = version.tenant, version.config.name
-    _made(tx, tenant, name)
+    changed = _changed(live_document(tx, _made(tx, tenant, name)), document)
     runs.save_version(tx, version)
     number = tx.rows(_last, tenant=tenant, agent=name)[0].number + 1
     said = {"document": to_json(document).decode(), "author": author, "note": note, "created_at": tx.now}
     tx.change(_insert_release, tenant_id=tenant, agent=name, number=number, version_id=version.id, **said)
-    make_live(tx, tenant, name, number)
+    tx.change(_update, tenant=tenant, agent=name, live=number)
+    about = {"number": number, "version": version.id, "digest": digest(document), "note_digest": digest(note)} | changed
+    changes.record(tx, tenant, "agent.published", author, agent=name, reason=note, **about)
     return _view(tx.rows(_release, tenant=tenant, agent=name, number=number)[0], number)
 
 
-def make_live(tx: Tx, tenant: str, name: str, number: int) -> None:
-    tx.change(_update, tenant=tenant, agent=name, live=number)
+def roll_back(tx: Tx, agent: Row, number: int, by: str) -> None:
+    tx.change(_update, tenant=agent.tenant_id, agent=agent.name, live=number)
+    changes.record(tx, agent.tenant_id, "agent.rolled_back", by, agent=agent.name, number=number, was=agent.live)
+
+
+def live_document(tx: Tx, agent: Row) -> Json:
+    return live.config if (live := release(tx, agent, agent.live)) else {}
 
 
 def live_version(tx: Tx, tenant: str, name: str) -> Version | None:
@@ -95,9 +116,14 @@ def releases_of(tx: Tx, agent: Row, before: int, limit: int) -> list[Release]:
 
 def _made(tx: Tx, tenant: str, name: str) -> Row:
     if get(tx, tenant, name) is None:
-        runs.save_tenant(tx, tenant)
+        changes.save_tenant(tx, tenant)
         tx.change(_insert, tenant_id=tenant, name=name, revision=0)
     return get(tx, tenant, name)
+
+
+def _changed(old: Json, new: Json) -> dict[str, Json]:
+    """Only the keys: the chain is for ever, and their values could be anything."""
+    return {"changed": [each.path for each in differences(old, new)][:MOST_KEYS]}
 
 
 def _view(row: Row, live: int | None) -> Release:

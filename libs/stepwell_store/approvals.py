@@ -12,7 +12,7 @@ from stepwell_protocol.base import Json, Schema
 from stepwell_protocol.deciding import chain
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Approval, ApprovalKind, ApprovalStatus, Decision, Origin
-from stepwell_store import escalations, notices, observed
+from stepwell_store import changes, escalations, notices, observed
 from stepwell_store.journal import Journal
 from stepwell_store.tables import approvals, events, runs
 from stepwell_store.transaction import Row, Tx
@@ -97,6 +97,8 @@ def settle(tx: Tx, approval_id: str, status: ApprovalStatus, decision: Decision 
     values = {"status": status, "decision": decision and decision.model_dump_json(), "decided_at": tx.now}
     if settled := bool(tx.change(_settle, approval=approval_id, **values)):
         [asked] = tx.rows(_with_run, id=approval_id)
+        if decision:
+            changes.record_decision(tx, asked, status, decision.by, decision.model_dump_json())
         tx.reports.append(partial(observed.settled, asked=asked, status=status, now=tx.now))
         if asked.announced_at:
             notices.add(tx, asked.run_id, "approval.settled", tx.now)

@@ -4,6 +4,7 @@ import secrets
 
 from sqlalchemy import bindparam, delete, exists, null, or_, select, update
 
+from stepwell_store import changes
 from stepwell_store.outbox import UNROUTED
 from stepwell_store.runs import UNFINISHED
 from stepwell_store.tables import approvals, blobs, events, foreseen, outbox, runs, snapshots, tenants
@@ -13,7 +14,7 @@ _kept = (runs.c.tenant_id == bindparam("tenant")) & runs.c.erased_at.is_(None)
 _in_thread = _kept & (runs.c.thread_id == bindparam("thread"))
 _unfinished = or_(*(runs.c.status == status for status in UNFINISHED))
 _lock = (
-    select(runs.c.id, runs.c.thread_id, runs.c.status, runs.c.user_id, runs.c.seq)
+    select(runs.c.id, runs.c.thread_id, runs.c.status, runs.c.user_id, runs.c.seq, runs.c.agent)
     .where(_in_thread)
     .order_by(runs.c.position)
     .with_for_update(key_share=True)
@@ -60,8 +61,10 @@ def lock(tx: Tx, tenant: str, thread_id: str) -> list[Row]:
     return rows
 
 
-def erase(tx: Tx, tenant: str, thread_id: str) -> None:
+def erase(tx: Tx, tenant: str, thread_id: str, by: str | None = None) -> None:
     """For a thread that is locked, and has no unfinished run. Its id, which may itself be personal, becomes free."""
+    for run in tx.rows(_lock, tenant=tenant, thread=thread_id):
+        changes.record_erasure(tx, tenant, run, by)
     for statement in _erasing:
         tx.change(statement, tenant=tenant, thread=thread_id)
     tx.change(_blank, tenant=tenant, thread=thread_id, thread_id=f"erased_{secrets.token_hex(16)}", erased_at=tx.now)

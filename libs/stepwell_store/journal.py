@@ -1,6 +1,6 @@
 """A run's append-only events. Each is chained to the last by a keyed hash, with its personal part in a blob."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache, partial
 from typing import Any, Self
@@ -20,10 +20,11 @@ from stepwell_protocol.events import (
     RunWaiting,
 )
 from stepwell_protocol.runs import Lease
-from stepwell_store import observed, outbox
+from stepwell_store import changes, observed, outbox
 from stepwell_store.tables import blobs, events, runs
 from stepwell_store.transaction import Row, Tx
 
+_PAGE = 500
 _COLUMNS = {"run_id", "seq", "at", "kind"}
 _UNREAD = {"version_id", "position", "owner", "lease_until", "resumable", "task", "answer", "error"}
 _UNREAD |= {"wake_at", "queued_at", "request", "caller_token"}
@@ -35,6 +36,7 @@ _lock = (
     .with_for_update(key_share=True)
 )
 _head = select(runs.c.head).where(runs.c.id == bindparam("run"))
+_hash = select(events.c.hash).where(events.c.run_id == bindparam("run"), events.c.seq == bindparam("seq"))
 _update = update(runs).where(runs.c.id == bindparam("run"))
 _insert_events, _insert_blobs = insert(events), insert(blobs)
 _read = (
@@ -43,7 +45,8 @@ _read = (
     .where(events.c.run_id == bindparam("run"))
     .order_by(events.c.seq)
 )
-_read_chain = _read.add_columns(events.c.cell, events.c.call, events.c.blob_digest, events.c.hash)
+_read_chain = _read.add_columns(events.c.cell, events.c.call, events.c.blob_digest, events.c.hash).limit(_PAGE)
+_read_chain_after = _read_chain.where(events.c.seq > bindparam("seq"))
 _read_after = _read.where(events.c.seq > bindparam("seq")).limit(bindparam("n"))
 _read_cell = _read.where(events.c.cell == bindparam("cell"))
 _read_call = _read_cell.where(events.c.call == bindparam("call"))
@@ -79,7 +82,9 @@ class Journal:
         """Store the events, bring the run's row in line with them, and return them numbered."""
         tx, run = self.tx, self.run
         at = datetime.fromtimestamp(tx.now, UTC)
-        rows, bodies, stamped, changed = [], [], [], {"seq", "head"}
+        rows, bodies, stamped, changed = [], [], [], {"seq", "head", "seal"}
+        # Sealing a journal that has been cut short would hide that.
+        was_sealed = self._is_sealed()
         for event in new:
             run["seq"] += 1
             row = {
@@ -104,6 +109,7 @@ class Journal:
             if run["served"] and isinstance(event, RunWaiting | RunEnded):
                 outbox.add(tx, run["tenant_id"], run["id"], run["seq"])
         if rows:
+            run["seal"] = seal(tx, run, run["seq"], run["head"]) if was_sealed else run["seal"]
             tx.change_all(_insert_events, rows)
             # A call's result may come after its run was cancelled and erased.
             tx.change_all(_insert_blobs, [] if run["erased_at"] else bodies)
@@ -118,6 +124,14 @@ class Journal:
 
     def of_call(self, cell: int, call: int) -> list[Event]:
         return _events(self.tx.rows(_read_call, run=self.run["id"], cell=cell, call=call))
+
+    def _is_sealed(self) -> bool:
+        run = self.run
+        seq, head = changes.sealed_at(run["seal"]), run["head"]
+        # During an upgrade, the release before may have added events, and it moves no seal.
+        if 0 < seq < run["seq"] and (row := self.tx.first(_hash, run=run["id"], seq=seq)):
+            head = row.hash
+        return not run["seq"] or (seq <= run["seq"] and run["seal"] == seal(self.tx, run, seq, head))
 
 
 def read(tx: Tx, run_id: str, kinds: tuple[str, ...] = (), after: int = 0) -> list[Event]:
@@ -145,11 +159,36 @@ def cells(tx: Tx, run_id: str) -> int:
 def first_break(tx: Tx, run_id: str) -> int | None:
     """The number of the first event that was changed or removed, or None. An erased blob is no break."""
     head, seq = "", 0
-    for seq, row in enumerate(tx.rows(_read_chain, run=run_id), 1):
-        head = _link(tx, head, row._asdict())
-        if row.hash != head or (row.body is not None and tx.sign(row.body) != row.blob_digest):
+    for seq, row in enumerate(stored(tx, run_id), 1):
+        if not follows(tx, head, seq, row):
             return seq
+        head = row.hash
     return None if head == tx.rows(_head, run=run_id)[0].head else seq + 1
+
+
+def stored(tx: Tx, run_id: str) -> Iterator[Row]:
+    """The rows of its events as they are now, each with its blob."""
+    page = tx.rows(_read_chain, run=run_id)
+    while page:
+        yield from page
+        page = tx.rows(_read_chain_after, run=run_id, seq=page[-1].seq) if len(page) == _PAGE else []
+
+
+def seal(tx: Tx, run: Mapping[str, Any], seq: int, head: str) -> str:
+    whose = to_json([run["id"], run["tenant_id"], run["agent"], run["user_id"]], fallback=str).decode()
+    return changes.seal(tx, whose, seq, head)
+
+
+def follows(tx: Tx, previous: str, seq: int, row: Row) -> bool:
+    """Whether the row is as it was written, as number `seq` and after the hash `previous`."""
+    try:
+        # The hash is of text, in which other values than these could be spelled the same.
+        exact = row.seq == seq and row.at == round(row.at, 6) and row.blob_digest != ""
+        exact &= isinstance(row.cell, int | None) and isinstance(row.call, int | None) and isinstance(row.data, str)
+        signed = row.body is None or tx.sign(row.body) == row.blob_digest
+        return bool(exact and signed and row.hash == _link(tx, previous, row._asdict()))
+    except (TypeError, ValueError):
+        return False
 
 
 @cache

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from sqlalchemy import bindparam, insert, select, update
 
 from stepwell_protocol.api import Identity, Key
-from stepwell_store import runs
+from stepwell_protocol.base import Json, digest
+from stepwell_store import changes
 from stepwell_store.tables import api_keys
 from stepwell_store.transaction import Row, Tx
 
@@ -21,8 +22,9 @@ _of_tenant = (
 )
 
 
-def add(tx: Tx, key_id: str, hashed: str, identity: Identity) -> None:
-    runs.save_tenant(tx, identity.tenant)
+def add(tx: Tx, key_id: str, hashed: str, identity: Identity, by: str) -> None:
+    about: dict[str, Json] = {"key_id": key_id, "user": identity.user, "roles": identity.roles}
+    changes.record(tx, identity.tenant, "key.issued", by, digest=digest(hashed), **about)
     row = {"tenant_id": identity.tenant, "user_id": identity.user, "roles": " ".join(identity.roles)}
     tx.change(_insert, id=key_id, hash=hashed, created_at=tx.now, **row)
 
@@ -36,8 +38,9 @@ def get(tx: Tx, key_id: str) -> Key | None:
     return _view(row) if (row := tx.first(_by_id, key=key_id)) else None
 
 
-def revoke(tx: Tx, key_id: str) -> None:
-    tx.change(_revoke, key=key_id, revoked_at=tx.now)
+def revoke(tx: Tx, key: Key, by: str) -> None:
+    if tx.change(_revoke, key=key.id, revoked_at=tx.now):
+        changes.record(tx, key.tenant, "key.revoked", by, key_id=key.id, user=key.user)
 
 
 def of_tenant(tx: Tx, tenant: str, after: str, limit: int) -> list[Key]:

@@ -15,15 +15,14 @@ from stepwell_protocol.errors import Conflict, NotFound, Outage, Stopped
 from stepwell_protocol.events import ModelChanged, RunCreated, RunEnded
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Run, Usage, Version
-from stepwell_store import approvals, leases, previews, snapshots, stops, wakes
+from stepwell_store import approvals, changes, leases, previews, snapshots, stops, wakes
 from stepwell_store.journal import Journal, cells, in_doubt, read
-from stepwell_store.tables import runs, tenants, versions
+from stepwell_store.tables import runs, versions
 from stepwell_store.transaction import Row, Tx
 
 UNFINISHED = ("queued", "running", "waiting")
 
-_insert, _insert_tenant, _insert_version = insert(runs), insert(tenants), insert(versions)
-_tenant = select(tenants.c.id).where(tenants.c.id == bindparam("id"))
+_insert, _insert_version = insert(runs), insert(versions)
 _cancel = update(runs).where(runs.c.id == bindparam("run")).values(cancelling=True)
 _update = update(runs).where(runs.c.id == bindparam("run"))
 _newest = (
@@ -40,19 +39,16 @@ _earlier = _thread.where(runs.c.position < bindparam("before")).order_by(runs.c.
 _version = select(versions.c.body).where(versions.c.tenant_id == bindparam("tenant"), versions.c.id == bindparam("id"))
 
 
-def save_tenant(tx: Tx, tenant: str) -> None:
-    if not tx.first(_tenant, id=tenant):
-        tx.change(_insert_tenant, id=tenant, created_at=tx.now)
-
-
-def save_version(tx: Tx, version: Version) -> None:
+def save_version(tx: Tx, version: Version) -> bool:
+    """False if it was there already."""
     tenant = version.tenant
     if tx.first(_version, tenant=tenant, id=version.id):
-        return
-    save_tenant(tx, tenant)
+        return False
+    changes.save_tenant(tx, tenant)
     # With its defaults spelled out, so that a release which changes one does not change a parked run.
     row = {"id": version.id, "agent": version.config.name, "body": version.model_dump_json()}
     tx.change(_insert_version, tenant_id=tenant, created_at=tx.now, **row)
+    return True
 
 
 def version_of(tx: Tx, run: Row) -> Version:
@@ -88,9 +84,9 @@ def create(
 
     `request` is the digest of what was asked.
     """
-    tenant = version.tenant
-    if stop := stops.of_agent(stops.of_tenant(tx, tenant), version.config.name):
-        raise Stopped(f"No run starts, since {stops.in_words(stop)}. Ask an admin to lift that.")
+    tenant, name = version.tenant, version.config.name
+    if stop := stops.of_agent(stops.of_tenant(tx, tenant), name):
+        raise Stopped(f"No run starts, since {stops.in_words(stop)}. An admin can undo that: stepwell stops lift")
     last = tx.first(_last, tenant=tenant, thread=thread_id) if thread_id else None
     last = last and get(tx, last.id)
     if last and last.thread_id != thread_id:
@@ -110,7 +106,7 @@ def create(
     if last:
         # If that run failed and could have been resumed, it no longer can.
         approvals.withdraw(tx, last.id)
-    save_version(tx, version)
+    is_new = save_version(tx, version)
     row = {
         "id": first.run_id,
         "tenant_id": tenant,
@@ -133,6 +129,9 @@ def create(
     Journal(tx, first.run_id).append(first)
     if user is not None:
         wakes.now(tx, first.run_id)
+    elif is_new:
+        changes.record(tx, tenant, "config.used", first.by, agent=name, version=version.id, file=version.file)
+    changes.record(tx, tenant, "run.started", first.by, agent=name, run_id=first.run_id)
 
 
 def _namesake(tx: Tx, last: Row, version: Version) -> str | None:
@@ -212,10 +211,11 @@ def end(journal: Journal, ending: RunEnded) -> None:
     tx.measure(metrics.RUN_CELLS, cells(tx, run["id"]), run["tenant_id"], run["agent"])
 
 
-def cancel(tx: Tx, run: Row, owner: leases.Owner) -> None:
+def cancel(tx: Tx, run: Row, owner: leases.Owner, by: str | None = None) -> None:
     """From this commit on, the run starts no call. Whoever holds it ends it; if nobody does, it ends here."""
     check_open(tx, run)
     tx.change(_cancel, run=run.id)
+    changes.record(tx, run.tenant_id, "run.cancelled", by, agent=run.agent, run_id=run.id)
     if not leases.is_held(tx, run, owner):
         end(Journal.under(tx, leases.claim(tx, run, owner)), RunEnded(status="cancelled"))
 

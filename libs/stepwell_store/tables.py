@@ -37,6 +37,26 @@ tenants = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("created_at", Double, nullable=False),
+    # How far its changes have come, signed.
+    Column("seal", Text),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("seq", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("agent", Text),
+    Column("run_id", Text),
+    Column("data", Text, nullable=False),
+    Column("blob_digest", Text),
+    Column("body", LargeBinary),
+    Column("hash", Text, nullable=False),
+    Index("ix_changes_time", "tenant_id", "at"),
+    Index("ix_changes_kind", "tenant_id", "kind", "seq"),
+    Index("ix_changes_run", "run_id"),
 )
 
 versions = Table(
@@ -120,6 +140,8 @@ runs = Table(
     Column("private", Boolean, nullable=False, server_default=false()),
     # The last cell for which a preview was accepted.
     Column("previewed_cell", Integer),
+    # How far its journal has come, signed.
+    Column("seal", Text),
     ForeignKeyConstraint(["tenant_id", "version_id"], ["versions.tenant_id", "versions.id"]),
     # Of two runs queued in one thread at once, this lets one in.
     UniqueConstraint("tenant_id", "thread_id", "position"),
@@ -145,6 +167,7 @@ events = Table(
     Column("blob_digest", Text),
     Column("hash", Text, nullable=False),
     Index("ix_events_call", "run_id", "cell", "call", "seq"),
+    Index("ix_events_time", "at"),
 )
 
 blobs = Table(

@@ -15,6 +15,7 @@ from stepwell.background import BackgroundLoop
 from stepwell.decisions import Calls
 from stepwell.images import Images, read
 from stepwell.models import named
+from stepwell.oversight import Overseer, Oversight
 from stepwell_chassis.imports import uncollected
 from stepwell_chassis.settings import environment, home
 from stepwell_chassis.validation import validate
@@ -74,7 +75,7 @@ def tool(function: object = None, /, **rules: Unpack[ToolRules]) -> FunctionTool
     return apply if function is None else apply(function)
 
 
-class Agent:
+class Agent(Oversight):
     """A model and its tools. The keyword arguments are the keys of `stepwell.yaml`.
 
     A run that fails is a `Run` with that status. A request that cannot be acted on raises `StepwellError`.
@@ -292,6 +293,11 @@ class Agent:
 
     def _with_functions(self, written: Version) -> Version:
         return written.but(functions={name: each.rules for name, each in self._functions.items()})
+
+    async def _overseer(self) -> Overseer:
+        from stepwell.home_overseer import HomeOverseer
+
+        return HomeOverseer(await self._stack(), lambda: self._with_functions(self._files.version()))
 
     async def _stack(self) -> Embedded:
         loop = asyncio.get_running_loop()

@@ -132,7 +132,7 @@ class Embedded:
 
     async def cancel(self, run_id: str) -> Run:
         """The run starts no more calls. It is still `running` if its process has yet to notice."""
-        await self.database.transact(lambda tx: runs.cancel(tx, _row(tx, run_id), self.owner), "sync")
+        await self.database.transact(lambda tx: runs.cancel(tx, _row(tx, run_id), self.owner, local_user()), "sync")
         await self._send_notices()
         return await self.run(run_id)
 
@@ -143,10 +143,10 @@ class Embedded:
         return await self.approvals.get(DEFAULT_TENANT, _id(approval_id, "approval"))
 
     def may_decide(self, approval: Approval) -> bool:
-        return may_decide(approval, _user(), None)
+        return may_decide(approval, local_user(), None)
 
     async def decide(self, approval_id: str, **decision: Json) -> Approval:
-        said = Decision(**{"by": _user()} | plain(checked(decision)))
+        said = Decision(**{"by": local_user()} | plain(checked(decision)))
         decided = await self.approvals.decide(DEFAULT_TENANT, _id(approval_id, "approval"), said)
         await self._send_notices()
         return decided
@@ -182,7 +182,7 @@ class Embedded:
         ):
             raise BadInput("A thread id is a string of 1 to 200 printable characters. Leave it out for a new thread.")
         version = await self.registry.pin(version)
-        first = RunCreated(run_id=runs.new_id(), version=version.id, seed=secrets.token_hex(16), by=_user(), **job)
+        first = RunCreated(run_id=runs.new_id(), version=version.id, seed=secrets.token_hex(16), by=locallocal_user(), **job)
         with (
             self.feed.watching(first.run_id, watcher or (lambda event: None)),
             self.telemetry.about(first.run_id, version.tenant, version.config.name, thread_id),
@@ -205,7 +205,7 @@ def _id(given: object, kind: str) -> str:
     return storable(given)
 
 
-def _user() -> str:
+def local_user() -> str:
     """The account's name, and not $USER, which anybody can set."""
     try:
         if sys.platform == "win32":

@@ -8,12 +8,12 @@ from pydantic_core import from_json
 
 from stepwell_chassis import drafts
 from stepwell_chassis.validation import validate
-from stepwell_gateway.identity import OPERATOR, Caller
+from stepwell_gateway.identity import Caller
 from stepwell_gateway.parts import Parts
 from stepwell_protocol.api import Diff, Release, Validation, differences
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig, Conflict, NotFound, Outage, StepwellError
-from stepwell_protocol.runs import Version
+from stepwell_protocol.runs import OPERATOR, Version
 from stepwell_store import agents
 from stepwell_store.transaction import Row, Tx
 
@@ -37,17 +37,17 @@ class Agents:
 
         def read(tx: Tx) -> tuple[Json, int]:
             agent = existing(tx, tenant, name)
-            return from_json(agent.draft) if agent.revision else _live_document(tx, agent), agent.revision
+            return from_json(agent.draft) if agent.revision else agents.live_document(tx, agent), agent.revision
 
         return await self._database.read(read)
 
-    async def save(self, tenant: str, name: str, document: Json, seen: str | None) -> int:
+    async def save(self, tenant: str, name: str, document: Json, seen: str | None, by: str) -> int:
         """`seen` is the revision that its author has edited, or `*` for any, or None for any or none."""
         self._as_version(tenant, name, document)
 
         def write(tx: Tx) -> int:
             _check_revision(agents.get(tx, tenant, name), seen)
-            return agents.save_draft(tx, tenant, name, document)
+            return agents.save_draft(tx, tenant, name, document, by)
 
         return await self._database.transact(write, "sync")
 
@@ -77,7 +77,7 @@ class Agents:
 
     async def diff(self, tenant: str, name: str) -> Diff:
         def read(tx: Tx) -> tuple[int | None, Json, Json]:
-            live = _live_document(tx, agent := existing(tx, tenant, name))
+            live = agents.live_document(tx, agent := existing(tx, tenant, name))
             return agent.live, live, from_json(agent.draft) if agent.revision else live
 
         number, live, draft = await self._database.read(read)
@@ -108,13 +108,13 @@ class Agents:
 
         await self._database.transact(write, "sync")
 
-    async def rollback(self, tenant: str, name: str, number: int | None) -> Release:
+    async def rollback(self, tenant: str, name: str, number: int | None, by: str) -> Release:
         def write(tx: Tx) -> Release:
             agent = existing(tx, tenant, name)
             if number is None and (agent.live or 0) < 2:
                 raise Conflict(f"{name} has no version before the live one. Name the `version` to make live.")
             release = published(tx, agent, number or agent.live - 1)
-            agents.make_live(tx, tenant, name, release.version)
+            agents.roll_back(tx, agent, release.version, by)
             return release.model_copy(update={"live": True})
 
         return await self._database.transact(write, "sync")
@@ -143,10 +143,6 @@ def published(tx: Tx, agent: Row, number: int) -> Release:
     if (release := agents.release(tx, agent, number)) is None:
         raise NotFound(f"{agent.name} has no version {number}. GET /v1/agents/{agent.name}/versions lists them.")
     return release
-
-
-def _live_document(tx: Tx, agent: Row) -> Json:
-    return live.config if (live := agents.release(tx, agent, agent.live)) else {}
 
 
 def _check_revision(agent: Row | None, seen: str | None) -> None:

@@ -11,10 +11,10 @@ from stepwell_gateway.chores import chores
 from stepwell_gateway.erasure import Erasure
 from stepwell_gateway.identity import Identities
 from stepwell_gateway.parts import Parts
-from stepwell_gateway.routes import agents, approvals, chats, docs, erasure, keys, policies, runs, threads, tools
+from stepwell_gateway.routes import agents, approvals, audit, chats, docs, erasure, keys, policies, runs, threads, tools
 from stepwell_gateway.routes.context import Gateway
 from stepwell_gateway.runs import Runs
-from stepwell_store import backlog
+from stepwell_store import backlog, stops
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"description": text, "content": {PROBLEM: {"schema": Problem.model_json_schema()}}}
@@ -26,12 +26,12 @@ def create_app(parts: Parts) -> FastAPI:
     checks = {"database": parts.database.check, "queue": parts.feed.check, "platform": parts.platform.check}
     about: dict[str, Any] = {"title": "Stepwell", "generate_unique_id_function": lambda route: route.name}
     app = new_app("gateway", checks, parts.database.telemetry, ("/v1/runs", "/v1/chat/completions"), **about)
-    app.state.readings.add(lambda: parts.database.read(backlog.of_runs))
+    app.state.readings.add(lambda: parts.database.read(backlog.of_runs), lambda: parts.database.read(stops.gauges))
     app.state.erasure = Erasure(parts)
     app.router.lifespan_context = chores
     app.add_middleware(Bodies, limits=parts.limits)
     drafts, identities = Agents(parts), Identities(parts)
     app.state.gateway = Gateway(parts, identities, drafts, Runs(parts, drafts, identities, app.state.draining))
-    for routes in (runs, threads, approvals, agents, policies, tools, keys, erasure, chats, docs):
+    for routes in (runs, threads, approvals, agents, policies, tools, keys, erasure, audit, chats, docs):
         app.include_router(routes.router, responses=_PROBLEMS)
     return app

@@ -36,7 +36,7 @@ class Erasure:
                 raise NotFound(f"There is no thread {thread_id}. GET /v1/threads lists them.")
             if rows[0].user_id != caller.user:
                 caller.need()
-            return _erase(tx, caller.tenant, rows)
+            return _erase(tx, caller, rows)
 
         runs = await self._database.transact(write, "sync")
         self._unscrubbed = True
@@ -55,7 +55,7 @@ class Erasure:
             locked = [erasure.lock(tx, tenant, each) for each in erasure.threads_of(tx, tenant, user, BATCH)]
             # A thread may have been erased meanwhile, and its id taken by somebody else.
             own = [rows for rows in locked if any(row.user_id == user for row in rows)]
-            return [_erase(tx, tenant, rows) for rows in own] if locked else None
+            return [_erase(tx, caller, rows) for rows in own] if locked else None
 
         sizes: list[int] = []
         while (batch := await self._database.transact(write, "sync")) is not None:
@@ -75,8 +75,8 @@ class Erasure:
 
     async def _expire(self, tenant: str) -> None:
         def write(tx: Tx, found: list[Row]) -> None:
-            for last in found:
-                rows = erasure.lock(tx, tenant, last.thread_id)
+            # All of them first: recording an erasure locks the tenant, which comes after any run.
+            for last, rows in [(last, erasure.lock(tx, tenant, last.thread_id)) for last in found]:
                 if rows and (rows[-1].id, rows[-1].seq) == (last.id, last.seq) and rows[-1].status not in UNFINISHED:
                     erasure.erase(tx, tenant, last.thread_id)
 
@@ -100,10 +100,10 @@ class Erasure:
                 logging.getLogger("stepwell").warning("Erased data may stay on disk until the next pass: %s", error)
 
 
-def _erase(tx: Tx, tenant: str, rows: list[Row]) -> int:
+def _erase(tx: Tx, caller: Caller, rows: list[Row]) -> int:
     if run := next((row for row in rows if row.status in UNFINISHED), None):
         raise _unfinished(run)
-    erasure.erase(tx, tenant, rows[0].thread_id)
+    erasure.erase(tx, caller.tenant, rows[0].thread_id, caller.user)
     return len(rows)
 
 

@@ -10,11 +10,10 @@ from stepwell_gateway.oidc import Oidc
 from stepwell_gateway.parts import Parts
 from stepwell_protocol.api import Identity, IssuedKey, Key, NewKey, Role
 from stepwell_protocol.errors import Forbidden, NotFound, Unauthenticated
-from stepwell_protocol.runs import DEFAULT_TENANT
+from stepwell_protocol.runs import DEFAULT_TENANT, OPERATOR
 from stepwell_store import keys
 from stepwell_store.transaction import Tx
 
-OPERATOR = "operator"
 KEY_PREFIX = "sw_"
 
 
@@ -76,14 +75,14 @@ class Identities:
         key_id, token = f"key_{secrets.token_hex(8)}", KEY_PREFIX + secrets.token_urlsafe(32)
 
         def write(tx: Tx) -> IssuedKey:
-            keys.add(tx, key_id, _hashed(token), identity)
+            keys.add(tx, key_id, _hashed(token), identity, caller.user)
             return IssuedKey(**dict(_key(tx, caller, key_id)), token=token)
 
         return await self._database.transact(write, "sync")
 
     async def revoke(self, caller: Caller, key_id: str) -> Key:
         def write(tx: Tx) -> Key:
-            keys.revoke(tx, _key(tx, caller, key_id).id)
+            keys.revoke(tx, _key(tx, caller, key_id), caller.user)
             return _key(tx, caller, key_id)
 
         return await self._database.transact(write, "sync")

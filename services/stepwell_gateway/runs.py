@@ -21,7 +21,7 @@ from stepwell_protocol.events import Event, RunCreated
 from stepwell_protocol.images import Image, image_of
 from stepwell_protocol.runs import Run, Version
 from stepwell_protocol.schema import fitted
-from stepwell_store import caller_tokens, journal, runs
+from stepwell_store import caller_tokens, changes, journal, runs
 from stepwell_store.transaction import Row, Tx
 
 POLL_SECONDS = 3
@@ -96,13 +96,15 @@ class Runs:
         return await self._database.read(lambda tx: runs.view(tx, visible(tx, caller, run_id), self._parts.owner))
 
     async def cancel(self, caller: Caller, run_id: str) -> Run:
-        return await self._change(caller, run_id, partial(runs.cancel, owner=self._parts.owner))
+        return await self._change(caller, run_id, partial(runs.cancel, owner=self._parts.owner, by=caller.user))
 
     async def resume(self, caller: Caller, run_id: str) -> Run:
         def requeue(tx: Tx, run: Row) -> None:
             runs.requeue(tx, run)
             if (run.tenant_id, run.user_id) == (caller.tenant, caller.user):
                 self._keep_token(tx, caller, runs.version_of(tx, run), run.id)
+            else:
+                changes.record(tx, run.tenant_id, "run.resumed", caller.user, agent=run.agent, run_id=run.id)
             if run.status == "failed":
                 self._parts.limits.check_runs(tx, run.tenant_id)
 

@@ -43,6 +43,7 @@ from stepwell_registry.observed import observed
 from stepwell_registry.overrides import overridden
 from stepwell_registry.proposals import propose
 from stepwell_registry.rulings import Ruling, Send
+from stepwell_registry.selection import is_selected
 from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_registry.standings import Trails
@@ -103,6 +104,9 @@ class RegistryService:
     async def search(self, version: Version, query: str, limit: int) -> list[ToolInfo]:
         catalog = await self._catalogs.usable(version)
         return [ToolInfo(**_fields(tool, ToolInfo)) for tool in await catalog.search(query, limit)]
+
+    async def selected(self, version: Version, pattern: str) -> list[str]:
+        return [tool.name for tool in (await self._catalogs.usable(version)).offered if is_selected(tool, pattern)]
 
     async def describe(self, version: Version, name: str, part: str = "") -> ToolDetail:
         tool = await (await self._catalogs.usable(version)).named(name)

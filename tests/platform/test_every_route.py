@@ -30,6 +30,8 @@ ALLOWED = {
     **dict.fromkeys(["list_policies", "list_draft_policies", "add_policies", "remove_policy"], "builder"),
     **dict.fromkeys(["list_versions", "get_version", "check_tools", "accept_tools", "backtest_draft"], "builder"),
     **dict.fromkeys(["create_key", "list_keys", "revoke_key", "erase_thread", "erase_user"], ""),
+    **dict.fromkeys(["list_audit", "verify_audit", "set_stop", "lift_stop"], ""),
+    "list_stops": _ALL,
 }
 
 
@@ -55,6 +57,8 @@ class Walk:
             "decide": {"decision": "approve"},
             "put_draft": {"policies": [POLICY]},
             "add_policies": POLICY,
+            "set_stop": {"kind": "tool", "name": "other"},
+            "lift_stop": {"kind": "tool", "name": "other"},
             "create_key": {"tenant": self.tenant.name, "user": "a", "roles": ["user"]},
         }.get(name)
         url = path.format(**self.ids | ({"name": "bank_pay"} if name == "describe_tool" else {}))
@@ -64,7 +68,7 @@ class Walk:
             return response
 
     def state(self):
-        paths = ["/v1/runs", "/v1/approvals", "/v1/agents", "/v1/agents/bank/draft"]
+        paths = ["/v1/runs", "/v1/approvals", "/v1/agents", "/v1/agents/bank/draft", "/v1/stops"]
         revoked = [each["revoked_at"] for each in ok(self.tenant.admin.get("/v1/keys"))["items"]]
         return [ok(self.tenant.admin.get(path)) for path in paths], revoked
 
@@ -105,7 +109,8 @@ def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
     for name in sorted(ALLOWED, key=lambda name: name == "put_draft"):
         refused(walk.send(stranger, name, **{"Stepwell-Tenant": tenant.name}), 403)
         response = walk.send(stranger, name)
-        own = name in ("put_draft", "me", "erase_user") or re.fullmatch("list_(?!tools|.*policies|versions).*", name)
+        listing = "list_(?!tools|.*policies|versions).*|.*_(stop|audit)"
+        own = name in ("put_draft", "me", "erase_user") or re.fullmatch(listing, name)
         assert response.status_code in ((200, 404) if own else (403, 404)), name
         assert not own or not re.search(f"MARK|bank|{walk.run['run_id']}", response.text), name
     assert walk.state() == before

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
+from stepwell_chassis import pii
 from stepwell_chassis.redaction import Redactor, without_secrets
 from stepwell_chassis.telemetry.scope import current, raised_in
 from stepwell_protocol.base import Json
@@ -57,8 +58,12 @@ class _Lines(logging.Formatter):
     def __init__(self, env: Mapping[str, str], service: str, *, as_json: bool) -> None:
         super().__init__()
         self._service, self._as_json, self._secrets = service, as_json, Redactor()
+        self._hides_pii = pii.is_on(env)
         for name, value in env.items():
             self._secrets.note(name, value)
+
+    def _clean(self, text: str) -> str:
+        return str(pii.without_pii(without_secrets(text))) if self._hides_pii else without_secrets(text)
 
     def format(self, record: logging.LogRecord) -> str:
         message, fault = _said(record)
@@ -67,7 +72,7 @@ class _Lines(logging.Formatter):
             "level": record.levelname.lower(),
             "service": self._service,
             "logger": record.name,
-            "message": without_secrets(message),
+            "message": self._clean(message),
         }
         more: dict[str, Json] = {}
         told = (*(record.args if isinstance(record.args, tuple) else ()), record.exc_info and record.exc_info[1])
@@ -75,8 +80,8 @@ class _Lines(logging.Formatter):
         if scope := current() or next(filter(None, scopes), None):
             more = {"run_id": scope.run_id, "trace_id": scope.trace_id, "tenant": scope.tenant, "agent": scope.agent}
         more |= {name: value for name, value in getattr(record, "fields", {}).items() if value is not None}
-        more = {name: without_secrets(value) if isinstance(value, str) else value for name, value in more.items()}
-        fault = fault and without_secrets(fault)
+        more = {name: self._clean(value) if isinstance(value, str) else value for name, value in more.items()}
+        fault = fault and self._clean(fault)
         if self._as_json:
             return json.dumps(line | more | ({"exception": fault} if fault else {}), default=str)
         text = f"{line['time'][11:19]} {line['level']:7} {line['message']} {more.get('run_id', '')}".rstrip()

@@ -67,6 +67,7 @@ APPROVAL_WAIT = Metric("histogram", "approval_wait_seconds", "From asking to the
 APPROVALS_PENDING = Metric("gauge", "approvals_pending", "Calls that wait for approval.", _AGENT)
 APPROVAL_AGE = Metric("gauge", "approval_oldest_seconds", "The age of the oldest request that waits.", _AGENT)
 IN_DOUBT = Metric("gauge", "calls_in_doubt", "Writes of which a person must say whether they happened.", _AGENT)
+STOPS = Metric("gauge", "stops", "Kill switches that are on.", ("tenant", "kind"))
 
 QUEUE_DEPTH = Metric("gauge", "queue_depth", "Runs that wait for a planner.")
 QUEUE_LAG = Metric("gauge", "queue_lag_seconds", "For how long the first of those has waited.")

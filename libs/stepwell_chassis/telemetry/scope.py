@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from stepwell_chassis import pii
 from stepwell_chassis.telemetry.metrics import Meter, Metric
 from stepwell_protocol.base import Json, digest
 
@@ -45,6 +46,7 @@ class Telemetry:
     tracing: Tracing | None = None
     is_served: bool = False
     """Only a server keeps metrics and logs what its runs do. Elsewhere, whoever started a run is watching it."""
+    hides_pii: bool = False
 
     @classmethod
     def set_up(cls, env: Mapping[str, str], service: str | None = None, *, served: bool = False) -> Telemetry:
@@ -56,7 +58,7 @@ class Telemetry:
             from stepwell_chassis.telemetry.prometheus import PrometheusMeter
 
             meter = PrometheusMeter()
-        return cls(meter, tracing_for(env, service, meter), served)
+        return cls(meter, tracing_for(env, service, meter), served, pii.is_on(env))
 
     @contextmanager
     def about(

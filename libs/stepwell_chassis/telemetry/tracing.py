@@ -11,6 +11,7 @@ from opentelemetry.propagators.textmap import TextMapPropagator
 from opentelemetry.trace import SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+from stepwell_chassis.pii import without_pii
 from stepwell_chassis.redaction import without_secrets
 from stepwell_chassis.telemetry.scope import Kind, Scope, Span, Value
 from stepwell_protocol.base import Json, plain, storable
@@ -64,13 +65,14 @@ class Tracing:
             "langsmith.span.kind": langsmith,
         }
         began, ended = (int(each * 1e9) for each in during) if during else (None, None)
+        hide = without_pii if scope.telemetry.hides_pii else _as_it_is
         started = self._tracer.start_span(
             f"{operation} {name}" if operation else name,
             kind=span_kind,
-            attributes=_spelled({**_of_run(scope), **known, **attributes}),
+            attributes=_spelled({**_of_run(scope), **known, **attributes}, hide),
             start_time=began,
         )
-        recorded = _Recorded(started, self._content and started.is_recording())
+        recorded = _Recorded(started, self._content and started.is_recording(), hide)
         try:
             # An exception's text may quote what a user or a tool said.
             with trace.use_span(started, record_exception=False, set_status_on_exception=False):
@@ -86,7 +88,8 @@ class Tracing:
         trace.get_current_span().set_attribute(attribute, "REDACTED")
 
     def adopt(self, scope: Scope) -> None:
-        trace.get_current_span().set_attributes(_spelled(_of_run(scope) | {"langfuse.trace.name": scope.agent}))
+        hide = without_pii if scope.telemetry.hides_pii else _as_it_is
+        trace.get_current_span().set_attributes(_spelled(_of_run(scope) | {"langfuse.trace.name": scope.agent}, hide))
 
     def here(self) -> str | None:
         _W3C.inject(found := dict[str, str]())
@@ -111,27 +114,28 @@ class Tracing:
 
 
 class _Recorded(Span):
-    def __init__(self, span: trace.Span, wants_content: bool) -> None:
-        self._span, self.wants_content, self._failed = span, wants_content, False
+    def __init__(self, span: trace.Span, wants_content: bool, hide: Callable[[Json], Json]) -> None:
+        self._span, self.wants_content, self._hide, self._failed = span, wants_content, hide, False
 
     def set(self, attributes: Mapping[str, Value]) -> None:
-        self._span.set_attributes(_spelled(attributes))
+        self._span.set_attributes(_spelled(attributes, self._hide))
 
     def content(self, side: Literal["input", "output"], value: Json, name: str | None = None) -> None:
         if self.wants_content:
-            value = _clipped(plain(value))
+            value = _clipped(self._hide(plain(value)))
             # The newest messages of a long conversation are the ones to keep.
             while len(text := _text(value)) > LONGEST_CONTENT and isinstance(value, list) and name == _MESSAGES:
                 value = value[len(value) // 4 + 1 :]
             kind = "text/plain" if isinstance(value, str) or len(text) > LONGEST_CONTENT else "application/json"
-            self.set(dict.fromkeys(filter(None, (f"{side}.value", name)), text[:LONGEST_CONTENT]))
+            self._span.set_attributes(dict.fromkeys(filter(None, (f"{side}.value", name)), text[:LONGEST_CONTENT]))
             self.set({f"{side}.mime_type": kind})
 
     def fail(self, kind: str, message: str | None = None) -> None:
         if not self._failed:
             self._failed = True
             self.set({"error.type": kind})
-            self._span.set_status(StatusCode.ERROR, _clipped(message) if message and self.wants_content else kind)
+            said = _clipped(self._hide(message)) if message and self.wants_content else kind
+            self._span.set_status(StatusCode.ERROR, said)
 
 
 def _of_run(scope: Scope) -> dict[str, Value]:
@@ -144,8 +148,14 @@ def _of_run(scope: Scope) -> dict[str, Value]:
     }
 
 
-def _spelled(attributes: Mapping[str, Value]) -> dict[str, str | bool | int | float | tuple[str, ...]]:
-    given = {name: value for name, value in attributes.items() if value is not None}
+def _as_it_is(value: Json) -> Json:
+    return value
+
+
+def _spelled(
+    attributes: Mapping[str, Value], hide: Callable[[Json], Json]
+) -> dict[str, str | bool | int | float | tuple[str, ...]]:
+    given = {name: hide(value) for name, value in attributes.items() if value is not None}
     return given | {_OPENINFERENCE[name]: value for name, value in given.items() if name in _OPENINFERENCE}
 
 

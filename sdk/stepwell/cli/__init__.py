@@ -28,7 +28,7 @@ _COMMANDS = {
     "servers": ("serve", "service", "migrate"),
 }
 """By their modules."""
-_GROUPS = ("runs", "approvals", "tools", "policies", "agents", "keys")
+_GROUPS = ("runs", "approvals", "tools", "policies", "agents", "keys", "audit", "stops")
 
 
 def _load(word: str) -> None:

@@ -9,10 +9,12 @@ from typing import Literal, Self
 
 from stepwell.client import following
 from stepwell.client.following import run_path
+from stepwell.client.overseer import ServerOverseer
 from stepwell.client.wire import BadReply, Setback, Wire, content, header, read, step
 from stepwell.decisions import Calls, checked
 from stepwell.images import Images
 from stepwell.images import read as read_images
+from stepwell.oversight import Overseer, Oversight
 from stepwell_chassis.settings import environment
 from stepwell_protocol.api import (
     AgentInfo,
@@ -49,7 +51,7 @@ class Readiness(Message):
     checks: dict[str, bool]
 
 
-class AsyncClient:
+class AsyncClient(Oversight):
     """A Stepwell server. Belongs to the event loop that first uses it.
 
     The arguments default to STEPWELL_URL, STEPWELL_TOKEN, STEPWELL_AGENT and, for the operator, STEPWELL_TENANT.
@@ -399,6 +401,9 @@ class AsyncClient:
 
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
+
+    async def _overseer(self) -> Overseer:
+        return ServerOverseer(self._wire)
 
     async def _start(self, job: Mapping[str, Json], agent: str | None, key: str | None, read_only: bool) -> Run:
         # Left out unless it is set, since an earlier server refuses it.

@@ -104,6 +104,11 @@ class Client:
     api_keys = _blocking(AsyncClient.api_keys)
     create_key = _blocking(AsyncClient.create_key)
     revoke_key = _blocking(AsyncClient.revoke_key)
+    audit = _iterating(AsyncClient.audit)
+    verify_audit = _blocking(AsyncClient.verify_audit)
+    stops = _blocking(AsyncClient.stops)
+    set_stop = _blocking(AsyncClient.set_stop)
+    lift_stop = _blocking(AsyncClient.lift_stop)
 
     def close(self) -> None:
         """Close the connections. Runs go on."""

@@ -53,7 +53,7 @@ async def put_draft(
     """Save the config, in JSON or YAML. With `If-Match`, a draft that has changed since is a 412."""
     document = bounded(parse(decode(await request.body()), "The draft", unique_keys=True))
     seen = "0" if if_none_match == "*" else revision_in(if_match)
-    response.headers["ETag"] = f'"{await gateway.agents.save(caller.tenant, name, document, seen)}"'
+    response.headers["ETag"] = f'"{await gateway.agents.save(caller.tenant, name, document, seen, caller.user)}"'
     return dict(document)
 
 
@@ -93,7 +93,7 @@ async def publish(
 @router.post("/{name}/rollback")
 async def rollback(gateway: Here, caller: Builder, name: Id, wanted: Rollback | None = None) -> Release:
     """Make another published version live. The draft stays as it is."""
-    return await gateway.agents.rollback(caller.tenant, name, wanted.version if wanted else None)
+    return await gateway.agents.rollback(caller.tenant, name, wanted.version if wanted else None, caller.user)
 
 
 @router.get("/{name}/versions")

@@ -94,8 +94,12 @@ class Paging:
         return Window(self.limit + 1, (after[0], after[1]) if after else None)
 
     def page(self, rows: Sequence[T], view: Callable[[T], U], key: Callable[[T], list[Json]]) -> Page[U]:
-        more = len(rows) > self.limit and base64.urlsafe_b64encode(json.dumps(key(rows[self.limit - 1])).encode())
-        return Page(items=[*map(view, rows[: self.limit])], next_cursor=more.decode().rstrip("=") if more else None)
+        more = cursor_of(key(rows[self.limit - 1])) if len(rows) > self.limit else None
+        return Page(items=[*map(view, rows[: self.limit])], next_cursor=more)
+
+
+def cursor_of(key: list[Json]) -> str:
+    return base64.urlsafe_b64encode(json.dumps(key).encode()).decode().rstrip("=")
 
 
 def by_time(row: Row) -> list[Json]:

@@ -1,4 +1,4 @@
-"""A thread's marks, previews, meters and the kill switch."""
+"""A thread's marks, previews, meters, the kill switch and the chain of changes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -52,3 +52,23 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("tenant_id", "kind", "name", name="pk_stops"),
     )
+    for table in ("tenants", "runs"):
+        op.add_column(table, sa.Column("seal", sa.Text()))
+    op.create_index("ix_events_time", "events", ["at"])
+    op.create_table(
+        "changes",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text()),
+        sa.Column("run_id", sa.Text()),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.Column("blob_digest", sa.Text()),
+        sa.Column("body", sa.LargeBinary()),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "seq", name="pk_changes"),
+    )
+    op.create_index("ix_changes_time", "changes", ["tenant_id", "at"])
+    op.create_index("ix_changes_kind", "changes", ["tenant_id", "kind", "seq"])
+    op.create_index("ix_changes_run", "changes", ["run_id"])
