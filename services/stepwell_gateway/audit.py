@@ -53,10 +53,12 @@ async def verify(
         lost = [await database.read(partial(verifying.lost_head, head=head)) for head in scope.heads]
         so_far = Verification(breaks=list(filter(None, lost)))
         place = await start_after("") if scope.all_tenants else Place(tenant)
-    while place and time.monotonic() < deadline and len(so_far.breaks) < MOST_BREAKS:
+    while place and len(so_far.breaks) < MOST_BREAKS:
         part, then = await database.read(partial(verifying.step, place=place))
         so_far = so_far.followed_by(part)
         place = then or (await start_after(place.tenant) if scope.all_tenants else None)
+        if time.monotonic() >= deadline:
+            break
         await asyncio.sleep(0)
     place = place if len(so_far.breaks) < MOST_BREAKS else None
     unsigned = any(each.problem in verifying.UNSIGNED for each in so_far.breaks)
