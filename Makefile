@@ -11,10 +11,11 @@ TARGET := core
 TAG := stepwell:$(TARGET)
 MCP_NODE := conformance@0.1.16 server-everything@2026.8.31 server-filesystem@2026.8.31 server-memory@2026.8.31
 MCP_PYTHON := mcp-server-time==2026.10.19 mcp-server-git==2026.10.19
+DOJO := agentdojo==0.1.35 deepdiff==9.3.0 orderly-set==5.5.0 email-validator==2.4.0 dnspython==2.9.2
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose image mcp-servers fuzzer chaos bench-cluster check format bench bench-tracing bench-specs bench-search score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose image mcp-servers fuzzer chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -72,6 +73,9 @@ bench: .venv/has-dev ## Measure CPU, start-up, memory and tokens beside a bare l
 	@$(BIN)/python -m benchmarks.overhead
 	@$(BIN)/python -m benchmarks.gate
 
+bench-dojo: .venv/has-dev .dojo/has-agentdojo ## Measure only what the gate stops on AgentDojo
+	@$(BIN)/python -m benchmarks.dojo
+
 bench-tracing: .venv/has-dev ## Measure what traces cost, also while their collector is away
 	@$(COMPILE)
 	@$(BIN)/python -m benchmarks.tracing
@@ -125,4 +129,10 @@ pins: ## Write constraints.txt from what .venv holds
 .fuzz/has-schemathesis: Makefile
 	@test -x .fuzz/bin/python || $(PYTHON) -m venv .fuzz
 	@.fuzz/bin/python -m pip install --quiet --disable-pip-version-check schemathesis==4.32.5
+	@touch $@
+
+# Outside .venv, and without the model clients that it depends on, which the benchmark never imports.
+.dojo/has-agentdojo: Makefile | .venv/has-base
+	@rm -rf .dojo
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target .dojo $(DOJO)
 	@touch $@

@@ -25,6 +25,7 @@ _LINK = re.compile(r"(?i)(?:https?://|\bwww\.)\S+")
 _URL_NAME = re.compile(
     r"(?:^|[._-])(?i:ur[li]s?|href|endpoint|webhook|host|hostname|domain)$|[a-z](?:Ur[li]|UR[LI])s?$"
 )
+_LINK = re.compile(r"(?i)(?:https?:[/\\]|\bwww\.)\S+")
 _OPENING, _CLOSING = "(\"'<[{`*\u201c\u2018\xab", ")\"'>]}`*\u201d\u2019\xbb.,;:!?"
 
 
@@ -67,6 +68,9 @@ def sensitive_values(tool: Tool, args: dict[str, Json]) -> Iterator[Suspect]:
             yield from leaves(part, path)
             # Where a mapping lists recipients, they are its keys.
             yield from ((path, key) for key in _keys(part) if not key.isidentifier())
+    if tool.risk == "external":
+        # A link reaches whoever is named in it, through a reader's click or a preview, whoever the message is to.
+        yield from ((path, link.rstrip(_CLOSING)) for path, text in leaves(args) for link in _LINK.findall(text))
 
 
 def urls(args: dict[str, Json]) -> Iterator[Suspect]:
