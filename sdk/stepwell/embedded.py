@@ -182,7 +182,7 @@ class Embedded:
         ):
             raise BadInput("A thread id is a string of 1 to 200 printable characters. Leave it out for a new thread.")
         version = await self.registry.pin(version)
-        first = RunCreated(run_id=runs.new_id(), version=version.id, seed=secrets.token_hex(16), by=locallocal_user(), **job)
+        first = RunCreated(run_id=runs.new_id(), version=version.id, seed=secrets.token_hex(16), by=local_user(), **job)
         with (
             self.feed.watching(first.run_id, watcher or (lambda event: None)),
             self.telemetry.about(first.run_id, version.tenant, version.config.name, thread_id),

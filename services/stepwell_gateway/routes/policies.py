@@ -100,7 +100,7 @@ async def _edit(
         written = [each.model_dump(mode="json", exclude_defaults=True) for each in known.values()]
         document = bounded(lower_keys(document, ["policies"]) | {"policies": written})
         with suppress(StaleDraft):
-            return f'"{await gateway.agents.save(caller.tenant, name, document, str(revision))}"'
+            return f'"{await gateway.agents.save(caller.tenant, name, document, str(revision), caller.user)}"'
     raise StaleDraft.at(revision)
 
 
