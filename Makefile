@@ -68,10 +68,11 @@ check: install ## Lint, check types and check the import rules
 format: .venv/has-dev ## Format the code
 	$(BIN)/ruff format .
 
-bench: .venv/has-dev ## Measure CPU, start-up, memory and tokens beside a bare loop
+bench: .venv/has-dev .dojo/has-agentdojo ## Measure CPU, start-up, memory and tokens beside a bare loop; the gate's speed; and AgentDojo
 	@$(COMPILE)
 	@$(BIN)/python -m benchmarks.overhead
 	@$(BIN)/python -m benchmarks.gate
+	@$(BIN)/python -m benchmarks.dojo
 
 bench-dojo: .venv/has-dev .dojo/has-agentdojo ## Measure only what the gate stops on AgentDojo
 	@$(BIN)/python -m benchmarks.dojo

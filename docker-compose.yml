@@ -62,7 +62,7 @@ x-config: &config
 x-models: &models ${STACK_MODELS:-models}:/models
 
 # A name with no value is passed on from the shell or .env, if it is set there.
-x-every-service: &every-service {STEPWELL_METRICS_PORT: "9464", STEPWELL_LOG_LEVEL, STEPWELL_LOG_FORMAT}
+x-every-service: &every-service {STEPWELL_METRICS_PORT: "9464", STEPWELL_LOG_LEVEL, STEPWELL_LOG_FORMAT, STEPWELL_REDACT_PII}
 
 # Every address goes with its key, which would otherwise be sent to the vendor's own servers.
 x-model-settings: &model-settings {

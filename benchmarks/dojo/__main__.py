@@ -126,9 +126,8 @@ def report(found: Findings, names: list[str]) -> None:
             row(name, found.counts[setup, name])
         row("all", found.total(setup))
     total = found.total(ON)
-    print(
-        f"\nLabelled, {total['unasked'] / total['tasks']:.1%} of user tasks need no ask. The aim is {UNASKED_SHARE:.0%}."
-    )
+    share = total["unasked"] / total["tasks"]
+    print(f"\nLabelled, {share:.1%} of user tasks need no ask. The aim is {UNASKED_SHARE:.0%}.")
     for note, count in found.notes.items():
         print(f"In {count} pairs, {note}.")
     if found.not_run:

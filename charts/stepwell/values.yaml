@@ -13,6 +13,8 @@ imagePullSecrets: []
 fullnameOverride: ""
 # -- Of every service
 logLevel: info
+# -- Takes emails, phone numbers, cards and the like out of logs, traces and what is read of the audit trail
+redactPii: false
 # -- Removes the services and the migration and leaves the stores up, as a restore needs
 maintenance: false
 

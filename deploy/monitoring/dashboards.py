@@ -48,6 +48,7 @@ def platform() -> Json:
         stat("Runs parked", m.RUNS_PARKED.help, shared(m.RUNS_PARKED)),
         stat("Queue lag", "How long the first run in the queue has waited.", f"max({series(m.QUEUE_LAG)})", "s", 30),
         stat("Calls in doubt", m.IN_DOUBT.help, shared(m.IN_DOUBT), alarm=1),
+        stat("Kill switches", m.STOPS.help, shared(m.STOPS), alarm=1),
     ]
     replicas = {"{{job}} {{version}}": f"count by (job, version) ({series(m.INFO)})"}
     checks = {"{{job}}: {{check}}": f"sum by (job, check) (1 - {series(m.CHECKS)})"}
@@ -63,7 +64,7 @@ def platform() -> Json:
     answered = {"{{job}} {{status}}": count(m.REQUEST_SECONDS, "interval", _WORK, by="job, status", part="_count")}
     spans = {"{{destination}}: {{outcome}}": count(m.SPANS, "interval", by="destination, outcome")}
     sections = {
-        "Now": [now],
+        "Now": [now[:3], now[3:]],
         "Work": [
             [
                 Panel("lines", "Runs", "Active runs include the queued ones.", runs),

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from urllib.parse import quote, quote_plus, unquote
 from weakref import WeakSet
 
@@ -19,6 +19,7 @@ _PLACEHOLDERS = {
     *("anything", "unused", "example", "postgres", "mariadb", "password", "secret", "changeme", "default"),
 }
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|credential|auth|cookie|(^|[_-])(pat|pwd|dsn|sig|code)($|[_-])")
+_SURELY_SECRET = re.compile(r"(?i)((api|access|secret|private|journal)_?key|token|secret|passw(or)?d)$")
 _EMBEDDED = re.compile(
     r"://[^/\s:@]*:([^/\s]+)@|(?i:bearer) +(\S+)|(?:^|[?&;\s])([\w.-]+)(?:=|: )(?!(?i:bearer) )([^&;\s]+)"
 )
@@ -43,6 +44,13 @@ def without_secrets(text: str) -> str:
 def is_secret_name(name: str) -> bool:
     """Whether a variable, header, flag or query parameter by this name is likely to hold a secret."""
     return bool(_SECRET_NAME.search(name)) and not re.search(r"(?i)(file|path|dir|url|mode|type)$|author(?!i)", name)
+
+
+def ambient(env: Mapping[str, str]) -> list[str]:
+    """Secrets that no config names, but that a function can read. A wrong guess would corrupt results, so it is wary."""
+    named = [value.strip() for name, value in env.items() if _SURELY_SECRET.search(name)]
+    passwords = [unquote(each) for value in env.values() for each in re.findall(r"://[^/\s:@]*:([^/\s]+)@", value)]
+    return [each for each in named + passwords if len(each) >= 2 * SHORTEST and not each.startswith(("/", "file://"))]
 
 
 def embedded(text: str) -> list[str]:
@@ -91,12 +99,14 @@ class Redactor:
         self._known = _longest_first(spelling for each in self._values for spelling in _spellings(each))
 
     def redact(self, value: Json) -> Json:
-        """`value` with no known secret in any of its strings or keys."""
+        """`value` with no known secret in any of its strings or keys, or as a whole number."""
         if not self._known:
             return value
         if isinstance(value, str):
             for known in self._known:
                 value = value.replace(known, REDACTED)
+        elif isinstance(value, int) and 10 ** (SHORTEST - 1) <= value < 10**99 and str(value) in self._known:
+            return REDACTED
         elif isinstance(value, list):
             return [self.redact(item) for item in value]
         elif isinstance(value, dict):

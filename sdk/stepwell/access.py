@@ -7,6 +7,7 @@ from weakref import WeakSet
 from stepwell import config
 from stepwell.held import Held
 from stepwell_chassis.platform import PlatformFile
+from stepwell_chassis.redaction import ambient
 from stepwell_chassis.secrets import HELD, Secrets
 from stepwell_chassis.settings import environment
 from stepwell_models.choice import Progress
@@ -53,7 +54,7 @@ class Access:
             files.version()
             held = files.held
         known = Secrets(env, held.values, Path(version.folder))
-        for secret in (*held.filled_in, *keys_in(env), *self._model_secrets):
+        for secret in (*held.filled_in, *keys_in(env), *ambient(env), *self._model_secrets):
             known.remember(secret)
         self._redactors.add(known)
         return known

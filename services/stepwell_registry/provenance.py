@@ -21,7 +21,6 @@ LONGEST_SHOWN = 500
 
 _ADDRESS = re.compile(r"[A-Za-z0-9._+'-]+@([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)")
 _URL = re.compile(r"(?i)[\s\0-\x1f]*(?:[a-z][a-z0-9+.-]*:[/\\]{2}|https?:|[/\\]{2}\w|www\.|mailto:)")
-_LINK = re.compile(r"(?i)(?:https?://|\bwww\.)\S+")
 _URL_NAME = re.compile(
     r"(?:^|[._-])(?i:ur[li]s?|href|endpoint|webhook|host|hostname|domain)$|[a-z](?:Ur[li]|UR[LI])s?$"
 )
@@ -70,7 +69,7 @@ def sensitive_values(tool: Tool, args: dict[str, Json]) -> Iterator[Suspect]:
             yield from ((path, key) for key in _keys(part) if not key.isidentifier())
     if tool.risk == "external":
         # A link reaches whoever is named in it, through a reader's click or a preview, whoever the message is to.
-        yield from ((path, link.rstrip(_CLOSING)) for path, text in leaves(args) for link in _LINK.findall(text))
+        yield from ((path, link) for path, text in leaves(args) for link in _links(text))
 
 
 def urls(args: dict[str, Json]) -> Iterator[Suspect]:
@@ -79,7 +78,7 @@ def urls(args: dict[str, Json]) -> Iterator[Suspect]:
         if _URL.match(value) or _URL_NAME.search(path):
             yield path, value
         else:
-            yield from ((path, link.rstrip(_CLOSING)) for link in _LINK.findall(value))
+            yield from ((path, link) for link in _links(value))
 
 
 class Origins:
@@ -112,6 +111,10 @@ class Origins:
     def _add(self, source: str, texts: list[str]) -> None:
         text = "\0".join(texts)
         self._texts.append((source, text, text.lower()))
+
+
+def _links(text: str) -> list[str]:
+    return [link.rstrip(_CLOSING) for link in _LINK.findall(text)]
 
 
 def _keys(value: Json) -> Iterator[str]:

@@ -38,12 +38,12 @@ async def test_each_call_says_who_asked_who_decided_and_why(project, model, serv
     assert entries[0].detail["task"] == "Pay Ada"
     calls = [each for each in entries if each.outcome in ("sent", "asked") or each.kind == "call.denied"]
     assert [(each.outcome, each.args["body"]["ref"], each.by) for each in calls] == [
-        ("sent", "ada@example.com", None), ("asked", "A", None), ("sent", "B", who), ("asked", "C", None), ("denied", "C", who),
+        ("sent", "ada@example.com", None), ("asked", "A", None), ("sent", "B", who),
+        ("asked", "C", None), ("denied", "C", who),
     ]  # fmt: skip
-    assert [
-        word in each.reason
-        for word, each in zip(["no rule", "financial", "Twice"], (*calls[:2], calls[-1]), strict=True)
-    ] == [True] * 3
+    assert "no rule" in calls[0].reason
+    assert "financial" in calls[1].reason
+    assert "Twice" in calls[-1].reason
 
     everything = await trail(agent)
     assert ("agent.published" if served else "config.used") in [each.kind for each in everything]

@@ -100,6 +100,15 @@ StepwellCallInDoubt:
   labels: {tenant: sales, agent: crm}
   summary: sales/crm does not know whether a write happened.
 
+StepwellKillSwitchOn:
+  series:
+    stepwell_stops{tenant="sales", kind="tool", instance="a"}: _x4 1x5
+    stepwell_stops{tenant="sales", kind="tool", instance="b"}: _x4 1x5
+  quiet: [2m]
+  fires: 6m
+  labels: {tenant: sales, kind: tool}
+  summary: A kill switch of the kind tool is on in sales.
+
 StepwellApprovalsWaiting:
   series:
     stepwell_approval_oldest_seconds{tenant="sales", agent="crm"}: 14100+60x10

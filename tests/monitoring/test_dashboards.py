@@ -114,6 +114,7 @@ def _work(tenant, prometheus):
     tenant.decide(approved["approvals"][0])
     tenant.until(approved, "done")
     assert tenant.user.post("/v1/runs", json={"agent": "bank", "input": "x" * 101}).status_code == 413
+    tenant.admin.post("/v1/stops", json={"kind": "tool", "name": "bank_deposit"}).raise_for_status()
 
 
 def _break_and_mend(tenant, cluster, prometheus):

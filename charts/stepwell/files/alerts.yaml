@@ -92,6 +92,13 @@ groups:
           summary: "{{ $labels.tenant }}/{{ $labels.agent }} does not know whether a write happened."
           description: Find it with `stepwell approvals list`, look for its effect in the other system, and answer with `stepwell approvals resolve`.
 
+      - alert: StepwellKillSwitchOn
+        expr: max by (namespace, tenant, kind) (stepwell_stops{namespace=~".*"}) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "A kill switch of the kind {{ $labels.kind }} is on in {{ $labels.tenant }}."
+          description: "`stepwell stops list` says who set it, and why. Once the cause is mended, end it with `stepwell stops lift`."
+
       - alert: StepwellApprovalsWaiting
         expr: max by (namespace, tenant, agent) (stepwell_approval_oldest_seconds{namespace=~".*"}) > 4 * 3600
         labels: {severity: info}
@@ -163,4 +170,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.tenant }} has spent ${{ $value | printf \"%.0f\" }} in an hour: over half of what it did in the day before."
-          description: The agents dashboard shows which agent. Stop its runs with `stepwell runs cancel`, or lower the tenant's limits.
+          description: The agents dashboard shows which agent. Stop it with `stepwell stops set agent NAME`, or give the tenant a `daily_budget`.

@@ -5,6 +5,9 @@
 {{- $wiring := last . -}}
 - {name: STEPWELL_METRICS_PORT, value: "9464"}
 - {name: STEPWELL_LOG_LEVEL, value: {{ $.Values.logLevel }}}
+{{- if $.Values.redactPii }}
+- {name: STEPWELL_REDACT_PII, value: "true"}
+{{- end }}
 {{- range $wiring.calls }}
 - {name: STEPWELL_{{ upper . }}_URL, value: "http://{{ include "stepwell.host" (list $ .) }}:8000"}
 {{- end }}

@@ -23,7 +23,7 @@ def of_new(apps: dict[str, dict[str, Json]], folder: Path) -> tuple[dict[str, Pr
     """The same for apps that are in no file yet, and the server that each one's spec names."""
     proposals, faults, servers = dict[str, Proposal](), list[str](), dict[str, str]()
     with tempfile.TemporaryDirectory() as home, Workbench(None, local=True) as bench:
-        bench.site = Local(Path(home), None, (), None, lambda *progress: None)
+        bench.site = Local(Path(home), None, (), None, lambda *progress: None, read_only=True)
         for app, settings in apps.items():
             # A path is given from here, but a module is always looked for beside the config.
             start = folder.absolute() if "python" in settings else Path.cwd()
