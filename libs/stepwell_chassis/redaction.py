@@ -47,7 +47,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def ambient(env: Mapping[str, str]) -> list[str]:
-    """Secrets that no config names, but that a function can read. A wrong guess would corrupt results, so it is wary."""
+    """Secrets that no config names, but that a function can read. It is wary: a wrong guess corrupts results."""
     named = [value.strip() for name, value in env.items() if _SURELY_SECRET.search(name)]
     passwords = [unquote(each) for value in env.values() for each in re.findall(r"://[^/\s:@]*:([^/\s]+)@", value)]
     return [each for each in named + passwords if len(each) >= 2 * SHORTEST and not each.startswith(("/", "file://"))]

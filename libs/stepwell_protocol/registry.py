@@ -142,8 +142,8 @@ class Registry(Protocol):
     async def check(self, version: Version) -> list[AppHealth]:
         """Try each app now."""
 
-    async def accept(self, version: Version, names: Collection[str] = ()) -> list[Change]:
-        """Take the changes of these apps or tools, or else of all, as agreed. Returns those changes."""
+    async def accept(self, version: Version, names: Collection[str] = (), by: str | None = None) -> list[Change]:
+        """Take the changes of these apps or tools, or else of all, as agreed `by` that user. Returns those changes."""
 
     async def brief(self, version: Version, task: str) -> Briefing: ...
 

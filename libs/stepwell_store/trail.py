@@ -122,7 +122,7 @@ def _entry(row: Row, *, of_run: bool) -> AuditEntry:
         own["outcome"] = "failed" if said.get("error_type") else "returned"
     elif row.kind == "approval.requested":
         own["outcome"] = "asked"
-    hidden = _CONTENT if of_run else ("verdict",)
+    hidden = _CONTENT if of_run else ("verdict", "digests")
     known: dict[str, Any] = {
         "kind": row.kind,
         "agent": row.agent,

@@ -10,7 +10,6 @@ from sqlalchemy import Double, Text, bindparam, func, or_, select, tuple_, union
 
 from stepwell_protocol.audit import Break, Verification
 from stepwell_protocol.base import Json, digest
-from stepwell_store import agents as agents_store
 from stepwell_store import changes, journal, stops
 from stepwell_store import tables as t
 from stepwell_store.trail import fields
@@ -30,6 +29,7 @@ _newest = _chain.order_by(None).order_by(t.changes.c.seq.desc())
 _switches = _chain.where(or_(t.changes.c.kind == "stop.set", t.changes.c.kind == "stop.lifted"))
 _last_of = _newest.where(t.changes.c.kind == bindparam("kind"), t.changes.c.agent == bindparam("agent")).limit(1)
 _tenant = select(t.tenants).where(t.tenants.c.id == bindparam("tenant"))
+_agents = select(t.agents).where(t.agents.c.tenant_id == bindparam("tenant")).order_by(t.agents.c.name)
 _named = union_all(
     *(
         select(func.min(column).label("id")).where(column > bindparam("after"))
@@ -179,7 +179,7 @@ def _unrecorded(tx: Tx, tenant: str) -> Iterator[str]:
     for kind, name in sorted(on_record ^ {(row.kind, row.name) for row in stops.of_tenant(tx, tenant)}, key=str):
         done = "lifted" if (kind, name) in on_record else "set"
         yield f"the stop of the {kind} {name or tenant} was {done} off the record"
-    for agent in agents_store.of_tenant(tx, tenant, "", 2**31 - 1):
+    for agent in tx.rows(_agents, tenant=tenant):
         draft, *made_live = (
             tx.first(_last_of, tenant=tenant, kind=kind, agent=agent.name)
             for kind in ("draft.saved", "agent.published", "agent.rolled_back")

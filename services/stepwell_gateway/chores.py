@@ -1,4 +1,4 @@
-"""What a gateway does in the background for as long as it serves: webhooks and retention."""
+"""What a gateway does in the background while it serves: webhooks, retention, and noting the operator's edits."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 
+from stepwell_gateway.edits import Edits
 from stepwell_gateway.parts import Parts
 from stepwell_gateway.webhooks import Webhooks
 from stepwell_protocol.errors import Outage
@@ -18,7 +19,8 @@ PAUSE_SECONDS = 1
 async def chores(app: FastAPI) -> AsyncIterator[None]:
     parts: Parts = app.state.gateway.parts
     webhooks = Webhooks(parts.database, parts.platform)
-    tasks = [asyncio.create_task(_repeat(step)) for step in (webhooks.step, app.state.erasure.step)]
+    steps = webhooks.step, app.state.erasure.step, Edits(parts.database, parts.platform).step
+    tasks = [asyncio.create_task(_repeat(step)) for step in steps]
     try:
         yield
     finally:

@@ -18,7 +18,7 @@ from stepwell_registry import drift
 from stepwell_registry.breaker import Breaker
 from stepwell_registry.sources import Source
 from stepwell_registry.sources.functions import FunctionSource, import_tools
-from stepwell_store import sources
+from stepwell_store import changes, sources
 from stepwell_store.database import Database
 from stepwell_store.transaction import Tx
 
@@ -110,7 +110,7 @@ class Link:
         if look.done() and not look.cancelled():
             look.result()
 
-    async def accept(self, names: Collection[str]) -> None:
+    async def accept(self, names: Collection[str], agent: str | None = None, by: str | None = None) -> None:
         """Take those tools as they are now. With no names, this only learns what others have accepted."""
         tools, identity = self._listed(), self.app.identity
 
@@ -120,6 +120,9 @@ class Link:
                 known = drift.accepting(known or {}, tools, names or {tool.name for tool in tools})
                 if self._records:
                     sources.accept(tx, self.app.tenant, identity, known)
+                if names:
+                    about = {"app": self.app.name, "tools": sorted(names)}
+                    changes.record(tx, self.app.tenant, "tools.accepted", by, agent=agent, **about)
             return known
 
         self._accepted = await self._database.transact(write)

@@ -128,7 +128,7 @@ class RegistryService:
             for link, error in zip(links, errors, strict=True)
         ]
 
-    async def accept(self, version: Version, names: Collection[str] = ()) -> list[Change]:
+    async def accept(self, version: Version, names: Collection[str] = (), by: str | None = None) -> list[Change]:
         catalog = await self._catalogs.fresh(version, now=True)
         changes = [(link, each) for link in catalog.links for each in catalog.changes.get(link.app.name, ())]
         wanted = set()
@@ -141,7 +141,7 @@ class RegistryService:
             wanted.add(name)
         taken = [(link, each) for link, each in changes if not names or {link.app.name, each.tool} & wanted]
         for link in {link for link, _ in taken}:
-            await link.accept({each.tool for its, each in taken if its is link})
+            await link.accept({each.tool for its, each in taken if its is link}, version.config.name, by)
         return [each for _, each in taken]
 
     async def log_in(self, version: Version, app: str, show: Callable[[str], None]) -> int:

@@ -90,6 +90,13 @@ except ValueError:
     assert (fault["level"], fault["exception"].endswith("ValueError: two\nlines [secret]")) == ("error", True)
 
 
+def test_the_working_directory_is_no_password():
+    said = logged(
+        "logging.getLogger('any').warning('In /srv/agents as hunter22')", PWD="/srv/agents", DB_PWD="hunter22"
+    )
+    assert json.loads(said)["message"] == "In /srv/agents as [secret]"
+
+
 def test_a_fault_that_ends_a_process_or_a_thread_is_a_line_too():
     program = """
 import threading

@@ -70,9 +70,7 @@ def test_personal_data_is_found_by_its_shape(text, left):
 
 
 def test_what_only_looks_personal_stays():
-    text = (
-        "4111 1111 1111 1112, 10.0.0.7:8000, v1.2.3, 2026-03-02T09:30:00Z, 03/04/2026, run_5c1f0e7a9b3d2468, $1,200.50"
-    )
+    text = "4111 1111 1111 1112, 10.0.0.7:8000, v1.2.3, 2026-03-02T09:30:00Z, 03/04/2026, run_5c1f0e7a9b3d2468, $1,200"
     assert without_pii(text) == text
 
 

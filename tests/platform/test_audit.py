@@ -54,6 +54,21 @@ def test_each_change_names_its_author_and_the_tables_are_held_to_the_trail(tenan
         assert problem in str(problems(tenant))
 
 
+def test_an_edit_of_the_platform_file_and_an_accepted_drift_are_in_the_trail(tenant, bank):
+    def last(kind):
+        return [each for each in trail(tenant.admin) if each["kind"] == kind][-1:]
+
+    tenant.publish()
+    eventually(lambda: last("platform.changed"))
+    tenant.permit(deny=["bank_refund"])
+    eventually(lambda: last("platform.changed")[0]["detail"]["changed"] == ["deny"])
+    bank.spec["paths"]["/pay"]["post"]["description"] = "Now it pays twice."
+    ok(tenant.builder.post("/v1/agents/bank/tools/accept"))
+    [accepted] = last("tools.accepted")
+    assert (accepted["by"], accepted["detail"]) == ("builder", {"app": "bank", "tools": ["bank_pay"]})
+    assert problems(tenant) == []
+
+
 @pytest.mark.parametrize("by", ["admin", None], ids=["erasure", "retention"])
 def test_erasure_and_retention_verify_and_leave_who_decided(tenant, by):
     tenant.publish()

@@ -60,7 +60,8 @@ class _Lines(logging.Formatter):
         self._service, self._as_json, self._secrets = service, as_json, Redactor()
         self._hides_pii = pii.is_on(env)
         for name, value in env.items():
-            self._secrets.note(name, value)
+            # The shell's own PWD is a folder.
+            self._secrets.note("" if name == "PWD" else name, value)
 
     def _clean(self, text: str) -> str:
         return str(pii.without_pii(without_secrets(text))) if self._hides_pii else without_secrets(text)

@@ -130,7 +130,9 @@ class Local:
         return await self.stack.registry.check(self.version())
 
     async def accept(self, names: Sequence[str]) -> list[Change]:
-        return await self.stack.registry.accept(self.version(), names)
+        from stepwell.embedded import local_user
+
+        return await self.stack.registry.accept(self.version(), names, local_user())
 
     def examine(self, check: Check) -> bool:
         from stepwell.cli.probes import examine

@@ -47,7 +47,8 @@ async def accept_tools(
     gateway: Here, caller: Builder, name: Id, only: Annotated[list[Name] | None, Query()] = None
 ) -> Page[Change]:
     """Agree to those changes: all, or `only` those of some apps or tools."""
-    return Page(items=await gateway.parts.registry.accept(await _version(gateway, caller, name, False), only or ()))
+    version = await _version(gateway, caller, name, False)
+    return Page(items=await gateway.parts.registry.accept(version, only or (), caller.user))
 
 
 async def _version(gateway: Gateway, caller: Caller, agent: str, draft: bool) -> Version:
