@@ -23,16 +23,7 @@ def get(tx: Tx, tenant: str, kind: str, name: str) -> Row | None:
 
 def put(tx: Tx, tenant: str, kind: str, name: str, by: str, reason: str) -> Row:
     """In the place of any by that name."""
-    changes.record(
-        tx,
-        tenant,
-        "stop.set",
-        by,
-        agent=name if kind == "agent" else None,
-        reason=reason,
-        target=kind,
-        name=name or None,
-    )
+    _record(tx, tenant, "stop.set", kind, name, by, reason)
     tx.change(_delete, tenant=tenant, kind=kind, name=name)
     # Models are told the reason.
     said = {"author": by, "reason": without_secrets(reason), "created_at": tx.now}
@@ -42,16 +33,7 @@ def put(tx: Tx, tenant: str, kind: str, name: str, by: str, reason: str) -> Row:
 
 def lift(tx: Tx, stop: Row, by: str, reason: str) -> None:
     tenant, kind, name = stop.tenant_id, stop.kind, stop.name
-    changes.record(
-        tx,
-        tenant,
-        "stop.lifted",
-        by,
-        agent=name if kind == "agent" else None,
-        reason=reason,
-        target=kind,
-        name=name or None,
-    )
+    _record(tx, tenant, "stop.lifted", kind, name, by, reason)
     tx.change(_delete, tenant=tenant, kind=kind, name=name)
 
 
@@ -75,3 +57,8 @@ def in_words(stop: Row) -> str:
 
 def target(stop: Row) -> str:
     return "this tenant" if stop.kind == "tenant" else f"the {stop.kind} {stop.name}"
+
+
+def _record(tx: Tx, tenant: str, change: changes.Kind, kind: str, name: str, by: str, reason: str) -> None:
+    agent = name if kind == "agent" else None
+    changes.record(tx, tenant, change, by, agent=agent, reason=reason, target=kind, name=name or None)
