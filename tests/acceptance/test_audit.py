@@ -18,7 +18,7 @@ def me(served):
     return "owner" if served else getpass.getuser()
 
 
-async def trail(agent, **query):
+async def trail(agent, /, **query):
     return [entry async for entry in agent.audit(**query)]
 
 

@@ -335,3 +335,8 @@ def test_a_new_service_needs_only_its_two_entries(tmp_path):
     assert release.env("library")["STEPWELL_QDRANT_URL"] == "http://stepwell-qdrant.agents.svc:6333"
     assert release.reached_by("library") == {("qdrant", 6333), ("qdrant", 6334)}
     assert render(EXTERNAL, chart=chart).env("library")["STEPWELL_QDRANT_KEY"] == ("stores", "qdrant-key")
+
+
+def test_personal_data_is_redacted_in_every_service_once_that_is_asked_for(plain):
+    asked, setting = render("redactPii: true"), "STEPWELL_REDACT_PII"
+    assert {(plain.env(name).get(setting), asked.env(name).get(setting)) for name in SERVICES} == {(None, "true")}

@@ -35,6 +35,7 @@ def test_a_run_that_parks_is_one_connected_trace_from_gateway_to_tool(tenant, se
         *["POST /v1/runs > queued", LEG, f"{LEG} > chat scripted", f"{LEG} > cell"] * 2,
         *[f"{LEG} > cell > execute_tool bank_refund"] * 2,
         f"{LEG} > cell > execute_tool bank_list_accounts",
+        f"{LEG} > cell > preview",
         "POST /v1/runs > approval bank_refund",
     ]
     spans = server.collector.trace(run["run_id"], len(expected))
