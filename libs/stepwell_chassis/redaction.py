@@ -4,7 +4,7 @@ import base64
 import json
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, quote_plus, unquote
 from weakref import WeakSet
 
@@ -103,7 +103,7 @@ class Redactor:
         if not self._known:
             return value
         if isinstance(value, str):
-            for known in self._known:
+            for known in self._known if len(value) >= len(self._known[-1]) else ():
                 value = value.replace(known, REDACTED)
         elif isinstance(value, int) and 10 ** (SHORTEST - 1) <= value < 10**99 and str(value) in self._known:
             return REDACTED
@@ -120,7 +120,16 @@ def known_to(all_of: Iterable[Redactor]) -> list[str]:
 
 def _spellings(value: str) -> set[str]:
     encoded = base64.b64encode(value.encode()).decode()
-    return {value, quote(value, safe=""), quote_plus(value), json.dumps(value)[1:-1], encoded}
+    return {value, quote(value, safe=""), quote_plus(value), json.dumps(value)[1:-1], encoded, *_within_base64(value)}
+
+
+def _within_base64(value: str) -> Iterator[str]:
+    """The characters that depend on `value` alone, for each of the three places at which it can start."""
+    data = value.encode()
+    # Fewer would turn up by chance in an image.
+    for before in range(3 * (len(data) >= 9)):
+        part = base64.b64encode(bytes(before) + data).decode()[(0, 2, 3)[before] : (before + len(data)) * 4 // 3]
+        yield from (part, part.replace("+", "-").replace("/", "_"))
 
 
 def _longest_first(spellings: Iterable[str]) -> list[str]:

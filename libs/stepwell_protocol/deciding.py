@@ -33,7 +33,8 @@ def who_decides(approval: Approval) -> str:
     asker = approval.asked_by or "whoever asked"
     if approval.kind == "question":
         return in_words([asker, *approval.approvers, *ADMINS])
-    return in_words([*approval.approvers, *ADMINS]) + ("" if approval.own_runs else f", but not {asker}, who asked")
+    others = [name for name in approval.approvers if approval.own_runs or name != approval.asked_by]
+    return in_words([*others, *ADMINS]) + ("" if approval.own_runs else f", but not {asker}, who asked")
 
 
 def refusal(approval: Approval, user: str) -> str:

@@ -10,6 +10,9 @@ from stepwell_store.journal import Journal
 from stepwell_store.tables import approvals, foreseen, runs
 from stepwell_store.transaction import Row, Tx
 
+_PAST = -1
+"""The cell of a call that has been skipped. Its row stays until the run ends."""
+
 _insert = insert(foreseen)
 _attach = update(approvals).where(
     approvals.c.id == bindparam("approval"), approvals.c.status == "pending", approvals.c.preview.is_(None)
@@ -18,6 +21,7 @@ _its = foreseen.c.approval_id == bindparam("approval")
 _one = _its & (foreseen.c.number == bindparam("item"))
 _of_approval, _decide, _use = select(foreseen).where(_its), update(foreseen).where(_one), delete(foreseen).where(_one)
 _note = update(runs).where(runs.c.id == bindparam("run"))
+_note_first = _note.where(runs.c.previewed_cell.is_(None))
 _decided = (
     select(foreseen)
     .where(foreseen.c.run_id == bindparam("run"), foreseen.c.cell == bindparam("cell"))
@@ -27,8 +31,16 @@ _decided = (
 _of_tool = _decided.where(foreseen.c.tool == bindparam("tool"))
 _same = _of_tool.where(foreseen.c.issued == bindparam("issued"))
 _left_out = _of_tool.where(~foreseen.c.accepted).limit(1)
+_ever_left_out = (
+    select(foreseen)
+    .where(foreseen.c.run_id == bindparam("run"), foreseen.c.tool == bindparam("tool"))
+    .where(foreseen.c.issued == bindparam("issued"), ~foreseen.c.accepted)
+    .limit(1)
+)
 _forget = delete(foreseen).where(foreseen.c.run_id == bindparam("run"))
-_forget_void = _forget.where(foreseen.c.accepted.is_(None) | (foreseen.c.cell != bindparam("now_in")))
+_forget_void = _forget.where(
+    foreseen.c.accepted.is_(None) | (foreseen.c.accepted & (foreseen.c.cell != bindparam("now_in")))
+)
 
 
 def attach(
@@ -68,6 +80,18 @@ def use(tx: Tx, run_id: str, cell: int, call: int, tool: str, issued: str) -> Ro
 def leaves_out(tx: Tx, run_id: str, cell: int, tool: str) -> bool:
     """Whether a call to this tool was left out, and has not come."""
     return bool(tx.first(_left_out, run=run_id, cell=cell, tool=tool))
+
+
+def note_skipped(tx: Tx, run_id: str, approval_id: str, call: int, tool: str, issued: str) -> None:
+    its = {"run_id": run_id, "cell": _PAST, "call": call, "tool": tool, "issued": issued, "accepted": False}
+    tx.change(_insert, approval_id=approval_id, number=-call, **its)
+    # A request with no preview can be skipped too.
+    tx.change(_note_first, run=run_id, previewed_cell=_PAST)
+
+
+def was_left_out(tx: Tx, run_id: str, tool: str, issued: str) -> bool:
+    """Whether this very call was, in any cell of the run."""
+    return bool(tx.first(_ever_left_out, run=run_id, tool=tool, issued=issued))
 
 
 def forget(tx: Tx, run_id: str) -> None:

@@ -249,7 +249,7 @@ foreseen = Table(
     Column("issued", Text, nullable=False),
     Column("target", Text),
     Column("accepted", Boolean),
-    Index("ix_foreseen_call", "run_id", "cell", "tool", "issued"),
+    Index("ix_foreseen_call", "run_id", "tool", "issued"),
 )
 
 # What has been used of a rate limit or a daily budget.

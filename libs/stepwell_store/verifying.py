@@ -19,6 +19,7 @@ ROWS = 200
 """In one step."""
 _FOREIGN_RUN = "none of it bears this key's signature: it was written under another key, or has been replaced"
 _FOREIGN_ENTRY = "it has been changed, or was written under another key"
+_OF_PREVIEWS = ("cell.previewed", "approval.decided", "call.started")
 UNSIGNED = (_FOREIGN_RUN, _FOREIGN_ENTRY)
 
 _chain = select(t.changes).where(t.changes.c.tenant_id == bindparam("tenant")).order_by(t.changes.c.seq)
@@ -217,6 +218,7 @@ def _journal(tx: Tx, run: Row, found: _Found) -> tuple[int | None, str] | None:
     on_record = tx.rows(_of_run, run=run.id)
     decided = {said.get("approval_id"): said for row in on_record for said in [fields(row.body) | fields(row.data)]}
     first: dict[str, Json] = {}
+    shown: dict[Json, Json] = {}
     seq, head, is_sealed, ending = 0, "", False, None
     for row in journal.stored(tx, run.id):
         if not journal.follows(tx, head, seq := seq + 1, row):
@@ -233,6 +235,8 @@ def _journal(tx: Tx, run: Row, found: _Found) -> tuple[int | None, str] | None:
             return seq, "its payload has been removed, and no erasure is on record"
         if is_new and row.kind == "approval.decided" and not _was_decided(row, decided):
             return seq, "it has a decision that no person is on record as making"
+        if row.kind in _OF_PREVIEWS and not _is_as_previewed(row, shown):
+            return seq, "it is not the call that its preview showed"
         is_sealed |= seq == changes.sealed_at(run.seal) and run.seal == journal.seal(tx, run._asdict(), seq, head)
         ending = row if row.kind == "run.ended" else ending
     if not seq or (seq, head) != (run.seq, run.head) or changes.sealed_at(run.seal) > seq:
@@ -273,8 +277,28 @@ def _was_decided(row: Row, decided: dict[Json, dict[str, Json]]) -> bool:
         return True
     if (record := decided.get(said["approval_id"])) is None:
         return False
-    same = said["status"] == record.get("status") and said.get("args") in (None, record.get("args"))
-    return same or said.get("foreseen") is not None
+    if said.get("by") != record.get("by"):
+        return False
+    if (number := said.get("foreseen")) is None:
+        return said["status"] == record.get("status") and said.get("args") in (None, record.get("args"))
+    calls, skip = record.get("calls"), record.get("skip")
+    accepted = (
+        number in calls if isinstance(calls, list) else (calls, skip) != (None, None) and number not in (skip or ())
+    )
+    # Erasure has taken the numbers.
+    return "verdict" not in record or accepted == (said["status"] == "approved")
+
+
+def _is_as_previewed(row: Row, shown: dict[Json, Json]) -> bool:
+    """Whether a call that was decided ahead is the one that was shown. `shown` gains what later events need."""
+    said = fields(row.body) | fields(row.data)
+    if row.kind == "cell.previewed" and row.body:
+        shown |= {(said["approval_id"], each["number"]): each for each in said["preview"]["calls"]}
+    elif row.kind == "approval.decided" and (call := shown.get((said["approval_id"], said.get("foreseen")))):
+        shown[row.cell, row.call] = call
+    elif row.kind == "call.started" and (call := shown.pop((row.cell, row.call), None)):
+        return bool((said["tool"], said["issued"]) == (call["tool"], digest(call["args"])))
+    return True
 
 
 def _kinds(rows: list[Row]) -> set[str]:

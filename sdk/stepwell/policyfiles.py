@@ -18,7 +18,8 @@ from stepwell_protocol.policies import TYPES, Policy
 CUGA = ".cuga"
 
 _SUFFIXES = (*MARKDOWN, ".yaml", ".yml", ".json")
-_LITTER = re.compile(r"(?i)[.#].*|.*(~|\.bak|\.orig)|thumbs\.db|desktop\.ini|__macosx|licen[sc]e(\.\w+)?")
+_LITTER = re.compile(r"(?i)[.#].*|.*(~|\.bak|\.orig)|thumbs\.db|desktop\.ini|__macosx")
+_ABOUT_THE_FOLDER = re.compile(r"readme.*|licen[sc]e(\.\w+)?")
 _SAYS_ITS_TYPE = re.compile(rf"""(?i)type["']?\s*:\s*["']?({"|".join(TYPES)})\b""")
 
 
@@ -87,11 +88,11 @@ class _Reader:
         name, suffix = entry.name.lower(), entry.suffix.lower()
         if entry.is_dir():
             if not shared:
-                return name != "skills"
+                return name != "skills" or not any(entry.rglob("[Ss][Kk][Ii][Ll][Ll].md"))
             if name not in FOLDERS and (near := difflib.get_close_matches(name, FOLDERS, 1, 0.8)):
                 raise BadConfig(f"{entry} would not be read. Did you mean {near[0]}? Rename it.")
             return name in FOLDERS
-        if not (shared or name.startswith("readme")):
+        if not (shared or _ABOUT_THE_FOLDER.fullmatch(name)):
             if suffix not in _SUFFIXES:
                 raise BadConfig(
                     f"{entry} would not be read: a policy is a .md, .yaml or .json file. Rename or move it."

@@ -14,13 +14,13 @@ from stepwell_protocol.platform import Tenant
 from stepwell_protocol.registry import ASK_USER, DESCRIBE_TOOL, FIND_TOOLS, Change
 from stepwell_protocol.runs import Version
 from stepwell_protocol.tools import ALL_FIELDS, BUILT_IN, Signature, Tool
-from stepwell_registry.conditions import Conditions
 from stepwell_registry.details import describe
 from stepwell_registry.finder import Finder
 from stepwell_registry.link import Link
 from stepwell_registry.provenance import Trail
 from stepwell_registry.selection import is_named, is_selected, unmatched
 from stepwell_registry.shaping import missing_arguments, shape
+from stepwell_registry.slips import slips
 from stepwell_registry.sources import CallFailed, Source
 from stepwell_registry.sources.functions import FunctionSource, FunctionTool
 from stepwell_registry.stubs import stub
@@ -75,7 +75,7 @@ class Catalog:
             faults = targets.faults(version, tools, [link.app.name for link in links if link.error])
             self._errors += faults.errors
             self.warnings += faults.warnings
-        self._errors += _unfit_conditions(version.config, tools)
+        self._errors += slips(approval_policies(version.config), [each for each in tools if each.app != BUILT_IN])
         for tool in (*functions.tools, *(tool for link in links for tool in link.tools)):
             self._errors += missing_arguments("`sensitive`", tool.sensitive, [tool])
         self.offered = [
@@ -195,17 +195,6 @@ def _unmatched_rules(config: AgentConfig, tools: Sequence[Tool]) -> list[str]:
         for pattern in patterns
         if pattern != "*" and not any(is_selected(tool, pattern) for tool in tools)
     ]
-
-
-def _unfit_conditions(config: AgentConfig, tools: Sequence[Tool]) -> list[str]:
-    errors = []
-    conditional = [each for each in approval_policies(config) if each.condition]
-    for tool in tools if conditional else ():
-        try:
-            Conditions(tool, conditional)
-        except BadConfig as error:
-            errors.append(str(error))
-    return errors
 
 
 def _builtin(catalog: Catalog) -> FunctionSource:

@@ -14,13 +14,18 @@ def steps_of(path: str) -> list[str]:
 
 def listed_at(root: Schema, steps: Sequence[str]) -> list[str]:
     """The fields that `root` has under `steps`. Empty where it does not say, or expressly allows others."""
+    level = forms_at(root, steps)
+    if any(each.get("additionalProperties", False) is not False or "patternProperties" in each for each in level):
+        return []
+    return list(dict.fromkeys(name for each in level for name in each.get("properties", ())))
+
+
+def forms_at(root: Schema, steps: Sequence[str]) -> list[Schema]:
     level = list(forms(root, root, set()))
     for step in steps:
         inner = [each["properties"][step] for each in level if step in each.get("properties", ())]
         level = [form for each in inner for form in forms(each, root, set())]
-    if any(each.get("additionalProperties", False) is not False or "patternProperties" in each for each in level):
-        return []
-    return list(dict.fromkeys(name for each in level for name in each.get("properties", ())))
+    return level
 
 
 def forms(schema: Json, root: Schema, seen: set[str]) -> Iterator[Schema]:

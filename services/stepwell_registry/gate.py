@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from stepwell_chassis.redaction import REDACTED
 from stepwell_protocol.base import Json
+from stepwell_protocol.deciding import ADMINS, chain
 from stepwell_protocol.registry import ASK_USER, WRONG_ARGUMENTS
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import ApprovalKind
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 UNITS = "units"
 MOST_SUSPECTS = 20
+MOST_POLICIES = 5
 REPEATED = "this very call was already made, by code that then failed; approving makes it a second time"
 
 Rule: TypeAlias = Literal[
@@ -128,7 +130,14 @@ def _decide(terms: Terms, args: dict[str, Json], standing: Standing) -> Allow | 
 def is_met(ask: Ask, agreed: Deciders | None) -> bool:
     """An edit, or a new rule of the tenant's, may have put the call in other people's hands."""
     wanted = ask.deciders
-    return bool(agreed and wanted.approvers in ((), agreed.approvers) and (wanted.own_runs or not agreed.own_runs))
+    if agreed is None or (agreed.own_runs and not wanted.own_runs):
+        return False
+    return {*chain(agreed)[0]} <= {*chain(wanted)[0], *ADMINS}
+
+
+def leaves_room(standing: Standing) -> bool:
+    """Whether a read may be made for a preview. The real cell will make it again, and must not find a limit used up."""
+    return all(2 * (standing.meters[each.meter].used(standing.now) + 1) <= each.limit.calls for each in standing.rates)
 
 
 def _stop(terms: Terms, found: Sequence[Row]) -> Row | None:
@@ -178,14 +187,14 @@ def _ask(terms: Terms, args: dict[str, Json], standing: Standing, drifted: str) 
         reasons.append("the thread has read private data, which this call could send out")
     if tool.risk in terms.config.asking.risks and tool.app != BUILT_IN:
         reasons.append(_its_risk(terms))
-    policy, doubt = terms.conditions.first(args)
-    if policy:
-        reasons.append(_by_policy(policy, doubt))
+    met = terms.conditions.met(args)
+    reasons += [_by_policy(policy, doubt) for policy, doubt in met[:MOST_POLICIES]]
     if not reasons and terms.on_change != "ask":
         return None
     suspects = [*dict.fromkeys(injected + leaking)][:MOST_SUSPECTS]
     reason = "; ".join(filter(None, [*reasons, drifted]))
-    return Ask(reason, terms.deciders(policy), "call", suspects, bool(policy and policy.show_code_preview))
+    policies = [policy for policy, _ in met]
+    return Ask(reason, terms.deciders(policies), "call", suspects, any(each.show_code_preview for each in policies))
 
 
 def _unvouched(values: Iterable[Suspect], standing: Standing) -> list[Suspect]:

@@ -20,7 +20,10 @@ AROUND = 60
 LONGEST_SHOWN = 500
 
 _ADDRESS = re.compile(r"[A-Za-z0-9._+'-]+@([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)")
-_URL = re.compile(r"(?i)[\s\0-\x1f]*(?:[a-z][a-z0-9+.-]*:[/\\]{2}|https?:|[/\\]{2}\w|www\.|mailto:)")
+_URL = re.compile(
+    r"(?i)[\s\0-\x1f]*(?:[a-z][a-z0-9+.-]*:[/\\]{2}|https?:|[/\\]{2}\w|www\.|mailto:"
+    r"|(?:[\w-]{1,63}\.){1,20}(?:[a-z]{2,24}|\d{1,3}\.\d{1,3}\.\d{1,3})(?::\d+)?(?:/|\?\S))"
+)
 _URL_NAME = re.compile(
     r"(?:^|[._-])(?i:ur[li]s?|href|endpoint|webhook|host|hostname|domain)$|[a-z](?:Ur[li]|UR[LI])s?$"
 )

@@ -20,7 +20,7 @@ from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import ApprovalStatus, Decision
 from stepwell_protocol.schema import without_blanks
 from stepwell_protocol.tools import Mark, Raised, Returned, Tool
-from stepwell_registry.gate import Allow, Ask, Deny, Rule, Standing, charge, decide
+from stepwell_registry.gate import Allow, Ask, Deny, Rule, Standing, charge, decide, leaves_room
 from stepwell_registry.provenance import Trail
 from stepwell_registry.standings import Standings
 from stepwell_registry.terms import Terms
@@ -29,6 +29,7 @@ from stepwell_store.journal import Journal
 from stepwell_store.transaction import Tx
 
 UNFORESEEN = "it was not in the preview as it is now, and may be a call that was left out there"
+LEFT_OUT = "a person has left this very call out, earlier in this run"
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Ruling:
         match self._decide(journal, args, sent, agreed):
             case Deny(reason, rule):
                 return self._deny(journal, args, reason, rule)
-            case Allow(cost=0) as allowed:
+            case Allow(cost=0) as allowed if not self._request.ahead or leaves_room(self._standing):
                 return self._start(journal, args, allowed, sent)
             case _ if self._request.ahead:
                 return Unmade()
@@ -110,9 +111,9 @@ class Ruling:
                 return self._start(journal, args, allowed, sent)
 
     def _new(self, journal: Journal) -> Send | CallResult:
-        """A person may have decided it ahead, in a preview of this cell."""
+        """A person may have decided it ahead, in a preview."""
         call, tx, cell = self._request.call, journal.tx, (journal.run["id"], self._request.cell)
-        if self._request.ahead or journal.run["previewed_cell"] != self._request.cell or self._terms is None:
+        if self._request.ahead or journal.run["previewed_cell"] is None or self._terms is None:
             return self._gate(journal, call.args, 0)
         foreseen = previews.use(tx, *cell, call.number, call.tool, self._issued)
         if foreseen and (row := approvals.get(tx, foreseen.approval_id)):
@@ -122,15 +123,16 @@ class Ruling:
                 ApprovalDecided(**self._id, approval_id=row.id, status=status, foreseen=foreseen.number, **said)
             )
             if not foreseen.accepted:
-                return self._skip(journal, call.args)
+                return self._skip(journal, call.args, row.id)
             return self._gate(
                 journal, call.args, 0, approvals.deciders(row) if foreseen.target == target(self._terms.tool) else None
             )
-        if previews.leaves_out(tx, *cell, call.tool) and not isinstance(
-            ruled := self._decide(journal, call.args, 0), Deny
-        ):
+        # The None that a skipped call returns may well make the code, or the model, try it again.
+        why = LEFT_OUT * previews.was_left_out(tx, journal.run["id"], call.tool, self._issued)
+        why = why or UNFORESEEN * previews.leaves_out(tx, *cell, call.tool)
+        if why and not isinstance(ruled := self._decide(journal, call.args, 0), Deny):
             ask = ruled if isinstance(ruled, Ask) else Ask("", self._terms.deciders())
-            return self._ask(journal, call.args, replace(ask, reason="; ".join(filter(None, [ask.reason, UNFORESEEN]))))
+            return self._ask(journal, call.args, replace(ask, reason="; ".join(filter(None, [ask.reason, why]))))
         return self._gate(journal, call.args, 0)
 
     def _after_crash(self, journal: Journal, started: CallStarted, sent: int) -> Send | CallResult:
@@ -160,7 +162,7 @@ class Ruling:
                 late = "answered" if row.kind == "question" else "approved"
                 return self._deny(journal, asked.args, f"nobody {late} it before its deadline", "deadline")
             case Decision() if row.status == "skipped":
-                return self._skip(journal, asked.args)
+                return self._skip(journal, asked.args, row.id)
             case Decision(verdict="approve" | "retry"):
                 args = asked.args if decision.args is None else decision.args
                 if self._tool and asked.target != target(self._tool):
@@ -210,7 +212,9 @@ class Ruling:
             journal.append(CallFinished(**self._id | said, result=outcome.value))
         return outcome
 
-    def _skip(self, journal: Journal, args: dict[str, Json]) -> Returned:
+    def _skip(self, journal: Journal, args: dict[str, Json], approval_id: str) -> Returned:
+        call = self._request.call
+        previews.note_skipped(journal.tx, journal.run["id"], approval_id, call.number, call.tool, self._issued)
         journal.append(CallSkipped(**self._id, issued=self._issued, args=args, reason="a person left it out"))
         return Returned(skipped=True)
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from stepwell_protocol.base import digest
 from stepwell_protocol.config import AgentConfig
+from stepwell_protocol.deciding import ADMINS
 from stepwell_protocol.platform import Tenant
 from stepwell_protocol.rules import Deciders, Lists, RateLimit
 from stepwell_protocol.sources import OutsideConfig
@@ -69,12 +71,14 @@ class Terms:
             self._barred[roles] = barred(self.tool, self.config, self.tenant, roles)
         return self._barred[roles]
 
-    def deciders(self, policy: ToolApproval | None = None) -> Deciders:
-        return (
-            self._deciders.model_copy(update={"approvers": policy.approvers})
-            if policy and policy.approvers
-            else self._deciders
-        )
+    def deciders(self, policies: Sequence[ToolApproval] = ()) -> Deciders:
+        """Of the `policies` that name approvers, the highest counts. Equals must agree on a name, or admins decide."""
+        if not (naming := [each for each in policies if each.approvers]):
+            return self._deciders
+        highest = max(each.priority for each in naming)
+        first, *others = (each.approvers for each in naming if each.priority == highest)
+        agreed = tuple(name for name in first if all(name in each for each in others))
+        return self._deciders.model_copy(update={"approvers": agreed or ADMINS})
 
     @cached_property
     def _deciders(self) -> Deciders:

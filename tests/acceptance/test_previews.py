@@ -135,6 +135,19 @@ async def test_an_acceptance_is_used_once_and_ends_with_its_cell(project, model,
     assert ([each.args["body"]["ref"] for each in run.approvals], bank.refs) == (["b"], ["a"])
 
 
+@both_wirings
+@pytest.mark.parametrize("retried_by", ["loop", "model"])
+async def test_a_plain_write_that_was_left_out_asks_when_it_is_tried_again(project, model, bank, retried_by):
+    refund, pay = "bank_refund(body={'ref': 'a'})", "bank_pay(body={'ref': 'b'})"
+    looping = [cell(f"{refund}\nwhile not {pay}:\n    pass")]
+    model.says(*looping if retried_by == "loop" else (cell(f"{refund}\n{pay}"), cell(pay)))
+    async with project.agent() as agent:
+        run = await agent.invoke("Go")
+        await agent.approve(previewed(run).id, skip=[2])
+        [again] = (await agent.resume(run.run_id)).approvals
+    assert (again.tool, "left this very call out" in again.reason, bank.refs) == ("bank_pay", True, ["a"])
+
+
 async def test_a_cell_of_a_later_run_is_previewed_with_the_thread_s_variables_and_functions(project, model, bank):
     earlier = "wanted = ['x', 'y']\ndef refund(ref): return bank_refund(body={'ref': ref})\nfinal_answer('ready')"
     model.says(cell(earlier), cell("for ref in wanted:\n    refund(ref)\nwanted.clear()"))
@@ -142,6 +155,16 @@ async def test_a_cell_of_a_later_run_is_previewed_with_the_thread_s_variables_an
         await agent.invoke("Get ready", thread_id="t")
         project.sql("DELETE FROM snapshots")
         assert refs(previewed(await agent.invoke("Go", thread_id="t"))) == ["x", "y"]
+
+
+async def test_reads_made_ahead_leave_half_of_a_rate_limit_to_the_real_cell(project, model, bank):
+    project.configure(rate_limits=[{"tools": ["bank_list_accounts"], "calls": 6}])
+    model.says(
+        cell("for n in range(1, 9):\n    bank_refund(body={'ref': bank_list_accounts(page_size=n)[-1]['owner']})")
+    )
+    async with project.agent() as agent:
+        preview = previewed(await agent.invoke("Go")).preview
+    assert (bank.reads, preview.partial) == (3, True)
 
 
 async def test_previews_can_be_turned_off(project, model):

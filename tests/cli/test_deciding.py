@@ -77,6 +77,17 @@ async def test_calls_side_by_side_are_denied_together_unless_one_is_approved_alr
     assert "Wrong month" in model.last_told
 
 
+def test_a_list_shows_one_card_for_many_calls_side_by_side(project, model):
+    model.says(cell("import asyncio\nawait asyncio.gather(*(bank_refund(body={'ref': str(n)}) for n in range(9)))"))
+    project.cli("run", "Go", code=3)
+    shown = project.cli("approvals", "list").stdout
+    assert (shown.count("to approve"), "Preview: 9 calls" in shown, len(project.json("approvals", "list"))) == (
+        1,
+        True,
+        9,
+    )
+
+
 async def test_time_escalates_with_no_process_running(project, model):
     project.configure(approvals={"escalate_to": ["somebody-else"], "escalate_after_seconds": 60, "escalation_max": 1})
     model.says(REFUND)

@@ -9,6 +9,7 @@ import pytest
 
 from stepwell import Agent
 from stepwell_chassis.pii import without_pii
+from stepwell_chassis.redaction import Redactor
 from stepwell_chassis.telemetry.destinations import CONTENT
 from tests.monitoring.conftest import BANK_TOKEN
 from tests.monitoring.test_logs import logged
@@ -52,6 +53,14 @@ async def test_what_a_function_reads_from_the_environment_is_cut_and_plain_setti
         run = await agent.invoke("Look")
     assert run.answer == ["[secret]"] * 5 + ["pg://app:[secret]@db", "created_at_desc"]
     assert "Bad key [secret]" in model.last_told
+
+
+@pytest.mark.parametrize("before", ["", "u:", "me:", "ada:"])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode])
+def test_a_secret_is_found_within_longer_base64(before, encode):
+    (known := Redactor()).remember(secret := "sk-live-???>>>~~~123456789")
+    left = known.redact(encode(f"{before}{secret}!".encode()).decode()).split("[secret]")
+    assert (len(left), len("".join(left)) <= len(before) * 4 / 3 + 6) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,18 @@ def test_only_those_named_decide_and_they_need_no_role(tenant, bank):
     assert bank.refs == ["A"]
 
 
+@pytest.mark.parametrize("how", [{"calls": "all"}, {"args": {"body": {"ref": "large", "amount": 9000}}}], ids=min)
+def test_who_is_named_for_small_refunds_gets_no_large_one_sent_by_a_preview_or_an_edit(tenant, bank, how):
+    small = {"type": "tool_approval", "name": "Small", "required_tools": ["bank_refund"], "approvers": ["clerk"]}
+    code = "for ref, amount in (('small', 5), ('large', 9000)):\n    bank_refund(body={'ref': ref, 'amount': amount})"
+    approval = asked(tenant, cell(code), policies=[small | {"condition": "body.amount < 50"}])
+    assert [each["separate"] for each in approval["preview"]["calls"]] == [False, True]
+    ok(say(tenant.member("user", "clerk"), approval, **how))
+    [again] = tenant.settled(approval)["approvals"]
+    assert (again["args"]["body"]["ref"], again["approvers"]) == ("large", ["role:approver"])
+    assert "large" not in bank.refs
+
+
 @pytest.mark.parametrize("where", ["agent", "tenant"])
 def test_not_even_an_admin_decides_for_their_own_run_but_its_questions_are_theirs(tenant, bank, where):
     tenant.permit(own_runs=where != "tenant")

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from stepwell import StepwellError, config
+from stepwell import Agent, StepwellError, config
 from stepwell_chassis.validation import validate
 from stepwell_protocol.runs import Version
 from tests.outside import cell
@@ -118,6 +118,17 @@ def test_a_byte_order_mark_hides_no_front_matter(tmp_path, saved):
 def test_a_policy_that_cannot_be_honoured_stops_the_start_with_its_place(tmp_path, name, text, said):
     with pytest.raises(StepwellError, match=said):
         version(tmp_path, {f"policies/{name}": text})
+
+
+async def test_a_policy_may_be_named_like_a_licence_or_lie_among_skills(tmp_path, model):
+    (folder := tmp_path / "tool_approvals").mkdir()
+    (folder / "license.md").write_text("---\nrequired_tools: [grant_license]\n---\nAsk first.")
+    for name in ("LICENSE", "LICENCE.md"):
+        (folder / name).write_text("All rights reserved.")
+    (folder / "skills").mkdir()
+    (folder / "skills" / "a.yaml").write_text("{type: tool_approval, required_tools: [add_skill]}")
+    async with Agent(policies=folder) as agent:
+        assert [each["required_tools"] for each in await agent.policies.list()] == [["grant_license"], ["add_skill"]]
 
 
 def test_an_approval_policy_file_with_no_id_loads_and_holds_its_tool(project, model, bank):

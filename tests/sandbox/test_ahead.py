@@ -37,6 +37,7 @@ SAMPLE = random.Random(6).sample(range(len(PROGRAMS)), 60)
         "kept = {'a': [r]}; x = kept['a'][0]['id']",
         "x = [each['id'] for each in [r]]",
         "x = str(r).startswith('{')",
+        "x = f'{r}'[:8]",
         "x = {'a': 1}.get(r)",
         "def ok(reply): return reply['ok']\nok(r)",
         "try: r['id']\nexcept BaseException: pass",

@@ -130,6 +130,29 @@ async def test_a_decision_that_was_written_straight_into_the_database_is_found(m
     assert "no person is on record" in found.problem
 
 
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        ("accepted = accepted", None),
+        ("accepted = 1", "no person is on record"),
+        ("issued = (SELECT issued FROM foreseen WHERE number = 2), call = 2 WHERE number = 3", "not the call that"),
+    ],
+)
+async def test_a_preview_s_decisions_that_were_changed_in_the_database_are_found(model, edit, said):
+    model.says(cell("for order in (1, 2, 3):\n    refund(order)"), "Done.")
+    async with Agent(tools=[tool(refund, risk="financial")]) as agent:
+        run = await agent.invoke("Refund")
+        await agent.approve(run.approvals[0].id, skip=[2])
+        sql(
+            Path("home"),
+            f"UPDATE foreseen SET {edit}; DELETE FROM foreseen WHERE call = 2 AND number = 2 AND "
+            "EXISTS (SELECT 1 FROM foreseen WHERE call = 2 AND number = 3)",
+        )
+        await agent.resume(run.run_id)
+        found = (await agent.verify_audit()).breaks
+    assert [said in each.problem for each in found] == [True] * bool(said)
+
+
 async def test_a_head_shows_a_database_that_was_put_back(home, made):
     async with Agent() as agent:
         early = (await agent.verify_audit()).heads

@@ -18,6 +18,7 @@ from stepwell_protocol.wording import one_line
 
 app = typer.Typer(name="approvals", help="Decide the calls, plans and questions that wait.", no_args_is_help=True)
 
+MOST_BESIDE = 5
 _STATES = {"call": "to approve", "in_doubt": "in doubt", "plan": "a plan to approve", "question": "a question"}
 
 Id: TypeAlias = Annotated[str, typer.Argument(metavar="ID", help="An id from `stepwell approvals list`.")]
@@ -40,7 +41,9 @@ def list_approvals(
         return
     if not found:
         tell("Nothing is waiting" + " for you" * mine + ".")
-    for each in found:
+    # A preview stands for those that wait beside its call, where they are too many to read.
+    covered = {call.approval_id for each in found if len(each.siblings) > MOST_BESIDE for call in each.siblings}
+    for each in (each for each in found if each.id not in covered):
         show(f"{each.id}  {_STATES[each.kind]}, {_whose(each)}")
         lines = [line.text for line in cards.brief(each)]
         lines += [f"In full: {command(bench, 'approvals', 'show', each.id)}"] * bool(each.preview or each.code)

@@ -154,7 +154,7 @@ def list_entries(
 
 
 def _row(entry: AuditEntry) -> tuple[str, ...]:
-    shown = ("task", "target", "name", "number", "revision", "changed", "key_id", "user", "file", "tools")
+    shown = ("task", "target", "name", "number", "revision", "changed", "key_id", "user", "file", "tools", "warning")
     about = [f"{name}: {entry.detail[name]}" for name in shown if name in entry.detail]
     subject = as_call(entry.tool, entry.args) if entry.tool and entry.args is not None else entry.tool or entry.agent
     parts = [entry.outcome, subject, *about, entry.reason and f"({entry.reason})", "[erased]" * entry.erased]

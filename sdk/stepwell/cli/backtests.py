@@ -47,7 +47,7 @@ def backtest(
 def _show(found: Backtest, whose: str) -> None:
     for each in found.changes[-SHOWN:]:
         show(f"{each.before} -> {each.after}  {short(as_call(each.tool, each.args), 200)}")
-        why = f"it was that {each.before_reason}" if each.after == "allow" else each.after_reason
+        why = f"before: {each.before_reason}" if each.after == "allow" else each.after_reason
         show(f"  {' '.join(why.split())}\n  {each.run_id}, {each.at.astimezone():%Y-%m-%d %H:%M}\n")
     if found.changed:
         rows = [(str(each.calls), each.before, each.after, each.tool) for each in found.counts]

@@ -67,7 +67,7 @@ def check(config: Config = None, agent: AgentName = None, as_json: AsJson = Fals
     if as_json:
         show_json({"ok": True, "policies": count})
     else:
-        show("The one policy is sound." if count == 1 else f"All {count} policies are sound.")
+        show({0: "There is no policy.", 1: "The one policy is sound."}.get(count, f"All {count} policies are sound."))
 
 
 @app.command()

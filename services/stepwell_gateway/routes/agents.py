@@ -78,7 +78,9 @@ async def backtest_draft(
     limit: Annotated[int, Query(ge=1, le=MOST_RUNS, description="How many of the newest runs.")] = USUAL_RUNS,
 ) -> Backtest:
     """The past decisions that the draft's gate would change. No model or tool is called, and nothing is stored."""
-    draft = await gateway.agents.version(caller.tenant, name, draft=True)
+    # With no draft, the live version may be the operator's own file, which needs no permits.
+    _, revision = await gateway.agents.draft(caller.tenant, name)
+    draft = await gateway.agents.version(caller.tenant, name, draft=revision > 0)
     return await gateway.parts.registry.backtest(draft, since and since.replace(tzinfo=since.tzinfo or UTC), limit)
 
 

@@ -17,7 +17,9 @@ from stepwell_sandbox.dialect.statements import Rewriter
 Look: TypeAlias = Literal["whole", "within", "searched"]
 """The guest function that checks it."""
 
-_CHECKABLE = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Await, ast.IfExp, ast.BoolOp, ast.NamedExpr)
+_CHECKABLE = (
+    ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Await, ast.IfExp, ast.BoolOp, ast.NamedExpr, ast.JoinedStr,
+)  # fmt: skip
 _PASS_ON = (TOOL, "asyncio.", "logging.", "pprint.", "json.dumps", *(BUILTIN + n for n in ("print", "str", "repr")))
 _ARRANGE = {BUILTIN + name for name in ("dict", "enumerate", "iter", "len", "list", "next", "reversed", "tuple", "zip")}
 _KEEPING = {"append", "extend", "format", "insert", "setdefault", "update"}

@@ -32,7 +32,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("approval_id", "number", name="pk_foreseen"),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_foreseen_runs"),
     )
-    op.create_index("ix_foreseen_call", "foreseen", ["run_id", "cell", "tool", "issued"])
+    op.create_index("ix_foreseen_call", "foreseen", ["run_id", "tool", "issued"])
     op.create_table(
         "meters",
         sa.Column("tenant_id", sa.Text(), nullable=False),
