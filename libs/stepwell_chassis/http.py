@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from stepwell_chassis.redaction import without_secrets
 from stepwell_protocol.errors import BadConfig
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def new_client(
     `ca` is trusted beside the usual authorities, and `proxy` replaces those of the environment. With `egress`,
     that alone decides where requests go, and through which proxy.
     """
-    logging.getLogger("httpx2").addFilter(_without_query)
+    logging.getLogger("httpx2").addFilter(_without_credentials)
     return _Client(seconds, ca, proxy, egress)
 
 
@@ -164,8 +165,10 @@ def _trusted(setting: str | None, ca: Path | None) -> ssl.SSLContext:
     return context
 
 
-def _without_query(record: logging.LogRecord) -> bool:
+def _without_credentials(record: logging.LogRecord) -> bool:
     """The library logs each URL, and ours may carry a credential."""
     if _sending.get() and isinstance(record.args, tuple):
-        record.args = tuple(shown(str(each)) if isinstance(each, httpx2.URL) else each for each in record.args)
+        record.args = tuple(
+            without_secrets(shown(str(each))) if isinstance(each, httpx2.URL) else each for each in record.args
+        )
     return True

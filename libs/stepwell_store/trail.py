@@ -1,5 +1,6 @@
 """A tenant's audit trail: its runs' journals and its own chain, read as one list in the order of time."""
 
+import math
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -67,7 +68,7 @@ def page(
     given: dict[str, Json] = times | query.model_dump(include={"run_id", "agent"}, exclude_none=True)
     given |= dict(zip(("after_at", "after_run", "after_seq"), after or (), strict=False))
     found = [
-        ((row.at, row.run_id if of_runs else "", row.seq), row)
+        ((row.at if isinstance(row.at, float) else math.inf, row.run_id if of_runs else "", row.seq), row)
         for of_runs in (True, False)
         for row in tx.rows(_paged(of_runs, tuple(given), query.newest_first), tenant=tenant, **given)
     ]
@@ -76,7 +77,7 @@ def page(
     wanted = [(place, entry) for place, entry in entries if query.user in (None, entry.by, entry.asked_by)]
     if query.redact_pii:
         wanted = [(place, _redacted(tx, entry)) for place, entry in wanted]
-    return wanted, found[-1][0] if len(found) == PAGE else None
+    return wanted, found[-1][0] if len(found) == PAGE and found[-1][0][0] < math.inf else None
 
 
 def fields(stored: str | bytes | None) -> dict[str, Json]:

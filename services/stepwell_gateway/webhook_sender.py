@@ -71,7 +71,8 @@ class Sender:
             return given
         if not is_url(url := _read(given, folder).strip()):
             raise BadConfig(f"Its url {given} is not set to an http or https URL. Set it.")
-        self._hidden.remember(url)
+        for spelling in (url, http.shown(str(httpx2.URL(url)))):
+            self._hidden.remember(spelling)
         return url
 
 

@@ -109,6 +109,7 @@ def test_serve_publishes_its_file_as_it_changes_and_a_restart_undoes_no_rollback
 
         file.write_text("instructions: Second.")
         eventually(lambda: versions() == [(2, True), (1, False)])
+        assert ok(http.get("/v1/agents/default/backtest"))["changed"] == 0
         ok(http.post("/v1/agents/default/rollback"))
         assert server.processes["gateway"].drain() == 0
         server.processes["gateway"].start()

@@ -204,11 +204,12 @@ async def test_what_the_release_before_wrote_verifies_and_goes_on(model):
     (home := Path("home")).mkdir()
     (home / "journal.key").write_text("the key of the dump")
     sql(home, Path(__file__).with_name("schema_0002.sql").read_text("utf-8"))
+    sql(home, "UPDATE approvals SET expires_at = 1e11; UPDATE runs SET wake_at = NULL")
     async with Agent(tools=[tool(refund, risk="financial")]) as agent:
         assert ((found := await agent.verify_audit()).ok, found.runs) == (True, 2)
         [approval] = await agent.approvals()
         await agent.approve(approval.id)
-        await agent.cancel(approval.run_id)
+        assert (await agent.resume(approval.run_id)).answer == "Order 7 is refunded."
         assert (await agent.verify_audit()).ok
         sql(home, "UPDATE events SET data = replace(data, 'financial', 'read')")
-        assert [each.event for each in (await agent.verify_audit()).breaks] == [8]
+        assert [each.event for each in (await agent.verify_audit()).breaks] == [8, 8]
