@@ -1,5 +1,6 @@
 """Stepwell as a server, in either wiring: real processes, on a Postgres and a Redis of their own."""
 
+import itertools
 import os
 import re
 import secrets
@@ -20,6 +21,10 @@ import yaml
 
 SERVICES = ("gateway", "planner", "registry", "sandbox", "approval")
 STEPWELL = (sys.executable, "-m", "stepwell")
+
+# In turn, and from a range of this worker's own: a port is not taken until its server has started.
+_OWN = range(10_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 8, 30_000, 8)
+_PORTS = itertools.cycle(secrets.SystemRandom().sample(_OWN, len(_OWN)))
 
 
 def postgres_programs():
@@ -48,8 +53,8 @@ def eventually(holds, seconds=60):
 
 def free_port():
     """Below the range that the system gives to clients, so that it stays free while its server is down."""
-    while True:
-        with suppress(OSError), socket.create_server(("127.0.0.1", port := 10_000 + secrets.randbelow(20_000))):
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
 
 

@@ -57,7 +57,8 @@ class Meanings:
                 self._texts[text] = self._embedder.embed(pieces) if pieces else None
             if (vectors := self._texts[text]) is None:
                 return None
-            cosines = np.einsum("pd,td->pt", self._embedder.embed_all(phrases, self._cache), vectors).max(axis=1)
+            bare = [_bare(each) or each for each in phrases]
+            cosines = np.einsum("pd,td->pt", self._embedder.embed_all(bare, self._cache), vectors).max(axis=1)
         except Exception as error:  # noqa: BLE001 - the runtime's errors share no other base
             raise NoEmbedder(f"the embedding model has failed ({type(error).__name__}). {_ADVICE}") from None
         if not np.isfinite(cosines).all():
@@ -75,11 +76,16 @@ class Meanings:
 _ADVICE = f"Mend that, or set {model.SETTING}=off to have the chat model judge alone. Then resume the run."
 
 
+def _bare(sentence: str) -> str:
+    """A full stop on one side only can take a cosine from 0.98 to 0.81."""
+    return folded(sentence).rstrip(".?!; ")
+
+
 def _pieces(text: str) -> list[str]:
     """Its sentences, with long ones in overlapping parts. None of them if an English model cannot read them all."""
     pieces = []
     for sentence in _SENTENCE_END.split(text):
-        words = folded(sentence).split()
+        words = _bare(sentence).split()
         pieces += [" ".join(words[at : at + WORDS]) for at in range(0, max(len(words) - WORDS // 2, 1), WORDS // 2)]
     pieces = [each for each in dict.fromkeys(pieces) if each]
     readable = len(pieces) <= MOST_PIECES and all(len(each) <= LONGEST_PIECE and is_latin(each) for each in pieces)

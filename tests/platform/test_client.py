@@ -95,7 +95,7 @@ def test_a_draft_is_edited_tried_published_and_rolled_back(client, tenant):
 def test_a_problem_keeps_its_code_and_no_agent_is_guessed(client, tenant):
     key = client.create_key("bob", ["user"])
     with Client(token=key.token) as bob:
-        assert (bob.me().user, code_of(bob.approvals), code_of(bob.run, "..")) == ("bob", "forbidden", "not_found")
+        assert (bob.me().user, code_of(bob.api_keys), code_of(bob.run, "..")) == ("bob", "forbidden", "not_found")
         assert code_of(client.revoke_key, key.token) == "bad_input"
         client.revoke_key(key.id)
         assert code_of(bob.me) == "unauthenticated"
@@ -126,7 +126,7 @@ async def test_a_wait_and_a_stream_outlive_a_single_server_s_restart(tmp_path, m
 
 def test_both_clients_have_the_same_methods_and_name_them_as_an_agent_does():
     def public(kind):
-        return {name for name in vars(kind) if not name.startswith("_")}
+        return {name for name in dir(kind) if not name.startswith("_")}
 
     assert public(Client) ^ public(AsyncClient) == {"close", "aclose"}
     assert inspect.signature(Client, eval_str=True) == inspect.signature(AsyncClient)

@@ -55,7 +55,7 @@ class Walk:
             "start_run": {"agent": "bank", "input": "Go", "wait": True},
             "complete_chat": {"model": "bank", "messages": [{"role": "user", "content": "Go"}]},
             "decide": {"decision": "approve"},
-            "put_draft": {"policies": [POLICY]},
+            "put_draft": {"policies": [POLICY | {"content": "Theirs"}]},
             "add_policies": POLICY,
             "set_stop": {"kind": "tool", "name": "other"},
             "lift_stop": {"kind": "tool", "name": "other"},

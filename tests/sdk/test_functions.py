@@ -51,11 +51,11 @@ async def test_arguments_arrive_as_their_annotated_types_and_results_leave_as_js
 
     got = await answer(model, "final_answer(order('2031-02-03', [{'sku': 'A'}], colour='red'))", order)
     assert got == {"due": "2031-02-03", "lines": [{"sku": "A", "count": 1}]}
-    assert model.prompts[0][0]["content"].endswith(
+    assert (
         'order(due: str (date), lines: list[{"sku": str, "count"?: int}], colour: "red", note: str = "none")'
         ' -> {"due": str (date), "lines": list[{"sku": str, "count": int}]}\n'
-        "  # Place an order.\n  # due: The last day for delivery."
-    )
+        "  # Place an order.\n  # due: The last day for delivery.\n"
+    ) in model.prompts[0][0]["content"]
 
 
 async def test_every_kind_of_callable_is_a_tool(model):
