@@ -53,8 +53,8 @@ def eventually(holds, seconds=60):
 
 def free_port():
     """Below the range that the system gives to clients, so that it stays free while its server is down."""
-    for port in _PORTS:
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
             return port
 
 
