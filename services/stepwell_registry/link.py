@@ -121,8 +121,8 @@ class Link:
                 if self._records:
                     sources.accept(tx, self.app.tenant, identity, known)
                 if names:
-                    about = {"app": self.app.name, "tools": sorted(names)}
-                    changes.record(tx, self.app.tenant, "tools.accepted", by, agent=agent, **about)
+                    app, taken = self.app, sorted(names)
+                    changes.record(tx, app.tenant, "tools.accepted", by, agent=agent, app=app.name, tools=taken)
             return known
 
         self._accepted = await self._database.transact(write)
