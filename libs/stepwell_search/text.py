@@ -3,9 +3,8 @@
 import re
 import threading
 import unicodedata
-from functools import lru_cache
-
-from Stemmer import Stemmer  # type: ignore[import-not-found]
+from functools import cache, lru_cache
+from typing import Any
 
 MOST_CLAUSES = 4
 
@@ -27,7 +26,7 @@ _GRAMMAR = """
 """
 FILLERS = frozenset(_GRAMMAR.split())
 
-_STEMMER, _STEMMING = Stemmer("english", 0), threading.Lock()
+_STEMMING = threading.Lock()
 
 
 def spaced(text: str) -> str:
@@ -52,7 +51,15 @@ def stem(word: str) -> str:
     if word in ("ids", "apis", "uris", "skus", "cpus", "gpus"):
         return word[:-1]
     with _STEMMING:
-        return str(_STEMMER.stemWord(word))
+        return str(_stemmer().stemWord(word))
+
+
+@cache
+def _stemmer() -> Any:
+    """An agent with few tools never searches, and need not load it."""
+    from Stemmer import Stemmer  # type: ignore[import-not-found]
+
+    return Stemmer("english", 0)
 
 
 def terms(text: str) -> list[str]:

@@ -150,8 +150,8 @@ runs = Table(
     Index("ix_runs_status", "tenant_id", "status"),
     Index("ix_runs_wake", "wake_at"),
     Index("ix_runs_lease", "lease_until"),
-    Index("ix_runs_retained", "tenant_id", "created_at", sqlite_where=_RETAINED, postgresql_where=_RETAINED),
-    Index("ix_runs_unfinished", "status", sqlite_where=IS_UNFINISHED, postgresql_where=IS_UNFINISHED),
+    Index("ix_runs_retained", "tenant_id", "created_at", sqlite_where=_RETAINED),
+    Index("ix_runs_unfinished", "status", sqlite_where=IS_UNFINISHED),
 )
 
 events = Table(
@@ -233,7 +233,7 @@ approvals = Table(
     Column("announced_at", Double),
     Index("ix_approvals_inbox", "tenant_id", "status", "created_at"),
     Index("ix_approvals_run", "run_id", "status"),
-    Index("ix_approvals_pending", "created_at", sqlite_where=IS_PENDING, postgresql_where=IS_PENDING),
+    Index("ix_approvals_pending", "created_at", sqlite_where=IS_PENDING),
 )
 
 # The calls of a preview that are not waiting yet. A row holds for one call, and only within its cell.

@@ -73,6 +73,16 @@ def test_migrations_since_the_oldest_user_only_add_what_it_can_ignore(store):
         assert [name for name, (_, nullable, default) in added.items() if not nullable and default is None] == []
 
 
+def test_a_new_database_has_the_indexes_of_a_migrated_one(store):
+    listing = "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1"
+    store.at(REVISION)
+    migrated = store.sql(listing).fetchall()
+    store.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    store.migrate()
+    assert store.sql(listing).fetchall() == migrated
+    assert sum(" WHERE " in text for (text,) in migrated) == 3
+
+
 def test_an_empty_or_older_database_is_refused_until_it_is_migrated(store):
     with pytest.raises(StoreUnavailable, match=r"no tables yet.*stepwell migrate"):
         store.check()

@@ -23,11 +23,20 @@ def bring_up_to_date(connection: Connection) -> None:
     """Alembic takes a third of a second to import, so only an older database pays for it."""
     found = revision(connection)
     if found is None:
+        if connection.dialect.name == "postgresql":
+            _share_conditions()
         metadata.create_all(connection)
         _stamp.create(connection)
         connection.execute(_stamp.insert().values(version_num=REVISION))
     elif found != REVISION:
         upgrade(connection)
+
+
+def _share_conditions() -> None:
+    """Give Postgres the partial indexes too. Naming its dialect in `tables` would load 2 MB into every process."""
+    for table in metadata.tables.values():
+        for index in table.indexes:
+            index.dialect_options["postgresql"]["where"] = index.dialect_options["sqlite"]["where"]
 
 
 def upgrade(connection: Connection) -> None:
