@@ -160,6 +160,8 @@ async def test_no_order_runs_a_denied_call_overspends_or_uses_an_approval_twice(
         monkeypatch.setenv("STEPWELL_HOME", str(tmp_path / str(seed)))
         await play(world := World(seed), model, fuse)
         world.check()
+        async with world.agent() as agent:
+            assert (await agent.verify_audit()).breaks == []
         seen += world.seen + Counter(made=world.made.total())
     told = " ".join(messages[-1]["content"] for messages in model.prompts)
     assert fuse.blown and {"approve", "edit", "deny", "some", "lost", "made"} <= seen.keys()

@@ -25,6 +25,7 @@ async def test_nothing_runs_until_a_plan_is_approved_and_guidance_gets_a_new_one
         assert (second.args, "Use words" in model.last_told) == ({"plan": "1. Pay a."}, True)
         await agent.approve(second.id, args={"plan": "1. Pay a, once."})
         run = await agent.resume(run.run_id)
+        assert (await agent.verify_audit()).breaks == []
     assert (run.answer, bank.refs, run.usage.model_calls) == ("paid", ["a"], 3)
     assert "1. Pay a, once." in model.last_told
 
@@ -48,6 +49,7 @@ async def test_a_plan_that_is_refused_or_expires_ends_the_run(planning, model, b
         run = await agent.invoke("Pay a")
         planning.sql("UPDATE approvals SET expires_at = 1") if late else await agent.deny(run.approvals[0].id)
         run = await agent.resume(run.run_id)
+        assert (await agent.verify_audit()).breaks == []
     assert (run.status, bank.refs, len(model.prompts)) == ("cancelled", [], 2)
     assert run.error == ("Nobody approved the plan before its deadline." if late else "A person refused the plan.")
 
@@ -62,6 +64,7 @@ async def test_an_answer_returns_to_the_code_and_counts_as_the_user_s_words(proj
         assert (question.kind, question.args) == ("question", {"question": "Whom?"})
         await agent.answer(question.id, "acct-9")
         run = await agent.resume(run.run_id)
+        assert (await agent.verify_audit()).breaks == []
     assert (run.answer, "ask_user(question" in model.prompts[0][0]["content"]) == ({"receipt": "acct-9"}, True)
 
 
