@@ -277,7 +277,7 @@ def _was_decided(row: Row, decided: dict[Json, dict[str, Json]]) -> bool:
         return True
     if (record := decided.get(said["approval_id"])) is None:
         return False
-    if said.get("by") != record.get("by"):
+    if row.body and said.get("by") != record.get("by"):
         return False
     if (number := said.get("foreseen")) is None:
         return said["status"] == record.get("status") and said.get("args") in (None, record.get("args"))

@@ -19,7 +19,8 @@ def me(served):
 
 
 async def trail(agent, /, **query):
-    return [entry async for entry in agent.audit(**query)]
+    """Without the edits of the platform file, which a gateway notes in its own time."""
+    return [entry async for entry in agent.audit(**query) if entry.kind != "platform.changed"]
 
 
 async def test_each_call_says_who_asked_who_decided_and_why(project, model, served):
@@ -55,6 +56,7 @@ async def test_each_call_says_who_asked_who_decided_and_why(project, model, serv
     assert "ada@" not in str(await trail(agent, redact_pii=True))
 
     lines = [json.loads(line) for line in project.cli("audit", "export").stdout.splitlines()]
+    lines = [line for line in lines if line["kind"] != "platform.changed"]
     assert [(line["hash"], datetime.fromisoformat(line["at"])) for line in lines] == [
         (each.hash, each.at) for each in everything
     ]
