@@ -51,7 +51,9 @@ async def test_a_new_run_gets_an_edited_spec_and_config_while_a_parked_run_keeps
         await agent.approve(parked.approvals[0].id)
         shop.model.says("Done.")
         assert (await agent.resume(parked.run_id)).status == "done"
-    assert [[seen.path for seen in each.seen] for each in (server, other_server)] == [["/orders", "/pets"], ["/toys"]]
+    # The first read is the preview's.
+    assert [seen.path for seen in server.seen] == ["/pets", "/orders", "/pets"]
+    assert [seen.path for seen in other_server.seen] == ["/toys"]
 
 
 async def test_a_parked_run_needs_neither_its_spec_s_files_nor_the_cache(shop, server, cli):
