@@ -20,9 +20,8 @@ _PLACEHOLDERS = {
 }
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|credential|auth|cookie|(^|[_-])(pat|pwd|dsn|sig|code)($|[_-])")
 _SURELY_SECRET = re.compile(r"(?i)((api|access|secret|private|journal)_?key|token|secret|passw(or)?d)$")
-_EMBEDDED = re.compile(
-    r"://[^/\s:@]*:([^/\s]+)@|(?i:bearer) +(\S+)|(?:^|[?&;\s])([\w.-]+)(?:=|: )(?!(?i:bearer) )([^&;\s]+)"
-)
+_IN_URL = r"://[^/\s:@]*:([^/\s]+)@"
+_EMBEDDED = re.compile(_IN_URL + r"|(?i:bearer) +(\S+)|(?:^|[?&;\s])([\w.-]+)(?:=|: )(?!(?i:bearer) )([^&;\s]+)")
 _TOKENS = re.compile(r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|\bsw_[\w-]{43}")
 """JWTs and our own API keys, which pass through a gateway without its keeping them."""
 
@@ -49,7 +48,7 @@ def is_secret_name(name: str) -> bool:
 def ambient(env: Mapping[str, str]) -> list[str]:
     """Secrets that no config names, but that a function can read. It is wary: a wrong guess corrupts results."""
     named = [value.strip() for name, value in env.items() if _SURELY_SECRET.search(name)]
-    passwords = [unquote(each) for value in env.values() for each in re.findall(r"://[^/\s:@]*:([^/\s]+)@", value)]
+    passwords = [unquote(each) for value in env.values() for each in re.findall(_IN_URL, value)]
     return [each for each in named + passwords if len(each) >= 2 * SHORTEST and not each.startswith(("/", "file://"))]
 
 

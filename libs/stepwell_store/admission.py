@@ -2,10 +2,10 @@
 
 from sqlalchemy import bindparam, func, select
 
-from stepwell_store.tables import runs, tenants
+from stepwell_store import changes
+from stepwell_store.tables import runs
 from stepwell_store.transaction import Tx
 
-_lock = select(tenants.c.id).where(tenants.c.id == bindparam("tenant")).with_for_update(key_share=True)
 _count = select(func.count().label("runs")).where(
     runs.c.tenant_id == bindparam("tenant"), (runs.c.status == "queued") | (runs.c.status == "running"), runs.c.served
 )
@@ -13,5 +13,5 @@ _count = select(func.count().label("runs")).where(
 
 def under_way(tx: Tx, tenant: str) -> int:
     """Served runs that are queued or running. Others who ask wait until this transaction ends, so ask last."""
-    tx.rows(_lock, tenant=tenant)
+    changes.lock(tx, tenant)
     return int(tx.rows(_count, tenant=tenant)[0].runs)

@@ -138,7 +138,7 @@ runs = Table(
     Column("roles", Text),
     Column("untrusted", Boolean, nullable=False, server_default=true()),
     Column("private", Boolean, nullable=False, server_default=false()),
-    # The last cell for which a preview was accepted.
+    # Null until the run has had a preview or skipped a call. Only then do its calls look in `foreseen`.
     Column("previewed_cell", Integer),
     # How far its journal has come, signed.
     Column("seal", Text),

@@ -110,9 +110,10 @@ def _changes(tx: Tx, place: Place) -> _Found:
     last, rows = tx.first(_entry, tenant=tenant, seq=after), tx.rows(_entries, tenant=tenant, seq=after)
     for row in rows:
         seq, problem = last.seq + 1 if last else 1, None
+        signed = _is_signed(tx, last.hash if last else "", row)
         if row.seq != seq:
             problem = "it has been removed"
-        elif _is_signed(tx, last.hash if last else "", row):
+        elif signed:
             found.changes += 1
             seq, problem = row.seq, _contradiction(tx, row)
         elif _is_signed(tx, "", row):
@@ -123,7 +124,7 @@ def _changes(tx: Tx, place: Place) -> _Found:
             found.breaks.append(
                 Break(tenant=tenant, run_id=row.run_id if row.seq == seq else None, entry=seq, problem=problem)
             )
-        last, foreign = row, not _is_signed(tx, last.hash if last else "", row)
+        last, foreign = row, not signed
     if len(rows) == ROWS:
         found.then = place._replace(number=float(rows[-1].seq))
         return found

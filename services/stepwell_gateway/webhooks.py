@@ -27,7 +27,7 @@ AT_ONCE = 8
 Slack gets one at a time, since people read its messages in order.
 """
 BATCH = 200
-SLACK_SECONDS = 10
+SPARE_SECONDS = 10
 """How long a claim outlasts its attempt's timeout."""
 LONGEST_RETRY_AFTER = 3600
 
@@ -107,7 +107,7 @@ class Webhooks:
 
     async def _claim(self, tenant: str, name: str, webhook: Receiver, most: int) -> list[tuple[Row, news.News | None]]:
         def claim(tx: Tx) -> list[tuple[Row, news.News | None]]:
-            rows = outbox.claim(tx, tenant, name, most, webhook.timeout_seconds + SLACK_SECONDS)
+            rows = outbox.claim(tx, tenant, name, most, webhook.timeout_seconds + SPARE_SECONDS)
             return [(row, news.of(tx, row)) for row in rows]
 
         return await self._database.transact(claim)

@@ -65,7 +65,7 @@ class Tracing:
             "langsmith.span.kind": langsmith,
         }
         began, ended = (int(each * 1e9) for each in during) if during else (None, None)
-        hide = without_pii if scope.telemetry.hides_pii else _as_it_is
+        hide = _hiding(scope)
         started = self._tracer.start_span(
             f"{operation} {name}" if operation else name,
             kind=span_kind,
@@ -88,7 +88,7 @@ class Tracing:
         trace.get_current_span().set_attribute(attribute, "REDACTED")
 
     def adopt(self, scope: Scope) -> None:
-        hide = without_pii if scope.telemetry.hides_pii else _as_it_is
+        hide = _hiding(scope)
         trace.get_current_span().set_attributes(_spelled(_of_run(scope) | {"langfuse.trace.name": scope.agent}, hide))
 
     def here(self) -> str | None:
@@ -148,8 +148,8 @@ def _of_run(scope: Scope) -> dict[str, Value]:
     }
 
 
-def _as_it_is(value: Json) -> Json:
-    return value
+def _hiding(scope: Scope) -> Callable[[Json], Json]:
+    return without_pii if scope.telemetry.hides_pii else lambda value: value
 
 
 def _spelled(
