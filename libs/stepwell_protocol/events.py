@@ -56,6 +56,8 @@ class RunCreated(BaseEvent):
     roles: tuple[UserRole, ...] = ()
     quoted: int = 0
     """How many characters at the start of `task` are not the user's own words. They mark the thread untrusted."""
+    marks: tuple[Mark, ...] = added(())
+    """What whoever wrote the task has read. The thread takes these on."""
 
 
 class RunBriefed(BaseEvent):

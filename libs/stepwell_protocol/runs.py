@@ -137,6 +137,8 @@ class Decision(Message):
     result: Json = None
     """With `happened`: what the call returns."""
     answer: str | None = added(None)
+    quoted: bool = added(False)
+    """The answer is a calling model's, and so vouches for nothing."""
     calls: Literal["all"] | tuple[int, ...] | None = added(None)
     """With `approve`: those of the preview to accept. The others are skipped. With `deny`, `all` or none."""
     skip: tuple[int, ...] | None = added(None)

@@ -122,8 +122,8 @@ def create(
         "trace": trace,
         "served": user is not None,
         "roles": " ".join(first.roles),
-        "untrusted": bool(first.quoted or (last and last.untrusted)),
-        "private": bool(last and last.private),
+        "untrusted": bool(first.quoted or "untrusted" in first.marks or (last and last.untrusted)),
+        "private": bool("private" in first.marks or (last and last.private)),
     }
     tx.change(_insert, **row)
     Journal(tx, first.run_id).append(first)

@@ -48,7 +48,7 @@ class Trail:
             call = event.run_id, event.cell, event.call
             if tool.app == BUILT_IN:
                 if isinstance(event, CallFinished) and tool.name == ASK_USER and isinstance(event.result, str):
-                    self._words.append(event.result)
+                    self._words.append("" if "untrusted" in event.marks else event.result)
             elif isinstance(event, CallStarted):
                 self._sent[call] = {_loosely(value) for _, value in leaves(event.args)}
             else:

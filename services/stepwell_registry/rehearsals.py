@@ -115,8 +115,8 @@ class Rehearsal:
 
     def recall(self, thread: PastThread, event: Event, *, denied: bool = False) -> None:
         """A result that the draft would have denied vouches for nothing. It still marks: the model did read it."""
-        if isinstance(event, RunCreated) and event.quoted:
-            thread.marks.add("untrusted")
+        if isinstance(event, RunCreated):
+            thread.marks.update(event.marks, ["untrusted"] if event.quoted else [])
         elif isinstance(event, CallFinished):
             thread.marks.update(tool.marks if (tool := self._tool(event.tool)) else event.marks)
         if not denied:
