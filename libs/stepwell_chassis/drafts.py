@@ -27,7 +27,7 @@ _APP = "description include exclude overrides risk idempotent cost sensitive tru
 _POLICY = "type id name description priority enabled source metadata"
 OPEN_KEYS: dict[type[Section], str] = {
     AgentConfig: "name instructions model models mode tools allow deny roles read_only rate_limits budget "
-    "daily_budget limits policies approvals trusted_values",
+    "daily_budget expose limits policies approvals trusted_values",
     Budget: "ceiling policy tokens usd",
     Lists: "allow deny",
     RateLimit: "tools calls seconds per",

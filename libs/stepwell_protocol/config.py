@@ -36,6 +36,8 @@ class AgentConfig(Rules):
     tools: dict[AppName, SourceConfig] = Field(default_factory=dict)
     allow: tuple[str, ...] | None = None
     """Names or globs of the only tools that may be called. None allows all."""
+    expose: Names = added(())
+    """The tools that an MCP client may call by themselves, through the gate."""
     budget: Budget = Field(default_factory=Budget)
     """For one run."""
     limits: Limits = Field(default_factory=Limits)

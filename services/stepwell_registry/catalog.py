@@ -184,7 +184,7 @@ class Catalog:
 
 
 def _unmatched_rules(config: AgentConfig, tools: Sequence[Tool]) -> list[str]:
-    named = {"deny": config.deny} | {
+    named = {"deny": config.deny, "expose": config.expose} | {
         f"rate_limits.{at}.tools": each.tools for at, each in enumerate(config.rate_limits)
     }
     for role, lists in config.roles.items():
