@@ -12,7 +12,7 @@ from stepwell.cli.output import as_call, as_text, show, tell
 from stepwell.client.asynchronous import AsyncClient
 from stepwell.demo.jobs import THANKS
 from stepwell.demo.mail import Email
-from stepwell.demo.world import World
+from stepwell.demo.world import FEW, World
 from stepwell_chassis.http import new_client
 from stepwell_protocol.errors import StepwellError
 from stepwell_protocol.permits import DEFAULT_MODEL
@@ -29,8 +29,12 @@ class CheckFailed(StepwellError):
 async def publish(client: AsyncClient, demo: str, model: str) -> None:
     """An agent that is already as it should be gets no new version."""
     tools = {
-        "crm": {"openapi": f"{demo}/crm/openapi.json"},
-        "mail": {"openapi": f"{demo}/mail/openapi.json", "risk": {"mail_send_email": "external"}},
+        "crm": {"openapi": f"{demo}/crm/openapi.json", "include": FEW["crm"]},
+        "mail": {
+            "openapi": f"{demo}/mail/openapi.json",
+            "include": FEW["mail"],
+            "risk": {"mail_send_email": "external"},
+        },
     }
     draft = await client.save_draft({"model": model, "tools": tools, "limits": {"cells": 5}}, revision=None)
     diff = await client.diff()

@@ -11,10 +11,14 @@ import uvicorn
 from fastapi import FastAPI
 
 from stepwell.demo import crm, mail
+from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig, Limits
 from stepwell_protocol.rules import Asking
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sources import OpenApiConfig
+
+FEW = {"crm": ("crm_list_accounts", "crm_list_deals"), "mail": ("mail_send_email",)}
+"""The tools that the demo's jobs are offered."""
 
 
 @dataclass
@@ -22,13 +26,23 @@ class World:
     data: crm.Crm = field(default_factory=crm.Crm)
     outbox: list[mail.Email] = field(default_factory=list)
 
+    @property
+    def writes(self) -> list[tuple[str, dict[str, Json]]]:
+        """All that have reached the apps, each as a tool's name and its arguments."""
+        mails = [("mail_send_email", {"body": email.model_dump()}) for email in self.outbox]
+        return [(f"crm_{operation}", args) for operation, args in self.data.writes] + mails
+
 
 @contextmanager
-def serving(world: World, folder: Path) -> Iterator[Version]:
+def serving(world: World, folder: Path, *, whole: bool = False) -> Iterator[Version]:
+    """With `whole`, the agent has every tool of the apps, as the shipped cases need."""
+    only = {} if whole else FEW
     with hosted(crm.create_app(world.data)) as crm_url, hosted(mail.create_app(world.outbox)) as mail_url:
         tools = {
-            "crm": OpenApiConfig(openapi=f"{crm_url}/openapi.json"),
-            "mail": OpenApiConfig(openapi=f"{mail_url}/openapi.json", risk={"mail_send_email": "external"}),
+            "crm": OpenApiConfig(openapi=f"{crm_url}/openapi.json", include=only.get("crm")),
+            "mail": OpenApiConfig(
+                openapi=f"{mail_url}/openapi.json", include=only.get("mail"), risk={"mail_send_email": "external"}
+            ),
         }
         # Each line of the prompt is one more thing for a small model to get wrong.
         config = AgentConfig(name="demo", tools=dict(tools), limits=Limits(cells=5), approvals=Asking(questions=False))
