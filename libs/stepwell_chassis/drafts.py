@@ -26,7 +26,7 @@ Faults: TypeAlias = Iterator[tuple[str, str]]
 _APP = "description include exclude overrides risk idempotent cost sensitive trusted private health on_change"
 _POLICY = "type id name description priority enabled source metadata"
 OPEN_KEYS: dict[type[Section], str] = {
-    AgentConfig: "name instructions model models mode tools allow deny roles read_only rate_limits budget "
+    AgentConfig: "name description instructions model models mode tools allow deny roles read_only rate_limits budget "
     "daily_budget expose limits policies approvals trusted_values",
     Budget: "ceiling policy tokens usd",
     Lists: "allow deny",

@@ -29,6 +29,8 @@ class Limits(Section):
 
 class AgentConfig(Rules):
     name: Annotated[Text, StringConstraints(pattern=r"^[^\x00-\x1f]*$")] = "default"
+    description: str = added("")
+    """What it is for. Supervisors and other assistants choose it by this."""
     instructions: str = ""
     model: ModelChoice | None = None
     models: Roles = Field(default_factory=Roles)
