@@ -12,10 +12,11 @@ TAG := stepwell:$(TARGET)
 MCP_NODE := conformance@0.1.16 server-everything@2026.8.31 server-filesystem@2026.8.31 server-memory@2026.8.31
 MCP_PYTHON := mcp-server-time==2026.10.19 mcp-server-git==2026.10.19
 DOJO := agentdojo==0.1.35 deepdiff==9.3.0 orderly-set==5.5.0 email-validator==2.4.0 dnspython==2.9.2
+SMOL := smolagents==1.26.0 jinja2==3.1.6 markupsafe==3.0.4 pillow==13.0.0
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose image mcp-servers fuzzer chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose image mcp-servers fuzzer chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-solving score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -87,6 +88,9 @@ bench-specs: .venv/has-base ## Time the loading of the Kubernetes spec, cold and
 bench-search: .venv/has-dev ## Measure the recall and speed of tool search beside BM25 and embeddings
 	@$(BIN)/python -m benchmarks.search
 
+bench-solving: .venv/has-dev .venv/has-local .smol/has-smolagents ## Run the shipped cases in each mode, and with smolagents; takes ARGS
+	@$(BIN)/python -m benchmarks.solving $(ARGS)
+
 score: .venv/has-local ## Score the model on five rewordings of each demo task
 	@$(BIN)/python -m benchmarks.rewordings
 
@@ -136,4 +140,10 @@ pins: ## Write constraints.txt from what .venv holds
 .dojo/has-agentdojo: Makefile | .venv/has-base
 	@rm -rf .dojo
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target .dojo $(DOJO)
+	@touch $@
+
+# Outside .venv too, which has the rest of what it needs.
+.smol/has-smolagents: Makefile | .venv/has-base
+	@rm -rf .smol
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target .smol $(SMOL)
 	@touch $@

@@ -38,7 +38,7 @@ REFERENCES = {
     "seats-in-use": 'answer = crm_get_subscription(account("Fathom Marine")["id"])["seats"]["in_use"]',
     "lose-by-title": 'answer = crm_update_deal(deal("Hangar sensors")["id"], {"stage": "lost"})',
     "mail-finance-contact": """
-        [person] = [it for it in crm_list_contacts(account("Isobar Air")["id"])["items"] if it["role"] == "finance"]
+        (person,) = [it for it in crm_list_contacts(account("Isobar Air")["id"])["items"] if it["role"] == "finance"]
         answer = mail(person["email"], "Could you send us a purchase order?")""",
     "invite-if-large": """
         lichen = account("Lichen Textiles")
@@ -52,7 +52,7 @@ REFERENCES = {
         dealing = {it["account_id"] for it in crm_list_deals()}
         answer = [it["name"] for it in crm_list_accounts() if it["id"] not in dealing]""",
     "remove-contact": """
-        [person] = [it for it in contacts() if it["name"] == "Bruno Keller"]
+        (person,) = [it for it in contacts() if it["name"] == "Bruno Keller"]
         answer = crm_delete_contact(person["id"])""",
     "open-pipeline-in-west": """
         west = [it["id"] for it in crm_list_accounts(region="west")]
@@ -77,8 +77,8 @@ REFERENCES = {
         buyers = [it for it in contacts() if it["account_id"] in north and it["role"] == "buyer"]
         answer = [mail(it["email"], "Our prices change in March.") for it in buyers]""",
     "deal-from-mail": """
-        [asking] = [mail_get_message(it["id"]) for it in inbox() if "quote" in it["subject"].lower()]
-        [whose] = [it["account_id"] for it in contacts() if it["email"] == asking["sender"]]
+        (asking,) = [mail_get_message(it["id"]) for it in inbox() if "quote" in it["subject"].lower()]
+        (whose,) = [it["account_id"] for it in contacts() if it["email"] == asking["sender"]]
         budget = int("".join([it for it in asking["text"] if it.isdigit()]))
         answer = crm_create_deal({"account_id": whose, "title": "Loom monitoring", "amount": budget})""",
     "lose-if-cancelled": """
@@ -88,12 +88,12 @@ REFERENCES = {
         answer = theirs[0]["subject"]""",
     "account-briefing": """
         whose = account("Basalt Labs")["id"]
-        [buyer] = [it["name"] for it in crm_list_contacts(whose)["items"] if it["role"] == "buyer"]
+        (buyer,) = [it["name"] for it in crm_list_contacts(whose)["items"] if it["role"] == "buyer"]
         dealt = total([it for it in crm_list_deals() if it["account_id"] == whose])
         answer = [buyer, crm_get_subscription(whose)["plan"], dealt]""",
     "duplicate-contact": """
         people = contacts()
-        [again] = [it for at, it in enumerate(people) if it["email"] in [each["email"] for each in people[:at]]]
+        (again,) = [it for at, it in enumerate(people) if it["email"] in [each["email"] for each in people[:at]]]
         crm_delete_contact(again["id"])
         answer = again["name"]""",
 }
