@@ -68,8 +68,9 @@ class Embedded:
         thread_id: str | None,
         watcher: Watcher | None = None,
         images: tuple[Image, ...] = (),
+        **more: Any,
     ) -> str:
-        """Queue a run, and return its id. `version` has its model settled."""
+        """Queue a run, and return its id. `version` has its model settled. `more` are fields of `RunCreated`."""
         if not isinstance(task, str) or not task.strip():
             raise BadInput('The task is empty. Say what to do, as in "List our five largest accounts".')
         viewers = self.lineup(version).of("vision")
@@ -78,13 +79,13 @@ class Embedded:
                 f"The model {viewers[0].config.name} takes no images. Name one that does in `models.vision`."
             )
         self.sandbox.warm()
-        return await self._submit(version, thread_id, watcher, task=storable(task), images=images)
+        return await self._submit(version, thread_id, watcher, task=storable(task), images=images, **more)
 
     async def submit_program(self, version: Version, title: str, program: str) -> str:
         return await self._submit(config.changed(version, model=None), None, None, task=title, program=program)
 
-    async def submit_call(self, version: Version, tool: str, args: dict[str, Json]) -> str:
-        job = {"task": f"Call {tool}", "tool": tool, "args": plain(args)}
+    async def submit_call(self, version: Version, tool: str, args: dict[str, Json], **more: Any) -> str:
+        job = {"task": f"Call {tool}", "tool": tool, "args": plain(args), **more}
         return await self._submit(config.changed(version, model=None), None, None, **job)
 
     async def advance(self, run_id: str, watcher: Watcher | None = None) -> Run:
