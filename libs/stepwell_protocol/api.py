@@ -44,6 +44,8 @@ class NewRun(Body):
     """Hold the reply until the run ends or parks."""
     draft: bool = False
     """Run the agent's draft, and not its live version."""
+    version: Number | None = None
+    """Run this published version, and not the live one."""
     read_only: bool = False
     """Deny every call that is not a read."""
     tool: Name | None = None
@@ -57,6 +59,8 @@ class NewRun(Body):
             raise ValueError("`tool` goes without `input`, `images` and `thread_id`")
         if self.tool is None and self.args:
             raise ValueError("`args` goes only with `tool`")
+        if self.draft and self.version:
+            raise ValueError("`draft` goes without `version`")
         return self
 
 

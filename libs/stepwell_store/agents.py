@@ -38,6 +38,11 @@ _releases = (
 )
 _noted = _releases.where(releases.c.author == bindparam("author"), releases.c.note == bindparam("note"))
 _release = select(releases).where(_its, releases.c.number == bindparam("number"))
+_numbered = (
+    select(versions.c.body)
+    .join(releases, (versions.c.tenant_id == releases.c.tenant_id) & (versions.c.id == releases.c.version_id))
+    .where(_its, releases.c.number == bindparam("number"))
+)
 _live = (
     select(versions.c.body)
     .select_from(agents)
@@ -95,6 +100,10 @@ def live_document(tx: Tx, agent: Row) -> Json:
 
 def live_version(tx: Tx, tenant: str, name: str) -> Version | None:
     return runs.read_version(row.body) if (row := tx.first(_live, tenant=tenant, agent=name)) else None
+
+
+def version_of(tx: Tx, tenant: str, release: Release) -> Version:
+    return runs.read_version(tx.rows(_numbered, tenant=tenant, agent=release.agent, number=release.version)[0].body)
 
 
 def last_published(tx: Tx, tenant: str, name: str, author: str, note: str) -> str | None:

@@ -51,12 +51,14 @@ class Agents:
 
         return await self._database.transact(write, "sync")
 
-    async def version(self, tenant: str, name: str, *, draft: bool = False) -> Version:
+    async def version(self, tenant: str, name: str, *, draft: bool = False, number: int | None = None) -> Version:
         """What a new run gets."""
         if draft:
             return self._as_version(tenant, name, (await self.draft(tenant, name))[0])
 
         def read(tx: Tx) -> Version:
+            if number:
+                return agents.version_of(tx, tenant, published(tx, existing(tx, tenant, name), number))
             if version := agents.live_version(tx, tenant, name):
                 return version
             existing(tx, tenant, name)

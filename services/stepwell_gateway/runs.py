@@ -43,10 +43,10 @@ class Runs:
         self, caller: Caller, wanted: NewRun, run_id: str, *, keyed: bool = False, request: str = "", quoted: int = 0
     ) -> Run:
         """Queue the run. One whose id comes from a key may be there already. `request` stands for what was asked."""
-        if wanted.draft or wanted.tool:
+        if wanted.draft or wanted.version or wanted.tool:
             caller.need("builder")
         # A retry may come after an upgrade, and must then have the digest that the first try had.
-        unset = () if wanted.read_only else ("read_only",)
+        unset = [name for name in ("read_only", "version") if not getattr(wanted, name)]
         request = request or digest(wanted.model_dump(mode="json", exclude={"wait", *unset}))
 
         def known(tx: Tx) -> Run | None:
@@ -60,7 +60,7 @@ class Runs:
             return run
         self._parts.limits.check_input(caller.tenant, wanted.input or "")
         await self._parts.feed.check()
-        version = await self._agents.version(caller.tenant, wanted.agent, draft=wanted.draft)
+        version = await self._agents.version(caller.tenant, wanted.agent, draft=wanted.draft, number=wanted.version)
         version = await self._parts.registry.pin(version.reading_only() if wanted.read_only else version)
         first = RunCreated(
             run_id=run_id, version=version.id, seed=secrets.token_hex(16), by=caller.user, roles=caller.roles

@@ -38,7 +38,11 @@ def test_a_draft_is_tried_compared_published_and_rolled_back_and_forward(tenant)
     assert (instructed(), instructed(tenant.builder, draft=True)) == ("One.", "Two.")
     refused(tenant.user.post("/v1/runs", json={"agent": "bank", "input": "Go", "draft": True}), 403)
     ok(tenant.builder.post("/v1/agents/bank/publish", json={"note": "Better"}))
-    assert instructed() == "Two."
+    assert (instructed(), instructed(tenant.builder, version=1)) == ("Two.", "One.")
+    old = {"agent": "bank", "input": "Go", "version": 1}
+    refused(tenant.user.post("/v1/runs", json=old), 403)
+    refused(tenant.builder.post("/v1/runs", json=old | {"version": 3}), 404)
+    refused(tenant.builder.post("/v1/runs", json=old | {"draft": True}), 422)
     for body, expected in (({}, "One."), ({"version": 2}, "Two.")):
         ok(tenant.builder.post("/v1/agents/bank/rollback", json=body))
         assert instructed() == expected

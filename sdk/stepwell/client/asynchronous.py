@@ -84,6 +84,7 @@ class AsyncClient(Oversight):
         images: Images = (),
         agent: str | None = None,
         draft: bool = False,
+        version: int | None = None,
         read_only: bool = False,
         idempotency_key: str | None = None,
     ) -> Run:
@@ -91,7 +92,9 @@ class AsyncClient(Oversight):
         if not isinstance(task, str) or not task.strip():
             raise BadInput('The task is empty. Say what to do, as in "List our five largest accounts".')
         job = {"input": task, "thread_id": thread_id, "images": read_images(images), "draft": draft}
-        return await self._start(job, agent, idempotency_key, read_only)
+        return await self._start(
+            job if version is None else job | {"version": version}, agent, idempotency_key, read_only
+        )
 
     async def invoke(
         self,
