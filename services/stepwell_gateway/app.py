@@ -11,7 +11,20 @@ from stepwell_gateway.chores import chores
 from stepwell_gateway.erasure import Erasure
 from stepwell_gateway.identity import Identities
 from stepwell_gateway.parts import Parts
-from stepwell_gateway.routes import agents, approvals, audit, chats, docs, erasure, keys, policies, runs, threads, tools
+from stepwell_gateway.routes import (
+    agents,
+    approvals,
+    audit,
+    chats,
+    docs,
+    erasure,
+    keys,
+    policies,
+    runs,
+    serving,
+    threads,
+    tools,
+)
 from stepwell_gateway.routes.context import Gateway
 from stepwell_gateway.runs import Runs
 from stepwell_store import backlog, stops
@@ -32,6 +45,6 @@ def create_app(parts: Parts) -> FastAPI:
     app.add_middleware(Bodies, limits=parts.limits)
     drafts, identities = Agents(parts), Identities(parts)
     app.state.gateway = Gateway(parts, identities, drafts, Runs(parts, drafts, identities, app.state.draining))
-    for routes in (runs, threads, approvals, agents, policies, tools, keys, erasure, audit, chats, docs):
+    for routes in (runs, threads, approvals, agents, policies, tools, keys, erasure, audit, chats, serving, docs):
         app.include_router(routes.router, responses=_PROBLEMS)
     return app

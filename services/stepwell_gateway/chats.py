@@ -1,6 +1,5 @@
 """A chat client sends its whole conversation each time. This finds the thread that it belongs to."""
 
-import json
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from stepwell_chassis.feed import News
 from stepwell_gateway.identity import Caller
 from stepwell_gateway.parts import Parts
 from stepwell_gateway.runs import Runs
-from stepwell_protocol import deciding
+from stepwell_gateway.waiting import as_text, question_of, waiting_lines
 from stepwell_protocol.api import NewRun
 from stepwell_protocol.base import digest, storable
 from stepwell_protocol.completions import ChatRequest, Turn
@@ -19,7 +18,6 @@ from stepwell_protocol.errors import BadInput, Outage
 from stepwell_protocol.events import ModelReplied, ModelText, RunEnded, RunWaiting
 from stepwell_protocol.images import Image
 from stepwell_protocol.runs import Approval, Decision, Run
-from stepwell_protocol.wording import one_line
 from stepwell_store import approvals, listings, runs
 from stepwell_store.transaction import Row, Tx
 
@@ -124,29 +122,17 @@ def fingerprint(chat: ChatRequest, messages: Sequence[Turn]) -> str:
 
 def reply_of(run: Run) -> str:
     if run.status == "done":
-        return run.answer if isinstance(run.answer, str) else json.dumps(run.answer, indent=2, ensure_ascii=False)
+        return as_text(run.answer)
     if run.status not in runs.UNFINISHED:
         return run.error or f"{run.run_id} was {run.status}."
-    if question := next((each for each in run.approvals if each.kind == "question"), None):
+    if question := question_of(run):
         note = f"This task ({run.run_id}) is waiting for your answer ({question.id}). Your next message gives it."
         return f"{question.args.get('question', '')}\n\n{note}"
-    previewed = {call.approval_id for each in run.approvals for call in each.siblings}
-    lines = [_waiting_line(each) for each in run.approvals if each.id not in previewed]
+    lines = waiting_lines(run)
     state = "is waiting for an approver" if lines else "is still under way"
     return "\n".join(
         [f"This task ({run.run_id}) {state}.", *lines, "It goes on by itself. Ask here later for the outcome."]
     )
-
-
-def _waiting_line(approval: Approval) -> str:
-    who = f" Who decides: {deciding.who_decides(approval)}." * deciding.is_restricted(approval)
-    if approval.kind == "plan":
-        plan = "".join(f"\n  > {line}" for line in str(approval.args.get("plan", "")).splitlines())
-        return f"- Its plan ({approval.id}) must be approved before anything is done.{who}{plan}\n"
-    following = ""
-    if approval.preview and approval.size > 1:
-        following = f" It is the first of {'at least ' * approval.preview.partial}{approval.size} calls."
-    return one_line(f"- {approval.tool} ({approval.id}): {approval.reason}.{following}{who}")
 
 
 def _question(tx: Tx, run: Run, said: str) -> Approval | None:

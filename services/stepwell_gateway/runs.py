@@ -14,6 +14,7 @@ from stepwell_gateway.agents import Agents
 from stepwell_gateway.caller_tokens import forwarded
 from stepwell_gateway.identity import Caller, Identities
 from stepwell_gateway.parts import Parts
+from stepwell_gateway.serving.assistant import exposed
 from stepwell_protocol.api import NewRun
 from stepwell_protocol.base import digest, plain, storable
 from stepwell_protocol.errors import BadInput, Conflict, Forbidden, NotFound, Outage, Unauthenticated
@@ -21,7 +22,7 @@ from stepwell_protocol.events import Event, RunCreated
 from stepwell_protocol.images import Image, image_of
 from stepwell_protocol.runs import Run, Version
 from stepwell_protocol.schema import fitted
-from stepwell_store import caller_tokens, changes, journal, runs
+from stepwell_store import assistants, caller_tokens, changes, journal, runs
 from stepwell_store.transaction import Row, Tx
 
 POLL_SECONDS = 3
@@ -32,7 +33,7 @@ EVENTS_AT_ONCE = 200
 
 class Runs:
     def __init__(self, parts: Parts, agents: Agents, identities: Identities, draining: asyncio.Event) -> None:
-        self._parts, self._agents, self._draining = parts, agents, draining
+        self._parts, self._agents, self.draining = parts, agents, draining
         self._database, self._identities = parts.database, identities
 
     def new_id(self, caller: Caller, key: str | None = None) -> str:
@@ -40,10 +41,21 @@ class Runs:
         return runs.new_id() if key is None else f"run_{digest([caller.tenant, caller.user, key])}"
 
     async def start(
-        self, caller: Caller, wanted: NewRun, run_id: str, *, keyed: bool = False, request: str = "", quoted: int = 0
+        self,
+        caller: Caller,
+        wanted: NewRun,
+        run_id: str,
+        *,
+        keyed: bool = False,
+        request: str = "",
+        quoted: int = 0,
+        outside: bool = False,
     ) -> Run:
-        """Queue the run. One whose id comes from a key may be there already. `request` stands for what was asked."""
-        if wanted.draft or wanted.version or wanted.tool:
+        """Queue the run. One whose id comes from a key may be there already. `request` stands for what was asked.
+
+        An `outside` model's words vouch for nothing, and it may call the tools that the agent exposes.
+        """
+        if wanted.draft or wanted.version or (wanted.tool and not outside):
             caller.need("builder")
         # A retry may come after an upgrade, and must then have the digest that the first try had.
         unset = [name for name in ("read_only", "version") if not getattr(wanted, name)]
@@ -68,10 +80,15 @@ class Runs:
         job: dict[str, object]
         if wanted.tool:
             name = (await self._parts.registry.describe(version, wanted.tool)).name
+            if outside and name not in await exposed(self._parts.registry, version):
+                raise Forbidden(f"{wanted.agent} does not expose {name}. Give the agent a task instead.")
             [signature] = await self._parts.registry.signatures(version, [name])
             job = {"task": f"Call {name}", "tool": name, "args": fitted(signature, plain(wanted.args))}
         else:
             job = {"task": storable(wanted.input or ""), "images": _checked(wanted.images), "quoted": quoted}
+        if outside:
+            marks = await self._database.read(partial(assistants.marks, tenant=caller.tenant, user=caller.user))
+            job |= {"quoted": len(str(job["task"])), "marks": marks}
         with self._database.telemetry.about(run_id, caller.tenant, version.config.name, wanted.thread_id):
             trace = begin_trace()
 
@@ -114,7 +131,7 @@ class Runs:
         """Once it has ended or parked; or as it stands, if this process is stopping."""
         async with self._parts.feed.following(run_id) as news:
             run, checked = await self.get(caller, run_id), time.monotonic()
-            while run.status in ("queued", "running") and not self._draining.is_set():
+            while run.status in ("queued", "running") and not self.draining.is_set():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(POLL_SECONDS):
                         while await news.get() != "settled":
@@ -133,7 +150,7 @@ class Runs:
             return found, run.status not in runs.UNFINISHED
 
         checked = time.monotonic()
-        while not self._draining.is_set():
+        while not self.draining.is_set():
             try:
                 checked = await self._recheck(caller, checked)
                 found, ended = await self._database.read(read)

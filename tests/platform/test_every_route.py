@@ -13,7 +13,7 @@ from tests.platform.conftest import ok, refused
 ROOT = Path(__file__).parents[2]
 SPEC = json.loads((ROOT / "proto" / "gateway.openapi.json").read_text("utf-8"))
 ROUTES = {spec["operationId"]: (method, path) for path, item in SPEC["paths"].items() for method, spec in item.items()}
-OPEN = {"healthz", "readyz", "metrics"}
+OPEN = {"healthz", "readyz", "metrics", "get_card", "get_card_of_agent"}
 SCHEMATHESIS = ROOT / ".fuzz" / "bin" / "schemathesis"
 POLICY = {"type": "tool_guide", "id": "guide", "target_tools": "*", "content": "MARK"}
 
@@ -22,7 +22,8 @@ _ALL = "user approver builder"
 ALLOWED = {
     **dict.fromkeys(["me", "list_runs", "list_threads", "list_agents", "list_tools", "describe_tool"], _ALL),
     **dict.fromkeys(["list_models", "get_model"], _ALL),
-    **dict.fromkeys(["start_run", "complete_chat"], "user builder"),
+    **dict.fromkeys(["start_run", "complete_chat", "mcp", "mcp_of_agent"], "user builder"),
+    **dict.fromkeys(["a2a", "a2a_of_agent"], _ALL),
     **dict.fromkeys(["get_run", "get_journal", "follow_run", "get_thread"], "approver builder"),
     "list_approvals": _ALL,
     **dict.fromkeys(["cancel_run", "resume_run", "get_approval", "decide"], "approver"),
@@ -54,13 +55,15 @@ class Walk:
         body = {
             "start_run": {"agent": "bank", "input": "Go", "wait": True},
             "complete_chat": {"model": "bank", "messages": [{"role": "user", "content": "Go"}]},
+            "mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/list"},
+            "a2a": {"jsonrpc": "2.0", "id": 1, "method": "tasks/get", "params": {"id": self.run["run_id"]}},
             "decide": {"decision": "approve"},
             "put_draft": {"policies": [POLICY | {"content": "Theirs"}]},
             "add_policies": POLICY,
             "set_stop": {"kind": "tool", "name": "other"},
             "lift_stop": {"kind": "tool", "name": "other"},
             "create_key": {"tenant": self.tenant.name, "user": "a", "roles": ["user"]},
-        }.get(name)
+        }.get(name.removesuffix("_of_agent"))
         url = path.format(**self.ids | ({"name": "bank_pay"} if name == "describe_tool" else {}))
         with client.stream(method, url, json=body, params={"agent": "bank"}, headers=headers) as response:
             if "event-stream" not in response.headers["content-type"]:
@@ -110,7 +113,7 @@ def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
         refused(walk.send(stranger, name, **{"Stepwell-Tenant": tenant.name}), 403)
         response = walk.send(stranger, name)
         listing = "list_(?!tools|.*policies|versions).*|.*_(stop|audit)"
-        own = name in ("put_draft", "me", "erase_user") or re.fullmatch(listing, name)
+        own = name in ("put_draft", "me", "erase_user", "mcp", "a2a") or re.fullmatch(listing, name)
         assert response.status_code in ((200, 404) if own else (403, 404)), name
         assert not own or not re.search(f"MARK|bank|{walk.run['run_id']}", response.text), name
     assert walk.state() == before

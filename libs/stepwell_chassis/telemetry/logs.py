@@ -41,6 +41,9 @@ def set_up(env: Mapping[str, str], service: str) -> None:
     handler.setFormatter(_Lines(env, service, as_json=form == "json"))
     logging.basicConfig(handlers=[handler], level=logging.ERROR if level == "error" else logging.WARNING, force=True)
     logging.captureWarnings(True)
+    # The A2A server logs each request that it refuses, and quotes it. Our own faults there are logged by us.
+    for name in ("a2a.server", "a2a.compat", "a2a.utils"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     _log.handlers = []
     _log.setLevel(level.upper())
     # Python's own reports would be neither JSON nor redacted.

@@ -25,6 +25,7 @@ _COMMANDS = {
     "init": ("init",),
     "doctor": ("doctor",),
     "demo": ("demo",),
+    "mcp": ("mcp",),
     "servers": ("serve", "service", "migrate"),
 }
 """By their modules."""

@@ -42,14 +42,12 @@ Id: TypeAlias = Annotated[Name, Path()]
 
 _bearer = HTTPBearer(auto_error=False, description="An API key, an OIDC token, or the operator's token.")
 _CHOOSERS = "For the operator, and for an OIDC user who is in several tenants."
+_Token: TypeAlias = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+_Tenant: TypeAlias = Annotated[TenantName | None, Header(alias=TENANT_HEADER, description=_CHOOSERS)]
 
 
 def _with_role(*roles: Role) -> Callable[..., Awaitable[Caller]]:
-    async def caller(
-        request: Request,
-        given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-        tenant: Annotated[TenantName | None, Header(alias=TENANT_HEADER, description=_CHOOSERS)] = None,
-    ) -> Caller:
+    async def caller(request: Request, given: _Token, tenant: _Tenant = None) -> Caller:
         if given is None:
             raise Unauthenticated("This needs a token. Send it as `Authorization: Bearer TOKEN`.")
         gateway = await _gateway(request)
@@ -61,6 +59,11 @@ def _with_role(*roles: Role) -> Callable[..., Awaitable[Caller]]:
     return caller
 
 
+async def _if_known(request: Request, given: _Token, tenant: _Tenant = None) -> Caller | None:
+    return await _with_role("user", "approver", "builder")(request, given, tenant) if given else None
+
+
+AnybodyOrStranger: TypeAlias = Annotated[Caller | None, Depends(_if_known)]
 Anybody: TypeAlias = Annotated[Caller, Depends(_with_role("user", "approver", "builder"))]
 User: TypeAlias = Annotated[Caller, Depends(_with_role("user", "builder"))]
 Approver: TypeAlias = Annotated[Caller, Depends(_with_role("approver"))]
