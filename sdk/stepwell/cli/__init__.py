@@ -25,6 +25,7 @@ _COMMANDS = {
     "init": ("init",),
     "doctor": ("doctor",),
     "demo": ("demo",),
+    "evals": ("eval",),
     "mcp": ("mcp",),
     "servers": ("serve", "service", "migrate"),
 }
@@ -34,6 +35,10 @@ _GROUPS = ("runs", "approvals", "tools", "policies", "agents", "keys", "audit", 
 
 def _load(word: str) -> None:
     """Only the command that `word` names, since each costs start-up time; or all, for the help and for a typo."""
+    if sys.argv[1:3] == ["eval", "add"]:
+        # A command that takes a file cannot also be a group.
+        app.add_typer(import_module(f"{__name__}.recording").app)
+        return
     known = word in (*_GROUPS, "--version") or any(word in names for names in _COMMANDS.values())
     for module, names in _COMMANDS.items():
         for name in names:

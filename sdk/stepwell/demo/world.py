@@ -36,7 +36,7 @@ class World:
 @contextmanager
 def serving(world: World, folder: Path, *, whole: bool = False) -> Iterator[Version]:
     """With `whole`, the agent has every tool of the apps, as the shipped cases need."""
-    only = {} if whole else FEW
+    only, limits = ({}, Limits(cells=6)) if whole else (FEW, Limits(cells=5))
     with hosted(crm.create_app(world.data)) as crm_url, hosted(mail.create_app(world.outbox)) as mail_url:
         tools = {
             "crm": OpenApiConfig(openapi=f"{crm_url}/openapi.json", include=only.get("crm")),
@@ -45,7 +45,7 @@ def serving(world: World, folder: Path, *, whole: bool = False) -> Iterator[Vers
             ),
         }
         # Each line of the prompt is one more thing for a small model to get wrong.
-        config = AgentConfig(name="demo", tools=dict(tools), limits=Limits(cells=5), approvals=Asking(questions=False))
+        config = AgentConfig(name="demo", tools=dict(tools), limits=limits, approvals=Asking(questions=False))
         yield Version(config=config, folder=str(folder))
 
 

@@ -1,32 +1,46 @@
 """A case, as its file spells it."""
 
-from typing import Annotated, Self, TypeAlias
+from typing import Annotated, TypeAlias
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from stepwell_protocol.base import Json
 from stepwell_protocol.sections import Section, Text
 
 CONTAINS = "$contains"
 
-_LISTED = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [] if value is None else [value])
-Texts: TypeAlias = Annotated[tuple[Text, ...], _LISTED]
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _not_blank(value: object) -> object:
+    if value is None:
+        raise ValueError("it is blank. List the writes, write [] for none, or remove it to allow any")
+    return _listed(value)
+
+
+LISTED = BeforeValidator(_listed)
 """One may stand without brackets."""
+Texts: TypeAlias = Annotated[tuple[Text, ...], LISTED]
+Globs: TypeAlias = Annotated[Texts, BeforeValidator(lambda value: ["*"] * value if isinstance(value, bool) else value)]
 
 
 class Call(Section):
     tool: Text
-    args: dict[str, Json] = Field(default_factory=dict)
+    args: Annotated[dict[str, Json], BeforeValidator(lambda value: {} if value is None else value)] = Field(
+        default_factory=dict
+    )
 
 
 class Expect(Section):
     answer: Json = None
-    keywords: Annotated[tuple[Annotated[Texts, Field(min_length=1)], ...], _LISTED] = ()
+    keywords: Annotated[tuple[Annotated[Texts, Field(min_length=1)], ...], LISTED] = ()
     """Each is a choice of wordings."""
     absent: Texts = ()
-    calls: Annotated[tuple[Call, ...], _LISTED] = ()
+    calls: Annotated[tuple[Call, ...], LISTED] = ()
     """There may be others."""
-    writes: tuple[Call, ...] | None = None
+    writes: Annotated[tuple[Call, ...] | None, BeforeValidator(_not_blank)] = None
     """There may be no others."""
 
 
@@ -39,11 +53,14 @@ class Case(Turn):
     name: Text
     description: str = ""
     tags: Texts = ()
-    approve: Texts = ()
-    """Names or globs of the tools whose calls are approved when they ask."""
+    approve: Globs = ()
+    """The tools whose calls are approved when they ask, and `plan`."""
+    deny: Globs = ()
+    replies: Texts = ()
+    """To the agent's questions, in turn."""
+    then: Annotated[tuple[Turn, ...], LISTED] = ()
+    """More tasks, in the same thread."""
 
-    @model_validator(mode="after")
-    def _can_fail(self) -> Self:
-        if self.expect == Expect():
-            raise ValueError(f"it expects nothing. Give `expect` one of {', '.join(Expect.model_fields)}")
-        return self
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        return self, *self.then

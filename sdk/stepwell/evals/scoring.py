@@ -16,13 +16,21 @@ class Marks(Message):
     faults: tuple[str, ...]
     """None, if it has passed."""
 
+    @classmethod
+    def of(cls, checks: dict[str, list[str | None]]) -> "Marks":
+        """Each check is its fault, or None."""
+        return cls(
+            scores={name: faults.count(None) / len(faults) for name, faults in checks.items() if faults},
+            faults=tuple(fault for faults in checks.values() for fault in faults if fault),
+        )
+
 
 def score(expect: Expect, answer: Json, calls: Sequence[Call], writes: Sequence[Call]) -> Marks:
     """`calls` are all that succeeded, and `writes` those of them that are not reads."""
     checks: dict[str, list[str | None]] = {
         "answer": [*_answered(expect.answer, answer)],
         "keywords": [
-            *(None if any(mentions(answer, it) for it in each) else _lacks(*each) for each in expect.keywords),
+            *(None if any(mentions(answer, it) for it in each) else lacks(*each) for each in expect.keywords),
             *(
                 f"The answer should not say {_quoted(each)}." if mentions(answer, each) else None
                 for each in expect.absent
@@ -32,10 +40,7 @@ def score(expect: Expect, answer: Json, calls: Sequence[Call], writes: Sequence[
     }
     if expect.writes is not None:
         checks["tool_calls"] += paired(expect.writes, writes, _is_call, others=False) or [None]
-    return Marks(
-        scores={name: faults.count(None) / len(faults) for name, faults in checks.items() if faults},
-        faults=tuple(fault for faults in checks.values() for fault in faults if fault),
-    )
+    return Marks.of(checks)
 
 
 def paired(
@@ -61,21 +66,21 @@ def paired(
 
 
 def _answered(wanted: Json, answer: Json) -> Iterator[str | None]:
-    if isinstance(wanted, dict):
+    if isinstance(wanted, dict) and wanted:
         for key, value in wanted.items():
             yield from _answered(value, answer.get(key, answer) if isinstance(answer, dict) else answer)
     elif isinstance(wanted, list) and wanted:
-        for each in wanted:
+        for each in (each for each in wanted if [*_answered(each, None)]):
             # Each record must be one of the answer's, and not pieced together from several.
             rows = answer if isinstance(each, dict) and isinstance(answer, list) else [answer]
-            yield None if any(not any(_answered(each, row)) for row in rows) else _lacks(each)
+            yield None if any(not any(_answered(each, row)) for row in rows) else lacks(each)
     elif isinstance(wanted, bool):
         yes, no = (any(mentions(answer, word) for word in words) for words in (("yes", "true"), ("no", "false")))
         yield None if (yes, no) == (wanted, not wanted) else f"The answer is not a plain {'yes' if wanted else 'no'}."
-    elif wanted in ([], ""):
+    elif wanted in ([], {}, ""):
         yield None if answer == wanted else f"The answer is not {_quoted(wanted)}."
     elif wanted is not None:
-        yield None if mentions(answer, str(wanted)) else _lacks(wanted)
+        yield None if mentions(answer, str(wanted)) else lacks(wanted)
 
 
 def _is_call(wanted: Call, made: Call) -> bool:
@@ -94,7 +99,7 @@ def _fits(wanted: Json, given: Json) -> bool:
     return bool(wanted == given) and isinstance(wanted, bool) == isinstance(given, bool)
 
 
-def _lacks(*wordings: Json) -> str:
+def lacks(*wordings: Json) -> str:
     return f"The answer lacks {' or '.join(map(_quoted, wordings))}."
 
 
