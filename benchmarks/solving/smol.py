@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 
 import httpx2
@@ -121,7 +122,14 @@ class SameModel(smolagents.Model):
 
 def attempt(prompt: str, task: str, version: Version, ask: Callable[[Prompt], Reply]) -> Attempt:
     model, limits = SameModel(ask), version.config.limits
-    with httpx2.Client(trust_env=False) as http:
+    requests = count(-len(version.config.tools))
+
+    # Its own time limit waits for the code to end, which a loop over pages may never do.
+    def limit(request: httpx2.Request) -> None:
+        if next(requests) >= limits.calls:
+            raise RuntimeError(f"A task may make at most {limits.calls} calls.")
+
+    with httpx2.Client(trust_env=False, event_hooks={"request": [limit]}) as http:
         agent = smolagents.CodeAgent(
             [tool for app, source in version.config.tools.items() for tool in _tools(http, app, source.openapi)],
             model,

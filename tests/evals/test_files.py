@@ -4,6 +4,7 @@ import pytest
 
 from stepwell.evals import files, recording
 from stepwell_protocol.errors import BadInput
+from tests.test_docs import ROOT, blocks
 
 GOOD = "- name: one\n  task: Go\n  expect: {answer: 1}\n"
 SUITE = {
@@ -27,6 +28,7 @@ SUITE = {
             "`then.0.expect.writes` is wrong: it is blank",
         ),
         (GOOD.replace("answer: 1", "calls: [{args: {}}]"), 'case "one": `expect.calls.0.tool` is missing'),
+        (GOOD.replace("1}", ", writes: []}"), "`expect.answer` is wrong: it is blank"),
         (GOOD + GOOD, 'line 4, case "one": an earlier case'),
         (GOOD + "- Go\n", "line 4, case 2: it must have keys"),
         ("name: one\ntask: Go\n", "expected a list of cases"),
@@ -39,6 +41,11 @@ def test_a_bad_file_names_the_case_and_the_field(tmp_path, text, said):
     with pytest.raises(BadInput) as raised:
         files.read(file)
     assert said in str(raised.value)
+
+
+def test_the_manuals_example_loads(tmp_path):
+    [example] = blocks(ROOT / "docs" / "eval.md", "yaml cases")
+    assert [len(case.turns) for case in files.parsed(example, tmp_path)] == [1, 2]
 
 
 def test_cases_are_picked_by_any_name_and_every_tag():

@@ -83,6 +83,9 @@ def test_writes_are_paired_one_to_one_in_any_order_and_calls_may_have_company():
     made = [pay(ref="A", amount=1), pay(ref="B", amount=2.0, memo="For the roof")]
     assert not score(Expect(writes=[pay(), pay(ref="A")]), None, made, made).faults
     assert not score(Expect(calls=[pay(amount=2, memo={"$contains": "roof"})]), None, made, made).faults
+    assert not score(
+        Expect(calls=[pay(ref=7, amount="2", to="Zoe\u0308")]), None, [pay(ref="7", amount=2.0, to="Zoë")], []
+    ).faults
     marks = score(Expect(writes=[pay(ref="A"), pay(ref="A")]), None, made, made)
     assert [fault.partition(":")[0] for fault in marks.faults] == ["Missing", "Not expected"]
     assert marks.scores == {"tool_calls": 1 / 3}

@@ -16,8 +16,8 @@ def _listed(value: object) -> object:
 
 def _not_blank(value: object) -> object:
     if value is None:
-        raise ValueError("it is blank. List the writes, write [] for none, or remove it to allow any")
-    return _listed(value)
+        raise ValueError("it is blank. Give a value, write [] for none, or remove it to leave this unchecked")
+    return value
 
 
 LISTED = BeforeValidator(_listed)
@@ -34,13 +34,13 @@ class Call(Section):
 
 
 class Expect(Section):
-    answer: Json = None
+    answer: Annotated[Json, BeforeValidator(_not_blank)] = None
     keywords: Annotated[tuple[Annotated[Texts, Field(min_length=1)], ...], LISTED] = ()
     """Each is a choice of wordings."""
     absent: Texts = ()
     calls: Annotated[tuple[Call, ...], LISTED] = ()
     """There may be others."""
-    writes: Annotated[tuple[Call, ...] | None, BeforeValidator(_not_blank)] = None
+    writes: Annotated[tuple[Call, ...] | None, LISTED, BeforeValidator(_not_blank)] = None
     """There may be no others."""
 
 

@@ -1,6 +1,7 @@
 """Holds an answer and the calls behind it against what a case expects."""
 
 import json
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -96,7 +97,13 @@ def _fits(wanted: Json, given: Json) -> bool:
         return said and all(_fits(value, given.get(key)) for key, value in fields.items())
     if isinstance(wanted, list):
         return isinstance(given, list) and len(wanted) == len(given) and all(map(_fits, wanted, given))
-    return bool(wanted == given) and isinstance(wanted, bool) == isinstance(given, bool)
+    return _spelled(wanted) == _spelled(given)
+
+
+def _spelled(value: Json) -> str:
+    """So that quotes around a number make no difference, and nor does the way that an editor saves accents."""
+    value = int(value) if isinstance(value, float) and value.is_integer() else value
+    return unicodedata.normalize("NFC", value) if isinstance(value, str) else json.dumps(value)
 
 
 def lacks(*wordings: Json) -> str:
