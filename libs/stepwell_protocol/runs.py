@@ -10,7 +10,7 @@ from stepwell_protocol.base import Json, Message, digest
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.models import ModelChoice, Roles
 from stepwell_protocol.sections import UserRole, added
-from stepwell_protocol.tools import Risk
+from stepwell_protocol.tools import Mark, Risk
 
 RunStatus: TypeAlias = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
 ApprovalKind: TypeAlias = Literal["call", "in_doubt", "plan", "question"]
@@ -137,8 +137,8 @@ class Decision(Message):
     result: Json = None
     """With `happened`: what the call returns."""
     answer: str | None = added(None)
-    quoted: bool = added(False)
-    """The answer is a calling model's, and so vouches for nothing."""
+    marks: tuple[Mark, ...] = added(())
+    """What a model that gives the `answer` has read. An untrusted answer vouches for nothing."""
     calls: Literal["all"] | tuple[int, ...] | None = added(None)
     """With `approve`: those of the preview to accept. The others are skipped. With `deny`, `all` or none."""
     skip: tuple[int, ...] | None = added(None)

@@ -13,7 +13,8 @@ from stepwell_protocol.errors import BadConfig, Conflict, LeaseLost
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import DEFAULT_TENANT, Approval, Run, Version
 from stepwell_protocol.schema import fitted
-from stepwell_store import assistants, runs
+from stepwell_protocol.tools import Mark
+from stepwell_store import runs
 
 LOOK_SECONDS = 0.5
 """How often a parked run is looked at, since a decision may come from any process."""
@@ -63,7 +64,7 @@ class LocalAssistant(Assistant):
         await asyncio.gather(*self._carried.values(), return_exceptions=True)
 
     async def _start(self, wanted: NewRun, request: str, after: str | None) -> str:
-        version, marks = self._version(), await self.database.read(lambda tx: assistants.marks(tx, self.tenant, None))
+        version, marks = self._version(), await self.marks()
         if wanted.tool:
             [signature] = await self.registry.signatures(version, [wanted.tool])
             run_id = await self._stack.submit_call(version, wanted.tool, fitted(signature, wanted.args), marks=marks)
@@ -73,8 +74,8 @@ class LocalAssistant(Assistant):
         await self.database.transact(lambda tx: runs.asked_again(tx, run_id, request))
         return run_id
 
-    async def _answer(self, question: Approval, text: str, note: str | None) -> None:
-        await self._stack.decide(question.id, verdict="answer", answer=text, quoted=True)
+    async def _answer(self, question: Approval, text: str, marks: tuple[Mark, ...], note: str | None) -> None:
+        await self._stack.decide(question.id, verdict="answer", answer=text, marks=marks)
 
     async def _carry(self, run_id: str) -> None:
         """To its end, unless a fault stops that, which `get` then raises."""

@@ -173,7 +173,7 @@ class Ruling:
                 return self._gate(journal, args, sent, approvals.deciders(row))
             case Decision(verdict="happened" | "answer"):
                 outcome = Returned(value=decision.answer if decision.verdict == "answer" else decision.result)
-                return self._finish(journal, outcome, quoted=decision.quoted)
+                return self._finish(journal, outcome, decision.marks)
             case Decision(verdict="abort"):
                 return self._aborted()
             case _:
@@ -204,9 +204,9 @@ class Ruling:
         self.intent = started, Send(args, doubted)
         return self.intent[1]
 
-    def _finish(self, journal: Journal, outcome: Returned | Raised, quoted: bool = False) -> Returned | Raised:
+    def _finish(self, journal: Journal, outcome: Returned | Raised, more: tuple[Mark, ...] = ()) -> Returned | Raised:
         marks = self._tool.marks if self._tool else get_args(Mark)
-        said: dict[str, Any] = {"marks": tuple(dict.fromkeys(["untrusted", *marks])) if quoted else marks}
+        said: dict[str, Any] = {"marks": tuple(dict.fromkeys(marks + more))}
         if isinstance(outcome, Raised):
             journal.append(CallFinished(**self._id | said, error=outcome.message, error_type=outcome.type))
         else:

@@ -17,6 +17,7 @@ from stepwell_protocol.errors import Conflict, NotFound, Outage
 from stepwell_protocol.events import CallStarted, Event
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Approval, Run, Version
+from stepwell_protocol.tools import Mark
 from stepwell_store import assistants, journal, runs
 from stepwell_store.database import Database
 from stepwell_store.transaction import Row, Tx
@@ -59,7 +60,7 @@ class Assistant(ABC):
         """Queue a run, none of whose task is the user's own words. `after` is the last run of the same request."""
 
     @abstractmethod
-    async def _answer(self, question: Approval, text: str, note: str | None) -> None: ...
+    async def _answer(self, question: Approval, text: str, marks: tuple[Mark, ...], note: str | None) -> None: ...
 
     def takes_tasks(self, version: Version) -> bool:
         return True
@@ -68,9 +69,12 @@ class Assistant(ABC):
     def is_stopping(self) -> bool:
         return False
 
+    async def marks(self) -> tuple[Mark, ...]:
+        return await self.database.read(partial(assistants.marks, tenant=self.tenant, user=self.user))
+
     async def start_once(self, wanted: NewRun) -> tuple[str, bool]:
         """The run's id, and whether it had ended already. A retry bears no key, so it is known by what it asks."""
-        request = digest(["mcp", wanted.model_dump(mode="json")])
+        request = digest(["mcp", wanted.model_dump(mode="json", exclude_defaults=True)])
 
         def read(tx: Tx) -> tuple[Row | None, bool]:
             last = assistants.latest(tx, self.tenant, self.user, request)
@@ -97,7 +101,7 @@ class Assistant(ABC):
         """Only ever a question, and with words that vouch for nothing."""
         if (question := question_of(run)) is None:
             raise Conflict(f"{run.run_id} has no open question. An approval is for a person, and no answer decides it.")
-        await self._answer(question, storable(text), note)
+        await self._answer(question, storable(text), await self.marks(), note)
 
     async def delivered(self, run_id: str) -> None:
         """From now on, the same request is a new one."""

@@ -9,6 +9,7 @@ from stepwell_gateway.serving.assistant import Assistant
 from stepwell_protocol.api import NewRun
 from stepwell_protocol.base import digest
 from stepwell_protocol.runs import Approval, Decision, Run, Version
+from stepwell_protocol.tools import Mark
 from stepwell_store import agents, assistants, runs
 from stepwell_store.transaction import Tx
 
@@ -66,8 +67,8 @@ class Served(Assistant):
 
         return (await self.start(wanted, await self.database.read(unspent), request)).run_id
 
-    async def _answer(self, question: Approval, text: str, note: str | None) -> None:
+    async def _answer(self, question: Approval, text: str, marks: tuple[Mark, ...], note: str | None) -> None:
         self.gateway.parts.limits.check_input(self.tenant, text)
         by = self.caller
-        said = Decision(verdict="answer", answer=text, quoted=True, reason=note, by=by.user, roles=by.roles)
+        said = Decision(verdict="answer", answer=text, marks=marks, reason=note, by=by.user, roles=by.roles)
         await self.gateway.parts.approvals.decide(self.tenant, question.id, said)
