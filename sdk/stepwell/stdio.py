@@ -32,7 +32,6 @@ async def serve_local(site: Local, expose: Sequence[str], model: str | None) -> 
         own = site.version()
         return config.changed(own, expose=(*own.config.expose, *expose))
 
-    version()
     async with aclosing(LocalAssistant(site.stack, version, model)) as assistant:
         tools = Tools(assistant, bare=True)
         await _serve(new_server(tools.list_tools, tools.call_tool))

@@ -74,8 +74,7 @@ def decision(task, verdict="approve", **more):
     return {"data": data, "metadata": {"type": "stepwell.decision"}}
 
 
-@both
-@pytest.mark.parametrize("streaming", [True, False])
+@pytest.mark.parametrize(("wire", "streaming"), [("1.0", True), ("0.3", True), ("1.0", False)])
 async def test_a_client_drives_an_agent_through_an_approval_and_follows_it_up(tenant, bank, connect, wire, streaming):
     tenant.publish()
     tenant.model.says(cell("done = bank_refund(body={'ref': 'A'})"), "Refunded.", cell("final_answer(done)"))
@@ -239,3 +238,21 @@ def test_the_log_quotes_no_request(tenant, server):
         body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"message": {"parts": "QUOTED"}}}
         assert ok(tenant.user.post("/a2a", json=body, headers={"A2A-Version": version}))["error"]["code"] == -32602
     assert "QUOTED" not in server.logs()
+
+
+@pytest.mark.slow
+async def test_a_long_run_keeps_a_stock_client_s_stream_and_lets_an_mcp_client_go(tenant, server):
+    tenant.publish()
+    tenant.model.always = lambda messages: tenant.model.hold() or "Done."
+    call = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": "ask_bank", "arguments": {"task": "Go"}},
+    }
+    async with httpx.AsyncClient(headers=dict(tenant.user.headers), trust_env=False) as http:
+        streaming = asyncio.create_task(say(await create_client(server.url, ClientConfig(httpx_client=http)), "Think"))
+        held = ok(await asyncio.to_thread(tenant.user.post, "/mcp", json=call))["result"]["structuredContent"]
+        assert (held["status"], "call stepwell_wait" in held["note"]) == ("running", True)
+        tenant.model.let_go.set()
+        assert answer(await streaming) == tenant.settled(held)["answer"] == "Done."

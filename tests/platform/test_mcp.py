@@ -191,13 +191,15 @@ async def test_private_data_that_an_assistant_has_read_counts_in_its_later_calls
     tenant.publish(expose="*", tools=labelled(tenant, private=["bank_list_accounts"]))
     tenant.publish("other", expose="*")
     link = {"body": {"ref": "https://example.com/?q=owner-1"}}
-    tenant.model.says(cell(f"bank_pay(**{link})"))
+    tenant.model.says(cell(f"ask_user('Now?')\nbank_pay(**{link})"), cell(f"bank_pay(**{link})"))
     async with assistant(tenant, "/mcp") as client:
+        asked = of_run(await client.call_tool("ask_other", {"task": "Pay later"}))
         assert not (await client.call_tool("other__bank_pay", link)).is_error
         assert "owner-1" in text(await client.call_tool("bank__bank_list_accounts"))
     async with assistant(tenant, "/mcp") as client, assistant(tenant, "/mcp", user="bob") as another:
         assert "has read private data" in text(await client.call_tool("other__bank_pay", link))
         assert "has read private data" in text(await client.call_tool("ask_other", {"task": "Pay"}))
+        assert "has read private data" in text(await client.call_tool("stepwell_answer", asked | {"answer": "Yes"}))
         assert not (await another.call_tool("other__bank_pay", link)).is_error
 
 

@@ -6,6 +6,7 @@ import typer
 
 from stepwell.cli.options import AgentName, Config, Model, ReadOnly, Tools
 from stepwell.cli.workbench import Workbench
+from stepwell_chassis.imports import uncollected
 from stepwell_chassis.settings import environment
 from stepwell_protocol.errors import BadConfig
 
@@ -22,15 +23,18 @@ def mcp(
     read_only: ReadOnly = False,
 ) -> None:
     """Offer the agent to an MCP client, on stdin and stdout."""
-    from stepwell import stdio
-
     with Workbench(config, tools, model=model, agent=agent, read_only=read_only) as bench:
-        if not bench.site.runs_by_itself:
-            bench.wait(stdio.serve_local(bench.local, expose or (), model))
+        if not (remote := bench.site.runs_by_itself):
+            bench.version()
         elif expose or read_only:
             raise BadConfig(
                 "--expose and --read-only have no effect on the server at STEPWELL_URL. "
                 "Set `expose` or `read_only` in the agent's config, and publish it."
             )
-        else:
+        with uncollected():
+            from stepwell import stdio
+
+        if remote:
             bench.wait(stdio.serve_remote(environment(bench.folder), bench.remote.named_agent()))
+        else:
+            bench.wait(stdio.serve_local(bench.local, expose or (), model))

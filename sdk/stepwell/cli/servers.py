@@ -45,7 +45,7 @@ def serve(
     tools: Tools = None,
     read_only: ReadOnly = False,
 ) -> None:
-    """Offer the REST API from this one process, with the config published as an agent."""
+    """Offer the REST API, MCP and A2A from this one process, with the config published as an agent."""
     from stepwell.embedded import Embedded
     from stepwell.server import serving
     from stepwell_chassis.service_settings import SHORTEST_SECRET, Settings

@@ -23,7 +23,7 @@ from stepwell_gateway.serving.a2a_messages import STATES, task_of, working
 from stepwell_gateway.serving.a2a_sending import send
 from stepwell_gateway.serving.assistant import Step
 from stepwell_gateway.serving.served import Served
-from stepwell_protocol.errors import BadInput, Conflict, Forbidden, NotFound, StepwellError, Throttled
+from stepwell_protocol.errors import BadInput, Conflict, NotFound, StepwellError
 from stepwell_protocol.runs import Run
 from stepwell_store import assistants, listings, runs
 from stepwell_store.transaction import Tx
@@ -160,7 +160,7 @@ def _translated() -> Iterator[None]:
         faults = [": ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors()[:5]]
         raise errors.InvalidParamsError("; ".join(faults), {"code": BadInput.code}) from None
     except StepwellError as error:
-        refused = errors.InvalidRequestError if isinstance(error, Forbidden | Throttled) else errors.InvalidParamsError
+        refused = errors.InvalidRequestError if error.status in (401, 403, 429) else errors.InvalidParamsError
         raise (errors.InternalError if error.status >= 500 else refused)(str(error), {"code": error.code}) from None
     except Exception:
         logging.getLogger("stepwell").exception("An A2A request met a fault")
