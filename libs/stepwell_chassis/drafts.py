@@ -15,10 +15,12 @@ from stepwell_protocol import policies, triggers
 from stepwell_protocol.auth import SECRET_FIELDS, Auth
 from stepwell_protocol.config import AgentConfig, Limits
 from stepwell_protocol.models import ModelConfig, Roles, listed
+from stepwell_protocol.modes import RoleInstructions, Switches
 from stepwell_protocol.permits import DEFAULT_MODEL, NotPermitted, Permits
 from stepwell_protocol.rules import Asking, Budget, Lists, RateLimit
 from stepwell_protocol.sections import Section
 from stepwell_protocol.sources import HttpConfig, McpCommandConfig, McpUrlConfig, OpenApiConfig, Override, Probe
+from stepwell_protocol.teams import PublishedAgent, RemoteAgent, place_of
 
 Faults: TypeAlias = Iterator[tuple[str, str]]
 """Each is a field, and what is wrong with it."""
@@ -27,7 +29,11 @@ _APP = "description include exclude overrides risk idempotent cost sensitive tru
 _POLICY = "type id name description priority enabled source metadata"
 OPEN_KEYS: dict[type[Section], str] = {
     AgentConfig: "name description instructions model models mode tools allow deny roles read_only rate_limits budget "
-    "daily_budget expose limits policies approvals trusted_values",
+    "daily_budget expose limits policies approvals trusted_values switches role_instructions agents routing",
+    Switches: " ".join(Switches.model_fields),
+    RoleInstructions: " ".join(RoleInstructions.model_fields),
+    PublishedAgent: "published description",
+    RemoteAgent: f"{_APP} a2a timeout auth headers",
     Budget: "ceiling policy tokens usd",
     Lists: "allow deny",
     RateLimit: "tools calls seconds per",
@@ -42,7 +48,8 @@ OPEN_KEYS: dict[type[Section], str] = {
     "approvers auto_approve_after",
     policies.OutputFormatter: f"{_POLICY} triggers format_type format_config",
     **dict.fromkeys(triggers.TRIGGERS.values(), "type value target case_sensitive operator threshold stage key"),
-    Limits: "cell_seconds cell_megabytes call_seconds cells calls output_chars approval_seconds",
+    Limits: "cell_seconds cell_megabytes call_seconds cells calls output_chars approval_seconds context_tokens depth "
+    "delegations",
     Roles: "reflection vision",
     ModelConfig: "name temperature max_tokens reasoning_effort",
     OpenApiConfig: f"{_APP} openapi base_url server_variables same_origin auth headers",
@@ -55,16 +62,13 @@ OPEN_KEYS: dict[type[Section], str] = {
 """All that a draft may set. Add a key only once nothing that it can name escapes the checks below."""
 
 _CALLER = "caller_hosts"
+_RAISE = "Lower it, or ask the operator to raise `ceilings.{}`."
 _SPELLED_OUT = "may hold a secret, which a draft never stores. Have the operator list it, and write env://NAME."
 
 
 def check(config: AgentConfig, permits: Permits) -> None:
     """Raises `NotPermitted`."""
-    faults = [*_closed_keys(config, "")] or [
-        *_limits(config, permits),
-        *_models(config, permits),
-        *_apps(config, permits),
-    ]
+    faults = [*_closed_keys(config, "")] or [*_named(config, permits)]
     if faults:
         raise NotPermitted("\n".join(f"`{place}` {fault}" for place, fault in list(dict.fromkeys(faults))[:5]))
 
@@ -101,13 +105,21 @@ def _closed_keys(value: object, place: str) -> Faults:
             yield from _closed_keys(inner, f"{place}.{step}")
 
 
+def _named(config: AgentConfig, permits: Permits) -> Faults:
+    for faults in (_limits, _models, _apps):
+        yield from faults(config, permits)
+    for name, each in config.agents.items():
+        if isinstance(each, AgentConfig):
+            yield from ((f"agents.{name}.{place}", fault) for place, fault in _named(each, permits))
+        elif isinstance(each, RemoteAgent) and each.timeout > (most := permits.ceilings.call_seconds):
+            yield f"agents.{name}.timeout", f"may be at most {most:g}. {_RAISE.format('call_seconds')}"
+
+
 def _limits(config: AgentConfig, permits: Permits) -> Faults:
     for name, most in permits.ceilings:
-        if getattr(config.limits, name) > most:
-            yield (
-                f"limits.{name}",
-                f"may be at most {most:g}. Lower it, or ask the operator to raise `ceilings.{name}`.",
-            )
+        # The limits on a team bind only an agent that has one.
+        if getattr(config.limits, name) > most and (config.agents or name not in ("depth", "delegations")):
+            yield f"limits.{name}", f"may be at most {most:g}. {_RAISE.format(name)}"
 
 
 def _models(config: AgentConfig, permits: Permits) -> Faults:
@@ -118,11 +130,11 @@ def _models(config: AgentConfig, permits: Permits) -> Faults:
 
 
 def _apps(config: AgentConfig, permits: Permits) -> Faults:
-    for name, app in config.tools.items():
-        place, egress = f"tools.{name}", egress_of(app, permits)
+    for name, app in config.apps.items():
+        place, egress = place_of(name, app), egress_of(app, permits)
         if isinstance(app, McpCommandConfig):
             yield from _command(place, app, permits)
-        elif isinstance(app, OpenApiConfig | McpUrlConfig):
+        elif isinstance(app, OpenApiConfig | McpUrlConfig | RemoteAgent):
             yield from _credentials(place, app, permits)
             yield from _addresses(place, app, egress)
         else:
@@ -182,9 +194,11 @@ def _refers(value: str) -> bool:
     return value.startswith((ENV, FILE)) or HELD in value
 
 
-def _addresses(place: str, app: OpenApiConfig | McpUrlConfig, egress: Egress) -> Faults:
+def _addresses(place: str, app: OpenApiConfig | McpUrlConfig | RemoteAgent, egress: Egress) -> Faults:
     if isinstance(app, McpUrlConfig):
         yield from _url(f"{place}.mcp", app.mcp, egress.check_signed)
+    elif isinstance(app, RemoteAgent):
+        yield from _url(f"{place}.a2a", app.a2a, egress.check_signed)
     else:
         yield from _url(f"{place}.openapi", app.openapi, egress.check)
         yield from _url(f"{place}.base_url", app.base_url, egress.check_signed)

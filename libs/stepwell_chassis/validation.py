@@ -18,6 +18,7 @@ from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.models import SHAPES, ModelConfig, listed
 from stepwell_protocol.sections import Section, lower_keys
+from stepwell_protocol.teams import MEMBER_KINDS, FileAgent, PublishedAgent, RemoteAgent, member_kind, place_of
 
 S = TypeVar("S", bound=Section)
 
@@ -25,6 +26,7 @@ Where: TypeAlias = Callable[[Sequence[str | int]], str]
 """From a path within a config to its file and line."""
 
 _REFERRING = (*SECRET_FIELDS, "client_id")
+_MEMBERS: dict[str, type[Section]] = {"file": FileAgent, "published": PublishedAgent, "a2a": RemoteAgent}
 _EXPECTED = {
     "tuple_type": "must be a list, as in [a, b]",
     "dict_type": "must be a mapping of keys to values",
@@ -35,6 +37,7 @@ _PATTERNS = {
     "name": "one line of plain text",
     "base_url": "an http or https URL",
     "mcp": "an http or https URL",
+    "a2a": "an http or https URL",
     "token_url": "an http or https URL",
     "url": "an http or https URL",
     "python": "module:NAME",
@@ -63,17 +66,37 @@ def validate(document: Json, where: Where) -> AgentConfig:
 
         written = policies.inline(document["policies"], policies.within(where, "policies"), keep_source=True)
         document = document | {"policies": policies.distinct(written)}
+    if isinstance(team := document.get("agents"), dict):
+        document = document | {"agents": {name: member(name, each, where) for name, each in team.items()}}
     config = checked(AgentConfig, _without_blanks(document), where)
     for path, choice in [(["model"], config.model), *((["models", role], each) for role, each in config.models)]:
         for at, model in enumerate(listed(choice)):
             check_secrets(model, [*path, at] if isinstance(choice, tuple) else path, where)
-    for app, source in config.tools.items():
-        for place in _stray_references(source.model_dump(exclude={"description", "overrides"}), ["tools", app]):
+    for app, source in config.apps.items():
+        settings = source.model_dump(exclude={"description", "overrides"})
+        for place in _stray_references(settings, [*place_of(app, source).split(".")]):
             raise BadConfig(
                 f"{where(place)}: `{'.'.join(map(str, place))}` would send env:// as text. It must be in lower case, "
                 "and be all of a secret, a header, a variable or an argument. Put the whole value in the variable."
             )
     return config
+
+
+def member(name: str, entry: Json, where: Where) -> Section:
+    """An entry under `agents`. Text alone is a remote agent's URL, a config file, or a published agent's name."""
+    if isinstance(entry, Section):
+        return entry
+    if isinstance(entry, str):
+        is_url, is_file = re.match(r"(?i)\s*https?:", entry), re.search(r"(?i)\.(ya?ml|json)\s*$", entry)
+        entry = {"a2a" if is_url else "file" if is_file else "published": entry}
+
+    def within(path: Sequence[str | int]) -> str:
+        return f"{where(['agents', name, *path])}, in agents.{name}"
+
+    if not isinstance(entry, dict):
+        raise BadConfig(f"{within(())}: give the agent's own keys, or one of `{'`, `'.join(MEMBER_KINDS)}`.")
+    kind = _MEMBERS.get(member_kind(entry))
+    return checked(kind, entry, within) if kind else validate(entry, within)
 
 
 def checked(kind: type[S], document: Json, where: Where) -> S:

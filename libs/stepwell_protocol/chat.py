@@ -49,6 +49,8 @@ class Reply(Message):
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     cost_usd: float | None = None
+    context_tokens: int | None = None
+    """The size of the model's context, if it says."""
 
 
 class Prompt(Message):

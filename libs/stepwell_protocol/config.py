@@ -1,14 +1,16 @@
 """An agent's configuration, as `stepwell.yaml` spells it."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Self, TypeAlias
 
-from pydantic import Field, StringConstraints
+from pydantic import Discriminator, Field, StringConstraints, Tag, model_validator
 
 from stepwell_protocol.models import ModelChoice, Roles
-from stepwell_protocol.rules import Asking, Budget, Deciders, Rules
+from stepwell_protocol.modes import Mode, RoleInstructions, Switches, switches_of
+from stepwell_protocol.rules import Amount, Asking, Budget, Deciders, Rules
 from stepwell_protocol.sections import ANY_CASE, Count, Names, Seconds, Section, Text, added
 from stepwell_protocol.sources import AppName, SourceConfig
+from stepwell_protocol.teams import AppConfig, FileAgent, PublishedAgent, RemoteAgent, Routing, member_kind, tool_for
 
 if TYPE_CHECKING:
     from stepwell_protocol.policies import Policy
@@ -25,6 +27,21 @@ class Limits(Section):
     output_chars: Count = 4000
     approval_seconds: Seconds | None = 24 * 3600
     """A call that nobody has decided by then is denied. None waits for ever."""
+    context_tokens: Annotated[Count, Field(ge=1000)] = added(100_000)
+    """The conversation is compacted before it fills this, or the model's own context where that is known."""
+    depth: Amount = added(3)
+    """How many levels of agents may work below this one."""
+    delegations: Count = added(100)
+    """How many runs one run may have below it."""
+
+
+Member: TypeAlias = Annotated[
+    Annotated[FileAgent, Tag("file")]
+    | Annotated[PublishedAgent, Tag("published")]
+    | Annotated[RemoteAgent, Tag("a2a")]
+    | Annotated["AgentConfig", Tag("inline")],
+    Discriminator(member_kind),
+]
 
 
 class AgentConfig(Rules):
@@ -34,8 +51,13 @@ class AgentConfig(Rules):
     instructions: str = ""
     model: ModelChoice | None = None
     models: Roles = Field(default_factory=Roles)
-    mode: Annotated[Literal["fast", "balanced"], ANY_CASE] = "balanced"
+    mode: Annotated[Mode, ANY_CASE] = "balanced"
+    switches: Switches | None = added(None)
+    role_instructions: RoleInstructions | None = added(None)
     tools: dict[AppName, SourceConfig] = Field(default_factory=dict)
+    agents: dict[AppName, Member] = added({})
+    """Those that it can give tasks to."""
+    routing: Annotated[Routing, ANY_CASE] = added("model")
     allow: tuple[str, ...] | None = None
     """Names or globs of the only tools that may be called. None allows all."""
     expose: Names = added(())
@@ -47,6 +69,31 @@ class AgentConfig(Rules):
     approvals: Asking | None = added(None)
     trusted_values: Names = added(())
     """What a sensitive argument may be, whatever the thread has read. `*@example.com` stands for its addresses."""
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.switches and self.mode != "custom":
+            raise ValueError("`switches` goes only with `mode: custom`")
+        if self.routing != "model" and not self.agents:
+            raise ValueError("`routing` goes only with `agents`")
+        if taken := [name for name in self.agents if name in self.tools]:
+            raise ValueError(f"{taken[0]} is the name of an app and of an agent")
+        if len({*map(tool_for, self.agents)}) < len(self.agents):
+            raise ValueError("the names of two agents differ only in - and _")
+        return self
+
+    @property
+    def apps(self) -> dict[str, AppConfig]:
+        """All that the registry opens a link to."""
+        return {**self.tools, **{name: each for name, each in self.agents.items() if isinstance(each, RemoteAgent)}}
+
+    @property
+    def does(self) -> Switches:
+        return self.switches or switches_of(self.mode)
+
+    def told(self, role: str) -> str:
+        """Its instructions for that role."""
+        return str(getattr(self.role_instructions, role)).strip() if self.role_instructions else ""
 
     @property
     def asking(self) -> Asking:

@@ -84,6 +84,10 @@ class ModelUnavailable(Unavailable):
         """For a server's log: without the provider's own words, which may repeat the prompt."""
 
 
+class PromptTooLong(ModelUnavailable):
+    code = "prompt_too_long"
+
+
 class SourceUnavailable(Unavailable):
     code = "source_unavailable"
 

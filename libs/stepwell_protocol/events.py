@@ -5,15 +5,32 @@ from typing import ClassVar, Literal, TypeAlias, get_args
 
 from pydantic import Field
 
-from stepwell_protocol.base import Json, Message
+from stepwell_protocol.base import Json, Message, Schema
 from stepwell_protocol.chat import Echo
 from stepwell_protocol.images import Image
 from stepwell_protocol.matches import Effect
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import ApprovalKind, ApprovalStatus, Origin, Preview
-from stepwell_protocol.sandbox import CellOutcome
+from stepwell_protocol.sandbox import CellOutcome, Variable
 from stepwell_protocol.sections import UserRole, added
-from stepwell_protocol.tools import Mark, Raised, Returned, Risk
+from stepwell_protocol.tools import Mark, Paging, Raised, Returned, Risk
+
+Failure: TypeAlias = Literal["slip", "rejected", "outage", "denied", "limit", "stuck"]
+Purpose: TypeAlias = Literal["match", "format", "plan", "track", "check"]
+
+
+class Vouched(Message):
+    """What one run of a team tells another about the data that it hands over."""
+
+    words: tuple[str, ...] = ()
+    """The user's own."""
+    values: tuple[str, ...] = ()
+    """Those in the data that something trusted vouches for."""
+
+
+class Subtask(Message):
+    kind: Literal["api", "web", "desktop"] = "api"
+    task: str
 
 
 class BaseEvent(Message):
@@ -41,7 +58,7 @@ class CallEvent(CellEvent):
 class RunCreated(BaseEvent):
     """A task for the model, unless it names a `program` to run or one `tool` to call."""
 
-    PERSONAL = ("task", "images", "program", "args")
+    PERSONAL = ("task", "images", "program", "args", "variables", "output", "vouched")
     kind: Literal["run.created"] = "run.created"
     version: str
     seed: str
@@ -58,6 +75,16 @@ class RunCreated(BaseEvent):
     """How many characters at the start of `task` are not the user's own words. They mark the thread untrusted."""
     marks: tuple[Mark, ...] = added(())
     """What whoever wrote the task has read. The thread takes these on."""
+    variables: dict[str, Json] = added({})
+    output: Schema | None = added(None)
+    """What the answer must fit."""
+    vouched: Vouched | None = added(None)
+    """Set where another run has delegated this one. Its `marks` are then all that it begins with."""
+
+    @property
+    def all_marks(self) -> set[Mark]:
+        outside = self.vouched is None and (self.quoted or self.variables)
+        return {*self.marks, "untrusted"} if outside else {*self.marks}
 
 
 class RunBriefed(BaseEvent):
@@ -75,6 +102,53 @@ class ModelTold(BaseEvent):
     PERSONAL = ("message",)
     kind: Literal["model.told"] = "model.told"
     message: str = ""
+    sends_back: Literal["schema", "check"] | None = added(None)
+    """Why its answer is not taken."""
+
+
+class ContextCompacted(BaseEvent):
+    """From here on the conversation is this message, and its last `kept` turns."""
+
+    PERSONAL = ("message",)
+    kind: Literal["context.compacted"] = "context.compacted"
+    message: str = ""
+    kept: int
+    context_tokens: int
+
+
+class TaskPlanned(BaseEvent):
+    """The sub-tasks that remain. A task that has none at first is done in one piece."""
+
+    PERSONAL = ("subtasks",)
+    kind: Literal["task.planned"] = "task.planned"
+    subtasks: tuple[Subtask, ...] = ()
+
+
+class SubtaskStarted(BaseEvent):
+    """The conversation begins anew, with this message. With no `subtask`, all that is left is to answer."""
+
+    PERSONAL = ("subtask", "message")
+    kind: Literal["subtask.started"] = "subtask.started"
+    number: int
+    subtask: Subtask | None = None
+    message: str = ""
+
+
+class SubtaskEnded(BaseEvent):
+    PERSONAL = ("result", "error")
+    kind: Literal["subtask.ended"] = "subtask.ended"
+    number: int
+    failed: bool = False
+    result: Json = None
+    error: str | None = None
+
+
+class ShapesLearned(BaseEvent):
+    """What tools with no schema have returned, as types and never values."""
+
+    PERSONAL = ("shapes",)
+    kind: Literal["shapes.learned"] = "shapes.learned"
+    shapes: dict[str, str] = Field(default_factory=dict)
 
 
 class ModelText(BaseEvent):
@@ -107,8 +181,9 @@ class ModelReplied(BaseEvent):
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     cost_usd: float | None = None
-    purpose: Literal["match", "format"] | None = added(None)
-    """Set where it was asked for a policy's sake. Such a reply is no part of the conversation."""
+    context_tokens: int | None = added(None)
+    purpose: Purpose | None = added(None)
+    """Set where it was asked for a policy's sake, or to plan or check. Such a reply is no part of the conversation."""
     streamed: bool = added(True)
     """False where its pieces were kept back, as they are before a formatter."""
 
@@ -123,6 +198,14 @@ class PolicyMatched(BaseEvent):
     reason: str
     """In the policy's own words, and never the user's."""
     score: float
+
+
+class AnswerOffered(BaseEvent):
+    """The model's answer, which is yet to be checked, or is only a sub-task's."""
+
+    PERSONAL = ("answer",)
+    kind: Literal["answer.offered"] = "answer.offered"
+    answer: Json = None
 
 
 class AnswerHeld(BaseEvent):
@@ -141,6 +224,8 @@ class CellStarted(CellEvent):
     """The parameters of each tool that the code names, so that a replay needs no tool source."""
     aliases: dict[str, dict[str, str]] = Field(default_factory=dict)
     """Their other names, for the tools that have any."""
+    paging: dict[str, Paging] = added({})
+    delegating: tuple[str, ...] = added(())
 
 
 class ClockRead(CellEvent):
@@ -149,7 +234,7 @@ class ClockRead(CellEvent):
 
 
 class CellEnded(CellEvent):
-    PERSONAL = ("output", "error", "feedback", "images")
+    PERSONAL = ("output", "error", "feedback", "images", "variables", "stubs")
     kind: Literal["cell.ended"] = "cell.ended"
     outcome: CellOutcome
     kept: bool
@@ -160,6 +245,10 @@ class CellEnded(CellEvent):
     """What the model is told."""
     images: tuple[Image, ...] = ()
     """Those from its calls that the model is shown."""
+    failure: Failure | None = added(None)
+    variables: tuple[Variable, ...] = added(())
+    stubs: tuple[str, ...] = added(())
+    """Of the tools that it has looked up."""
 
 
 class GateEvent(CallEvent):
@@ -182,11 +271,37 @@ class CallStarted(GateEvent):
     cost: int = 0
     attempt: int = 1
     """Above 1 when a recovery or a person sends the call again. It is counted and charged once."""
+    child: str | None = added(None)
+    """The run that it has started, in the same commit. Such a call is never in doubt."""
+
+    def may_have_written(self, finished: "CallFinished | None") -> bool:
+        if finished and finished.wrote is not None:
+            return finished.wrote
+        return self.risk != "read" and not (finished and finished.error_type)
+
+
+class CallAccepted(CallEvent):
+    """A remote agent has taken the task on, under these ids of its own."""
+
+    kind: Literal["call.accepted"] = "call.accepted"
+    task_id: str
+    context_id: str
 
 
 class CallDenied(GateEvent):
     kind: Literal["call.denied"] = "call.denied"
     rule: str = ""
+
+
+class CallWithheld(GateEvent):
+    """It is not sent, since it is bound to fail or may have been made before. The cell may catch the error."""
+
+    kind: Literal["call.withheld"] = "call.withheld"
+    error_type: str
+
+    @property
+    def outcome(self) -> Raised:
+        return Raised(message=self.reason, type=self.error_type)
 
 
 class CallSkipped(GateEvent):
@@ -241,7 +356,7 @@ class ApprovalEscalated(BaseEvent):
 
 
 class CallFinished(CallEvent):
-    PERSONAL = ("result", "error")
+    PERSONAL = ("result", "error", "vouched")
     kind: Literal["call.finished"] = "call.finished"
     result: Json = None
     error: str | None = None
@@ -249,6 +364,9 @@ class CallFinished(CallEvent):
     """Set when the call failed."""
     marks: tuple[Mark, ...] = ()
     """Those that it leaves on the thread."""
+    wrote: bool | None = added(None)
+    """For a delegation: whether the other agent has changed anything, or may have."""
+    vouched: Vouched | None = added(None)
 
     @property
     def outcome(self) -> Returned | Raised:
@@ -283,16 +401,24 @@ Event: TypeAlias = (
     RunCreated
     | RunBriefed
     | ModelTold
+    | ContextCompacted
+    | TaskPlanned
+    | SubtaskStarted
+    | SubtaskEnded
+    | ShapesLearned
     | ModelText
     | ModelChanged
     | ModelReplied
     | PolicyMatched
+    | AnswerOffered
     | AnswerHeld
     | CellStarted
     | ClockRead
     | CellEnded
     | CallStarted
+    | CallAccepted
     | CallDenied
+    | CallWithheld
     | CallSkipped
     | CellPreviewed
     | BudgetPassed

@@ -101,6 +101,8 @@ class Ceilings(Section):
     cells: Count = 500
     calls: Count = 50_000
     output_chars: Count = 100_000
+    depth: Count = 5
+    delegations: Count = 1000
 
 
 class Permits(Section):

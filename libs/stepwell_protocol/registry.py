@@ -8,6 +8,7 @@ from stepwell_protocol.backtests import Backtest
 from stepwell_protocol.base import Message, Schema
 from stepwell_protocol.matches import Match, Situation
 from stepwell_protocol.runs import Lease, Version
+from stepwell_protocol.sections import added
 from stepwell_protocol.tools import Call, Raised, Returned, Risk, Signature
 
 FIND_TOOLS = "find_tools"
@@ -17,6 +18,8 @@ PLAN = "plan"
 """In place of a tool's name, in the request to approve one."""
 WRONG_ARGUMENTS = "its arguments are wrong: "
 """How the reason begins when a call is denied for a slip, and not by a rule or a person."""
+DOUBTFUL_ARGUMENTS = "its arguments look wrong: "
+"""The same for a write that the planner has checked."""
 
 
 class ToolInfo(Message):
@@ -67,6 +70,16 @@ class Briefing(Message):
     down: tuple[str, ...] = ()
     """Apps that cannot be reached."""
     asks_user: bool = False
+    agents: tuple[str, ...] = added(())
+    """The stubs of the tools that delegate. They are always shown."""
+    shapeless: tuple[str, ...] = added(())
+    """The tools shown whose results have no schema."""
+
+
+class Denied(Message):
+    kind: Literal["denied"] = "denied"
+    reason: str
+    rule: str = added("")
 
 
 class CallRequest(Message):
@@ -79,6 +92,8 @@ class CallRequest(Message):
     """The W3C `traceparent` of the span that makes the call, and after a space any `tracestate`."""
     ahead: bool = False
     """For a preview: make it only if it is a read that costs nothing and does not ask."""
+    instead: Denied | Raised | None = added(None)
+    """The planner does not want it made. Unless it has met the gate already, this becomes of it."""
 
 
 class Proposal(Message):
@@ -93,9 +108,12 @@ class Proposal(Message):
     """Why the copy stopped early, if it did."""
 
 
-class Denied(Message):
-    kind: Literal["denied"] = "denied"
-    reason: str
+class Delegated(Message):
+    """Another agent is at work on it. Carry that on, or give it time, and ask again."""
+
+    kind: Literal["delegated"] = "delegated"
+    run_id: str | None = None
+    """None for a remote agent."""
 
 
 class Parked(Message):
@@ -118,7 +136,7 @@ class Aborted(Message):
     reason: str | None = None
 
 
-CallResult: TypeAlias = Returned | Raised | Denied | Parked | Aborted | Unmade
+CallResult: TypeAlias = Returned | Raised | Denied | Parked | Delegated | Aborted | Unmade
 
 
 class Registry(Protocol):
@@ -161,6 +179,12 @@ class Registry(Protocol):
 
     async def call(self, version: Version, request: CallRequest) -> CallResult:
         """Take the call as far as it can go. Asking again carries it on from the journal, and repeats no write."""
+
+    async def look_in(self, run_id: str) -> None:
+        """See to the remote agents' tasks of a team that no planner holds.
+
+        One whose run has ended is cancelled. One that no longer waits for a person has its request withdrawn.
+        """
 
     async def backtest(self, version: Version, since: datetime | None, limit: int) -> Backtest:
         """Put the calls of the agent's newest runs through this version's gate. Nothing is called or stored."""

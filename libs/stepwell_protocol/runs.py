@@ -10,6 +10,7 @@ from stepwell_protocol.base import Json, Message, digest
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.models import ModelChoice, Roles
 from stepwell_protocol.sections import UserRole, added
+from stepwell_protocol.teams import Superior
 from stepwell_protocol.tools import Mark, Risk
 
 RunStatus: TypeAlias = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
@@ -51,10 +52,23 @@ class Version(Message):
     """Each tool of those specs that was not as accepted -> how it differed."""
     functions: dict[str, FunctionRules] = Field(default_factory=dict)
     """Tools given to the SDK. Only a process that has them can carry the run on."""
+    agents: dict[str, "Version"] = added({})
+    """Those of the config's that come from a file or from the SDK."""
+    cards: dict[str, str] = added({})
+    """What the model is told of each agent that is not remote."""
+    scope: str = added("")
+    """What stands before its functions' names in the process that has them."""
+    above: tuple[Superior, ...] = added(())
+    """For a sub-agent's run: one for each run above it, from the root down."""
 
     @cached_property
     def id(self) -> str:
         return digest(self.model_dump_json())
+
+    @property
+    def names(self) -> list[str]:
+        """The agents for which it works: itself, and those above it."""
+        return [self.config.name, *(each.name for each in self.above)]
 
     def but(self, **changes: Json) -> Self:
         # Not `model_copy`, which would carry over the id that the old content gave.
@@ -208,8 +222,13 @@ class Run(Message):
     resumable: bool = False
     """It failed for a cause outside itself, such as an unreachable model, and can be resumed once that is mended."""
     approvals: list[Approval] = Field(default_factory=list)
-    """Those still to be decided."""
+    """Those still to be decided, its sub-agents' too."""
     usage: Usage = Field(default_factory=Usage)
+    """With that of its sub-agents."""
+    parent: str | None = None
+    """The run that delegated it."""
+    children: list[str] = Field(default_factory=list)
+    """The runs that it has delegated, oldest first."""
     task: str = ""
     agent: str = ""
     user: str | None = None
@@ -219,7 +238,7 @@ class Run(Message):
 
 class Planner(Protocol):
     async def advance(self, run_id: str, *, woken: bool = False) -> None:
-        """Claim the run and carry it on until it ends or parks. Cancelling this leaves the run resumable.
+        """Claim the run and carry it on until it ends or parks, with its sub-agents'. Cancelling leaves it resumable.
 
         When it is `woken`, nobody waits to be told of a fault: the run then records it, or is put off for a while.
         """

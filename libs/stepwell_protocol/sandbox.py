@@ -8,6 +8,7 @@ from pydantic import Field
 
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.errors import StepwellError, Unavailable
+from stepwell_protocol.sections import added
 from stepwell_protocol.tools import Call, Raised, Returned, Signature
 
 CellOutcome: TypeAlias = Literal["ok", "answered", "error", "refused", "stopped", "limit"]
@@ -24,6 +25,8 @@ class CellRequest(Message):
     """Whose share of the workers it takes."""
     tools: tuple[Signature, ...] = ()
     """The tools that `code` names. Functions from earlier cells keep the tools that they named."""
+    variables: dict[str, Json] = added({})
+    """They are set before the code runs."""
     seed: str = ""
     """Decides all that is random in the cell."""
     clock: tuple[float, ...] = ()
@@ -54,6 +57,19 @@ class Variable(Message):
     preview: str
 
 
+class Listing(Message):
+    """How far a cell has read a list that comes in pages."""
+
+    tool: str
+    position: str
+    pages: int
+    items: int
+    next: Json = None
+    """The `position` of the next page, if one is known to remain."""
+    size: Json = None
+    """What the cell asked for."""
+
+
 class Ended(Message):
     kind: Literal["ended"] = "ended"
     outcome: CellOutcome
@@ -66,6 +82,7 @@ class Ended(Message):
     answer: Json = None
     variables: tuple[Variable, ...] = ()
     """Those that this cell set."""
+    listings: tuple[Listing, ...] = added(())
     state: bytes | None = None
     """None when nothing of the cell is kept: it was refused, or left the interpreter unusable."""
     clock: tuple[float, ...] = ()

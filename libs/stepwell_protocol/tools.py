@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from pydantic import Field
 
 from stepwell_protocol.base import Json, Message, Schema
+from stepwell_protocol.sections import added
 
 Risk: TypeAlias = Literal["read", "write", "delete", "financial", "external"]
 Mark: TypeAlias = Literal["untrusted", "private"]
@@ -47,12 +48,33 @@ class Tool:
     sensitive: tuple[str, ...] = ()
     trusted: tuple[str, ...] = ()
     private: bool = False
+    delegates: Literal["", "locally", "remotely"] = ""
+    """It gives a task to the agent that `app` names."""
 
     @property
     def marks(self) -> tuple[Mark, ...]:
         """Those that its result, or its error, leaves on a thread."""
         untrusted: tuple[Mark, ...] = () if ALL_FIELDS in self.trusted else ("untrusted",)
         return (*untrusted, "private") if self.private else untrusted
+
+
+class Paging(Message):
+    """How a tool is asked for a list's next page."""
+
+    kind: Literal["cursor", "page", "offset"]
+    position: str
+    """The parameter that says where a page starts."""
+    first: int = 0
+    """Its value for the first page, unless it is a cursor."""
+    size: str | None = None
+    """The parameter that says how long a page is."""
+    usual_size: int | None = None
+    follows: bool = False
+    """A call that gives neither parameter goes on to the last page."""
+
+    @property
+    def names(self) -> list[str]:
+        return [self.position, *filter(None, [self.size])]
 
 
 class Signature(Message):
@@ -63,6 +85,12 @@ class Signature(Message):
     parameters: Schema | None = None
     """None in a replay: the cell passed its check when it first ran, and must not be refused now."""
     aliases: dict[str, str] = Field(default_factory=dict)
+    paging: Paging | None = added(None)
+    delegates: bool = added(False)
+    """Its `variables` may be a list of names."""
+    writes: bool = added(False)
+    shapeless: bool = added(False)
+    """Nothing says what it returns."""
 
 
 class Call(Message):
@@ -86,3 +114,5 @@ class Raised(Message):
     message: str
     type: str = "RuntimeError"
     """The built-in exception to raise. One that the sandbox lacks becomes `RuntimeError`."""
+    blame: Literal["call", "outage"] | None = added(None)
+    """Whether the tool has refused this very call, or could not be reached. It is not journaled."""

@@ -12,7 +12,7 @@ from stepwell_protocol.base import Json, Schema
 from stepwell_protocol.deciding import chain
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Approval, ApprovalKind, ApprovalStatus, Decision, Origin
-from stepwell_store import changes, escalations, notices, observed
+from stepwell_store import changes, escalations, notices, observed, teams
 from stepwell_store.journal import Journal
 from stepwell_store.tables import approvals, events, runs
 from stepwell_store.transaction import Row, Tx
@@ -33,7 +33,7 @@ _with_run = (
 IN_TIME = approvals.c.expires_at.is_(None) | (approvals.c.expires_at > bindparam("now"))
 _open = select(approvals).where(_pending, IN_TIME).order_by(approvals.c.created_at)
 _open_of_tenant = _open.where(approvals.c.tenant_id == bindparam("tenant"))
-_open_of_run = _open.where(approvals.c.run_id == bindparam("run"))
+_open_of_run = _open.where(approvals.c.run_id.in_(teams.WITH_THOSE_BELOW))
 
 
 def request(
@@ -120,7 +120,8 @@ def pending(tx: Tx, tenant: str) -> list[Approval]:
 
 
 def pending_of(tx: Tx, run_id: str) -> list[Approval]:
-    return [view(escalations.as_of(row, tx.now)) for row in tx.rows(_open_of_run, run=run_id, now=tx.now)]
+    """With those of the runs below it."""
+    return [view(escalations.as_of(row, tx.now)) for row in tx.rows(_open_of_run, **teams.under(run_id), now=tx.now)]
 
 
 def deciders(row: Row) -> Deciders:

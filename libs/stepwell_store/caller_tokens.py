@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, select, update
 
+from stepwell_protocol.teams import root_of
 from stepwell_store.tables import runs
 from stepwell_store.transaction import Tx
 
@@ -26,9 +27,10 @@ def keep(tx: Tx, run_id: str, token: str) -> None:
 
 
 def get(tx: Tx, run_id: str) -> str | None:
-    """One that was sealed for another run, or with another key, is as good as absent."""
+    """One that was sealed for another run, or with another key, is as good as absent. A team has its root's."""
     from cryptography.exceptions import InvalidTag
 
+    run_id = root_of(run_id)
     if not (row := tx.first(_get, run=run_id)) or not row.caller_token:
         return None
     try:

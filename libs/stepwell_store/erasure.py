@@ -4,9 +4,9 @@ import secrets
 
 from sqlalchemy import bindparam, delete, exists, null, or_, select, update
 
-from stepwell_store import changes
+from stepwell_store import changes, teams
 from stepwell_store.outbox import UNROUTED
-from stepwell_store.runs import UNFINISHED
+from stepwell_store.runs import UNFINISHED, end_below
 from stepwell_store.tables import approvals, blobs, events, foreseen, outbox, runs, snapshots, tenants
 from stepwell_store.transaction import Row, Tx
 
@@ -14,7 +14,7 @@ _kept = (runs.c.tenant_id == bindparam("tenant")) & runs.c.erased_at.is_(None)
 _in_thread = _kept & (runs.c.thread_id == bindparam("thread"))
 _unfinished = or_(*(runs.c.status == status for status in UNFINISHED))
 _lock = (
-    select(runs.c.id, runs.c.thread_id, runs.c.status, runs.c.user_id, runs.c.seq, runs.c.agent)
+    select(runs.c.id, runs.c.thread_id, runs.c.status, runs.c.user_id, runs.c.seq, runs.c.agent, runs.c.root_id)
     .where(_in_thread)
     .order_by(runs.c.position)
     .with_for_update(key_share=True)
@@ -31,7 +31,8 @@ _blank = (
     .where(_in_thread)
     .values(task="", answer=null(), error=null(), request=null(), wake_at=null(), resumable=False)
 )
-_of_user = select(runs.c.id, runs.c.thread_id).where(_kept, runs.c.user_id == bindparam("user")).limit(bindparam("n"))
+_of_user = select(runs.c.id, runs.c.thread_id).where(_kept, teams.ON_TOP, runs.c.user_id == bindparam("user"))
+_of_user = _of_user.limit(bindparam("n"))
 _unfinished_of_user = _of_user.where(_unfinished)
 _other = runs.alias("other")
 _expired = (
@@ -62,12 +63,21 @@ def lock(tx: Tx, tenant: str, thread_id: str) -> list[Row]:
 
 
 def erase(tx: Tx, tenant: str, thread_id: str, by: str | None = None) -> None:
-    """For a thread that is locked, and has no unfinished run. Its id, which may itself be personal, becomes free."""
+    """For a thread that is locked, and has no unfinished run. Its id, which may itself be personal, becomes free.
+
+    The threads of its sub-agents go with it.
+    """
+    threads = [thread_id]
     for run in tx.rows(_lock, tenant=tenant, thread=thread_id):
-        changes.record_erasure(tx, tenant, run, by)
-    for statement in _erasing:
-        tx.change(statement, tenant=tenant, thread=thread_id)
-    tx.change(_blank, tenant=tenant, thread=thread_id, thread_id=f"erased_{secrets.token_hex(16)}", erased_at=tx.now)
+        if run.root_id:
+            end_below(tx, run.id)
+            threads += [each.thread_id for each in teams.below(tx, run.id)]
+    for thread in threads:
+        for run in tx.rows(_lock, tenant=tenant, thread=thread):
+            changes.record_erasure(tx, tenant, run, by)
+        for statement in _erasing:
+            tx.change(statement, tenant=tenant, thread=thread)
+        tx.change(_blank, tenant=tenant, thread=thread, thread_id=f"erased_{secrets.token_hex(16)}", erased_at=tx.now)
 
 
 def threads_of(tx: Tx, tenant: str, user: str, limit: int) -> list[str]:

@@ -11,6 +11,7 @@ from sqlalchemy import ClauseElement, bindparam, func, insert, or_, select, tupl
 from stepwell_protocol.errors import LeaseLost, Outage
 from stepwell_protocol.events import (
     KINDS,
+    CallAccepted,
     CallFinished,
     CallStarted,
     CellStarted,
@@ -20,6 +21,7 @@ from stepwell_protocol.events import (
     RunWaiting,
 )
 from stepwell_protocol.runs import Lease
+from stepwell_protocol.teams import root_of
 from stepwell_store import changes, observed, outbox
 from stepwell_store.tables import blobs, events, runs
 from stepwell_store.transaction import Row, Tx
@@ -52,6 +54,9 @@ _read_cell = _read.where(events.c.cell == bindparam("cell"))
 _read_call = _read_cell.where(events.c.call == bindparam("call"))
 _read_code = _read_cell.where(events.c.call.is_(None), events.c.kind == "cell.started")
 _cells = select(func.max(events.c.cell).label("last")).where(events.c.run_id == bindparam("run"))
+_outcomes = select(*events.c["cell", "call", "data"]).where(
+    events.c.run_id == bindparam("run"), events.c.kind == "call.finished"
+)
 _results = events.alias()
 _read_unanswered = _read.where(
     events.c.kind == "call.started",
@@ -123,7 +128,7 @@ class Journal:
         return next((each.code for each in found if isinstance(each, CellStarted)), None)
 
     def of_call(self, cell: int, call: int) -> list[Event]:
-        return _events(self.tx.rows(_read_call, run=self.run["id"], cell=cell, call=call))
+        return read_call(self.tx, self.run["id"], cell, call)
 
     def _is_sealed(self) -> bool:
         run = self.run
@@ -146,10 +151,28 @@ def read_cell(tx: Tx, run_id: str, cell: int) -> list[Event]:
     return _events(tx.rows(_read_cell, run=run_id, cell=cell))
 
 
+def read_call(tx: Tx, run_id: str, cell: int, call: int) -> list[Event]:
+    return _events(tx.rows(_read_call, run=run_id, cell=cell, call=call))
+
+
 def in_doubt(tx: Tx, run_id: str) -> list[CallStarted]:
     """The writes that were sent, and have no result."""
     sent = [event for event in _events(tx.rows(_read_unanswered, run=run_id)) if isinstance(event, CallStarted)]
-    return list({(each.cell, each.call): each for each in sent if each.risk != "read"}.values())
+    return list({(each.cell, each.call): each for each in sent if each.risk != "read" and not each.child}.values())
+
+
+def writes(tx: Tx, run_id: str) -> list[CallStarted]:
+    """Those that took effect, or may have. No result is read."""
+    ended = outcomes(tx, run_id)
+    sent = {
+        (each.cell, each.call): each for each in read(tx, run_id, ("call.started",)) if isinstance(each, CallStarted)
+    }
+    return [each for place, each in sent.items() if each.may_have_written(ended.get(place))]
+
+
+def outcomes(tx: Tx, run_id: str) -> dict[tuple[int, int], CallFinished]:
+    """By cell and call, each without its result or its error's text."""
+    return {(row.cell, row.call): CallFinished(**from_json(row.data)) for row in tx.rows(_outcomes, run=run_id)}
 
 
 def cells(tx: Tx, run_id: str) -> int:
@@ -215,7 +238,10 @@ def _effect(event: Event, run: dict[str, Any]) -> dict[str, Any]:
                 "cost_usd": None if before is None or event.cost_usd is None else round(before + event.cost_usd, 12),
             }
         case CallStarted(attempt=1):
-            return {"calls": run["calls"] + (event.call > 0), "cost_units": run["cost_units"] + event.cost}
+            counted = {"calls": run["calls"] + (event.call > 0), "cost_units": run["cost_units"] + event.cost}
+            return counted | ({"root_id": root_of(run["id"])} if event.child else {})
+        case CallAccepted():
+            return {"root_id": root_of(run["id"])}
         case CallFinished():
             return {mark: True for mark in event.marks if not run[mark]}
         case RunWaiting():

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ClauseElement, Double, Select, Table, Text, bindparam, exists, select, tuple_
 
+from stepwell_store import teams
 from stepwell_store.approvals import IN_TIME
 from stepwell_store.escalations import as_of
 from stepwell_store.tables import approvals, runs
@@ -23,16 +24,21 @@ _later = runs.alias("later")
 _same_thread = (_later.c.tenant_id == runs.c.tenant_id) & (_later.c.thread_id == runs.c.thread_id)
 _title = select(_later.c.task).where(_same_thread, _later.c.position == 1).scalar_subquery().label("title")
 _runs = select(runs).where(runs.c.erased_at.is_(None))
-_threads = _runs.add_columns(_title).where(~exists().where(_same_thread, _later.c.position > runs.c.position))
+_on_top = _runs.where(teams.ON_TOP)
+_threads = _on_top.add_columns(_title).where(~exists().where(_same_thread, _later.c.position > runs.c.position))
 _approvals = select(approvals).where(approvals.c.status == "pending", IN_TIME)
+_team_approvals = _approvals.where(approvals.c.run_id.in_(teams.WITH_THOSE_BELOW))
 _of_thread = _runs.where(runs.c.tenant_id == bindparam("tenant"), runs.c.thread_id == bindparam("thread")).order_by(
     runs.c.position
 )
 
 
 def of_runs(tx: Tx, window: Window, **equal: str | None) -> list[Row]:
-    """Newest first, of those whose columns are as in `equal`. A column that is given as None may be anything."""
-    return _page(tx, _runs, runs, window, equal)
+    """Newest first, of those whose columns are as in `equal`. A column that is given as None may be anything.
+
+    Delegated runs are among them only where an `agent` is named.
+    """
+    return _page(tx, _runs if equal.get("agent") else _on_top, runs, window, equal)
 
 
 def of_threads(tx: Tx, window: Window, **equal: str | None) -> list[Row]:
@@ -40,9 +46,10 @@ def of_threads(tx: Tx, window: Window, **equal: str | None) -> list[Row]:
     return _page(tx, _threads, runs, window, equal)
 
 
-def of_approvals(tx: Tx, window: Window, **equal: str | None) -> list[Row]:
-    """Those that can still be decided, oldest first."""
-    return [as_of(row, tx.now) for row in _page(tx, _approvals, approvals, window, equal, now=tx.now)]
+def of_approvals(tx: Tx, window: Window, run_id: str | None = None, **equal: str | None) -> list[Row]:
+    """Those that can still be decided, oldest first. A run's are also those of the runs below it."""
+    rows, team = (_team_approvals, teams.under(run_id)) if run_id else (_approvals, {})
+    return [as_of(row, tx.now) for row in _page(tx, rows, approvals, window, equal, now=tx.now, **team)]
 
 
 def in_thread(tx: Tx, tenant: str, thread_id: str) -> list[Row]:

@@ -10,6 +10,7 @@ from stepwell_protocol.base import digest
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.platform import Tenant
 from stepwell_protocol.rules import Budget
+from stepwell_protocol.teams import Superior
 from stepwell_store.tables import meters
 from stepwell_store.transaction import Tx
 
@@ -54,9 +55,11 @@ class Daily:
         return digest([self.scope, unit])
 
 
-def daily_budgets(config: AgentConfig, tenant: Tenant) -> list[Daily]:
-    sides = ((config.daily_budget, "this agent", f"agent {config.name}"), (tenant.daily_budget, "this tenant", ""))
-    return [Daily(budget, whose, scope) for budget, whose, scope in sides if budget]
+def daily_budgets(config: AgentConfig, tenant: Tenant, above: Iterable[Superior] = ()) -> list[Daily]:
+    sides = [(each.daily_budget, f"the agent {each.name}", f"agent {each.name}") for each in above]
+    sides += [(config.daily_budget, "this agent", f"agent {config.name}"), (tenant.daily_budget, "this tenant", "")]
+    # An agent may work below itself, and pays once.
+    return [*{scope: Daily(budget, whose, scope) for budget, whose, scope in sides if budget}.values()]
 
 
 def midnight_after(now: float) -> float:

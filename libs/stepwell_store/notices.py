@@ -5,6 +5,7 @@ from sqlalchemy import bindparam, select, update
 
 from stepwell_protocol.base import digest
 from stepwell_protocol.receivers import Notice
+from stepwell_protocol.teams import line_of
 from stepwell_store import outbox
 from stepwell_store.tables import approvals, runs, versions
 from stepwell_store.transaction import Row, Tx
@@ -34,12 +35,15 @@ def add(tx: Tx, run_id: str, notice: Notice, at: float) -> None:
     if (key := (run_id, notice, at)) in tx.noticed:
         return
     tx.noticed.add(key)
-    [run] = tx.rows(_run, run=run_id)
-    own = (from_json(run.body)["config"].get("approvals") or {}).get("webhooks", {})
-    webhooks = [outbox.own_name(run.version_id, name) for name, each in own.items() if notice in each["events"]]
+    # A supervisor's webhooks hear of all that waits below it.
+    line, webhooks = [tx.rows(_run, run=each)[0] for each in (*line_of(run_id), run_id)], dict[str, str]()
+    for run in line:
+        for name, each in (from_json(run.body)["config"].get("approvals") or {}).get("webhooks", {}).items():
+            if notice in each["events"]:
+                webhooks.setdefault(digest([name, each]), outbox.own_name(run.version_id, name))
     # Below 0, where no event is.
     number = -1 - int(digest([notice, at])[:8], 16) // 2
-    for webhook in [*webhooks, *[outbox.UNROUTED] * bool(run.served)]:
+    for webhook in [*webhooks.values(), *[outbox.UNROUTED] * bool(line[0].served)]:
         outbox.add(tx, run.tenant_id, run_id, number, webhook, notice, at)
 
 

@@ -12,10 +12,11 @@ from stepwell_chassis.telemetry import metrics
 from stepwell_protocol.base import storable
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import Conflict, NotFound, Outage, Stopped
-from stepwell_protocol.events import ModelChanged, RunCreated, RunEnded
+from stepwell_protocol.events import CallStarted, ModelChanged, RunCreated, RunEnded
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Run, Usage, Version
-from stepwell_store import approvals, changes, leases, previews, snapshots, stops, wakes
+from stepwell_protocol.teams import line_of, root_of
+from stepwell_store import approvals, changes, leases, previews, snapshots, stops, teams, wakes
 from stepwell_store.journal import Journal, cells, in_doubt, read
 from stepwell_store.tables import runs, versions
 from stepwell_store.transaction import Row, Tx
@@ -26,7 +27,10 @@ _insert, _insert_version = insert(runs), insert(versions)
 _cancel = update(runs).where(runs.c.id == bindparam("run")).values(cancelling=True)
 _update = update(runs).where(runs.c.id == bindparam("run"))
 _newest = (
-    select(runs).where(runs.c.tenant_id == bindparam("tenant")).order_by(runs.c.created_at.desc()).limit(bindparam("n"))
+    select(runs)
+    .where(runs.c.tenant_id == bindparam("tenant"), teams.ON_TOP)
+    .order_by(runs.c.created_at.desc())
+    .limit(bindparam("n"))
 )
 _get = select(runs).where(runs.c.id == bindparam("run"))
 _lock = _get.with_for_update(key_share=True)
@@ -85,14 +89,16 @@ def create(
     `request` is the digest of what was asked.
     """
     tenant, name = version.tenant, version.config.name
-    if stop := stops.of_agent(stops.of_tenant(tx, tenant), name):
+    root_id = root_of(first.run_id) if line_of(first.run_id) else None
+    served = user is not None and root_id is None
+    if stop := stops.of_agent(stops.of_tenant(tx, tenant), version.names):
         raise Stopped(f"No run starts, since {stops.in_words(stop)}. An admin can undo that: stepwell stops lift")
     last = tx.first(_last, tenant=tenant, thread=thread_id) if thread_id else None
     last = last and get(tx, last.id)
     if last and last.thread_id != thread_id:
         # It was erased while this waited for its lock.
         last = None
-    if last and user is not None and last.user_id != user:
+    if last and ((user is not None and last.user_id != user) or line_of(last.id)):
         raise Conflict(f"The thread id {thread_id} is taken. Choose another, or leave it out for a new thread.")
     if last and last.agent != version.config.name:
         raise Conflict(f"Thread {thread_id} belongs to the agent {last.agent}. Use that agent, or another thread.")
@@ -106,6 +112,8 @@ def create(
     if last:
         # If that run failed and could have been resumed, it no longer can.
         approvals.withdraw(tx, last.id)
+        if last.root_id:
+            end_below(tx, last.id)
     is_new = save_version(tx, version)
     row = {
         "id": first.run_id,
@@ -120,16 +128,17 @@ def create(
         "user_id": user,
         "request": request,
         "trace": trace,
-        "served": user is not None,
+        "served": served,
+        "root_id": root_id,
         "roles": " ".join(first.roles),
-        "untrusted": bool(first.quoted or "untrusted" in first.marks or (last and last.untrusted)),
+        "untrusted": bool("untrusted" in first.all_marks or (last and last.untrusted)),
         "private": bool("private" in first.marks or (last and last.private)),
     }
     tx.change(_insert, **row)
     Journal(tx, first.run_id).append(first)
-    if user is not None:
+    if served:
         wakes.now(tx, first.run_id)
-    elif is_new:
+    elif is_new and user is None:
         changes.record(tx, tenant, "config.used", first.by, agent=name, version=version.id, file=version.file)
     changes.record(tx, tenant, "run.started", first.by, agent=name, run_id=first.run_id)
 
@@ -152,6 +161,13 @@ def get(tx: Tx, run_id: str, tenant: str | None = None) -> Row:
     if run is None or tenant not in (None, run.tenant_id):
         raise NotFound(f"There is no run {run_id}. `stepwell runs list` shows those in this STEPWELL_HOME.")
     return run
+
+
+def top(tx: Tx, run_id: str, tenant: str | None = None) -> Row:
+    """The root of the run's team, or else the run. In a transaction that writes, both are then locked."""
+    root = find(tx, root_of(run_id)) if line_of(run_id) else None
+    run = get(tx, run_id, tenant)
+    return root or run
 
 
 def check_open(tx: Tx, run: Row) -> None:
@@ -180,8 +196,16 @@ def requeue(tx: Tx, run: Row) -> None:
         raise Conflict(f"{run.id} was not started through a server. Resume it where it was: stepwell resume {run.id}")
     if run.status == "failed":
         tx.change(_requeue, run=run.id)
+        revive_below(tx, run)
     if run.status in ("failed", "queued"):
         wakes.now(tx, run.id)
+
+
+def revive_below(tx: Tx, run: Row) -> None:
+    """As a failed run is resumed, so are those below it that it failed with."""
+    for each in teams.below(tx, run.id) if run.root_id else ():
+        if each.resumable:
+            tx.change(_requeue, run=each.id)
 
 
 def earlier(tx: Tx, run: Row) -> list[str]:
@@ -197,13 +221,15 @@ def newest(tx: Tx, tenant: str, limit: int) -> list[Row]:
 
 def end(journal: Journal, ending: RunEnded) -> None:
     """End the run. Unless it can be resumed, nobody is asked about its calls any longer."""
+    doubted = [] if ending.status == "done" else in_doubt(journal.tx, journal.run["id"])
     if not ending.resumable:
+        doubted += end_below(journal.tx, journal.run["id"]) if journal.run["root_id"] else []
         approvals.withdraw(journal.tx, journal.run["id"])
         if journal.run["previewed_cell"] is not None:
             previews.forget(journal.tx, journal.run["id"])
         snapshots.forget_parked(journal.tx, journal.run["tenant_id"], journal.run["thread_id"])
-    if ending.status != "done" and (doubted := in_doubt(journal.tx, journal.run["id"])):
-        calls = ", ".join(f"{each.tool} (cell {each.cell}, call {each.call})" for each in doubted)
+    if doubted and ending.status != "done":
+        calls = ", ".join(_place(each, journal.run["id"]) for each in doubted)
         warning = f"Sent with no result, so it may or may not have taken effect: {calls}. Check the other system."
         ending = ending.model_copy(update={"error": f"{ending.error or ''} {warning}".strip()})
     journal.append(ending)
@@ -211,13 +237,37 @@ def end(journal: Journal, ending: RunEnded) -> None:
     tx.measure(metrics.RUN_CELLS, cells(tx, run["id"]), run["tenant_id"], run["agent"])
 
 
+def end_below(tx: Tx, run_id: str) -> list[CallStarted]:
+    """Cancel the open runs below one that cannot go on. Returns their calls in doubt."""
+    doubted = []
+    for each in teams.below(tx, run_id):
+        if (row := get(tx, each.id)).status in UNFINISHED or row.resumable:
+            end(Journal(tx, each.id), RunEnded(status="cancelled"))
+        doubted += in_doubt(tx, each.id)
+    return doubted
+
+
+def _place(call: CallStarted, run_id: str) -> str:
+    return f"{call.tool} ({f'{call.run_id}, ' * (call.run_id != run_id)}cell {call.cell}, call {call.call})"
+
+
 def cancel(tx: Tx, run: Row, owner: leases.Owner, by: str | None = None) -> None:
-    """From this commit on, the run starts no call. Whoever holds it ends it; if nobody does, it ends here."""
+    """From this commit on, neither the run nor one below it starts a call. Its team's root must have been locked.
+
+    Whoever holds the run ends it; if nobody does, it ends here.
+    """
     check_open(tx, run)
-    tx.change(_cancel, run=run.id)
+    told, due = set[str](), [run.id]
+    # While this waits for one run's lock, that may start another.
+    while due:
+        tx.change_all(_cancel, [{"run": each} for each in due])
+        told.update(due)
+        due = [each.id for each in teams.below(tx, run.id) if each.id not in told] if run.root_id else []
     changes.record(tx, run.tenant_id, "run.cancelled", by, agent=run.agent, run_id=run.id)
     if not leases.is_held(tx, run, owner):
         end(Journal.under(tx, leases.claim(tx, run, owner)), RunEnded(status="cancelled"))
+        if line_of(run.id):
+            wakes.now(tx, run.root_id)
 
 
 def change_model(tx: Tx, run: Row, owner: leases.Owner, model: ModelChoice) -> None:
@@ -226,6 +276,9 @@ def change_model(tx: Tx, run: Row, owner: leases.Owner, model: ModelChoice) -> N
     if leases.is_held(tx, run, owner):
         raise Conflict(f"{run.id} is being run, so its model cannot be changed. Stop that process first.")
     Journal(tx, run.id).append(ModelChanged(model=model))
+    for each in teams.below(tx, run.id) if run.root_id else ():
+        if (each.status in UNFINISHED or each.resumable) and version_of(tx, get(tx, each.id)).trusted:
+            Journal(tx, each.id).append(ModelChanged(model=model))
 
 
 def changed_model(tx: Tx, run: Row) -> ModelChoice | None:
@@ -248,7 +301,9 @@ def view(tx: Tx, run: Row, owner: leases.Owner) -> Run:
         error=run.error,
         resumable=run.resumable,
         approvals=approvals.pending_of(tx, run.id) if run.status in UNFINISHED else [],
-        usage=usage(run),
+        usage=teams.usage(tx, run.id) if run.root_id else usage(run),
+        parent=next(reversed(line_of(run.id)), None),
+        children=teams.children(teams.below(tx, run.id), run.id) if run.root_id else [],
         task=run.task,
         agent=run.agent,
         user=run.user_id,

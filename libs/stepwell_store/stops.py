@@ -1,5 +1,7 @@
 """The kill switch. It is read in each intent's transaction, so it holds from its commit on, in every process."""
 
+from collections.abc import Collection
+
 from sqlalchemy import bindparam, delete, func, insert, select
 
 from stepwell_chassis.redaction import without_secrets
@@ -46,9 +48,9 @@ def of_tenant(tx: Tx, tenant: str) -> list[Row]:
     return tx.rows(_of_tenant, tenant=tenant)
 
 
-def of_agent(found: list[Row], agent: str) -> Row | None:
-    """The one that stops all that this agent does."""
-    return next((row for row in found if row.kind == "tenant" or (row.kind, row.name) == ("agent", agent)), None)
+def of_agent(found: list[Row], names: Collection[str]) -> Row | None:
+    """The one that stops all that an agent does. `names` are its own, and those of the agents that it works for."""
+    return next((row for row in found if row.kind == "tenant" or (row.kind == "agent" and row.name in names)), None)
 
 
 def in_words(stop: Row) -> str:

@@ -19,7 +19,7 @@ from sqlalchemy import (
     true,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 OLDEST_USER = "0001"
 """A release whose own schema is this one, or later, can use ours. Raise it only with a migration that takes away."""
 
@@ -142,6 +142,8 @@ runs = Table(
     Column("previewed_cell", Integer),
     # How far its journal has come, signed.
     Column("seal", Text),
+    # Set on a run that has delegated, and on all below it. Their ids say the rest.
+    Column("root_id", Text),
     ForeignKeyConstraint(["tenant_id", "version_id"], ["versions.tenant_id", "versions.id"]),
     # Of two runs queued in one thread at once, this lets one in.
     UniqueConstraint("tenant_id", "thread_id", "position"),
@@ -152,6 +154,7 @@ runs = Table(
     Index("ix_runs_lease", "lease_until"),
     Index("ix_runs_retained", "tenant_id", "created_at", sqlite_where=_RETAINED),
     Index("ix_runs_unfinished", "status", sqlite_where=IS_UNFINISHED),
+    Index("ix_runs_team", "root_id", sqlite_where=text("root_id IS NOT NULL")),
 )
 
 events = Table(

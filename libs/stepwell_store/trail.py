@@ -28,9 +28,27 @@ _WORKINGS = (
     "cell.previewed",
     "clock.read",
     "run.waiting",
+    "context.compacted",
+    "task.planned",
+    "subtask.started",
+    "subtask.ended",
+    "shapes.learned",
+    "answer.offered",
 )
-_RULINGS = {"call.started": "sent", "call.denied": "denied", "call.skipped": "skipped"}
-_CONTENT = ("result", "answer", "images", "program", "seed", "issued", "target", "verdict")
+_RULINGS = {"call.started": "sent", "call.denied": "denied", "call.skipped": "skipped", "call.withheld": "withheld"}
+_CONTENT = (
+    "result",
+    "answer",
+    "images",
+    "program",
+    "seed",
+    "issued",
+    "target",
+    "verdict",
+    "variables",
+    "output",
+    "vouched",
+)
 
 _first, _decided, _said = events.alias("first"), events.alias("decided"), blobs.alias("said")
 _decision = (

@@ -3,11 +3,15 @@
 from sqlalchemy import bindparam, func, select, update
 
 from stepwell_chassis.telemetry import metrics
+from stepwell_protocol.registry import ASK_USER
+from stepwell_store import teams
 from stepwell_store.tables import approvals, runs
 from stepwell_store.transaction import Tx
 
 GRACE_SECONDS = 2
 """How long a message, or the replica that has swept a run up, gets before the run is due again."""
+LOOK_IN_SECONDS = 1, 60
+"""The least and the most between two looks at a remote agent that waits for a person, who may answer it there."""
 
 _set = update(runs).where(runs.c.id == bindparam("run"), runs.c.served)
 _wake = _set.where((runs.c.status == "waiting") | (runs.c.status == "queued")).values(
@@ -16,9 +20,11 @@ _wake = _set.where((runs.c.status == "waiting") | (runs.c.status == "queued")).v
 _due = select(runs.c.id).where(runs.c.wake_at <= bindparam("now")).order_by(runs.c.wake_at).limit(bindparam("n"))
 _expired = select(runs.c.id).where(runs.c.served, runs.c.lease_until <= bindparam("now")).limit(bindparam("n"))
 _taking = [each.with_for_update(skip_locked=True, key_share=True) for each in (_expired, _due)]
-_deadline = select(func.min(func.coalesce(approvals.c.escalates_at, approvals.c.expires_at)).label("at")).where(
-    approvals.c.run_id == bindparam("run"), approvals.c.status == "pending"
-)
+_relayed = (approvals.c.kind == "question") & (approvals.c.tool != ASK_USER)
+_deadline = select(
+    func.min(func.coalesce(approvals.c.escalates_at, approvals.c.expires_at)).label("at"),
+    func.max(approvals.c.created_at).filter(_relayed).label("relayed"),
+).where(approvals.c.run_id.in_(teams.WITH_THOSE_BELOW), approvals.c.status == "pending")
 _requeue = _set.values(status="queued", owner=None, lease_until=None)
 
 
@@ -39,7 +45,9 @@ def at(tx: Tx, run_id: str, time: float | None) -> None:
 
 def at_deadline(tx: Tx, run_id: str) -> None:
     """For a run that waits: when the first of its approvals escalates or expires, unless a decision comes before."""
-    at(tx, run_id, tx.rows(_deadline, run=run_id)[0].at)
+    [row], (least, most) = tx.rows(_deadline, **teams.under(run_id)), LOOK_IN_SECONDS
+    look_in = row.relayed and tx.now + min(max((tx.now - row.relayed) / 10, least), most)
+    at(tx, run_id, min(filter(None, [row.at, look_in]), default=None))
 
 
 def take_due(tx: Tx, limit: int) -> list[str]:

@@ -29,11 +29,11 @@ class ApprovalService:
 
 
 def _decide(tx: Tx, tenant: str, approval_id: str, decision: Decision) -> Approval:
-    # The run's lock puts two decisions in order. And either its planner sees this one before it parks, or this sees
-    # that it has parked.
+    # The root's lock puts two decisions in order. And either its planner sees this one before it parks, or this
+    # sees that it has parked.
     if not (run_id := approvals.run_of(tx, tenant, approval_id)):
         raise _unknown(approval_id)
-    run = runs.get(tx, run_id)
+    run = runs.top(tx, run_id)
     escalations.catch_up(tx, run_id)
     approval = approvals.view(row := _row(tx, tenant, approval_id))
     checks.still_open(approval)
@@ -45,7 +45,7 @@ def _decide(tx: Tx, tenant: str, approval_id: str, decision: Decision) -> Approv
             status = (accept if status == "approved" else deny_all)(tx, approval, decision, run.served)
         approvals.settle(tx, approval_id, status, decision)
         if run.status == "waiting":
-            wakes.now(tx, run_id)
+            wakes.now(tx, run.id)
     elif not escalations.by_hand(tx, row, decision.by, decision.reason or ""):
         raise Conflict(f"{approval_id} is with the admins, and goes no higher. One of them must decide it.")
     return approvals.view(_row(tx, tenant, approval_id))

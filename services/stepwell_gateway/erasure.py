@@ -10,6 +10,7 @@ from stepwell_gateway.parts import Parts
 from stepwell_protocol.api import Erased
 from stepwell_protocol.errors import Conflict, NotFound, Outage
 from stepwell_protocol.platform import Platform
+from stepwell_protocol.teams import line_of
 from stepwell_store import erasure
 from stepwell_store.runs import UNFINISHED
 from stepwell_store.transaction import Row, Tx
@@ -34,6 +35,8 @@ class Erasure:
             rows = erasure.lock(tx, caller.tenant, thread_id)
             if not rows or caller.only_user not in (None, rows[0].user_id):
                 raise NotFound(f"There is no thread {thread_id}. GET /v1/threads lists them.")
+            if above := line_of(rows[0].id):
+                raise Conflict(f"Thread {thread_id} is a sub-agent's. Erase that of {above[0]}, and it goes too.")
             if rows[0].user_id != caller.user:
                 caller.need()
             return _erase(tx, caller, rows)

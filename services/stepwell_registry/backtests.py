@@ -144,5 +144,5 @@ def _metered_since(now: float, draft: Version, tenant: Tenant) -> float:
 
 def _is_namesake(past: Version, draft: Version) -> bool:
     """One home serves all of a user's projects, and their agents may have one name."""
-    theirs, ours = ({*each.config.tools, *each.functions} for each in (past, draft))
+    theirs, ours = ({*each.config.tools, *each.config.agents, *each.functions} for each in (past, draft))
     return bool(past.folder and draft.folder and past.folder != draft.folder) and theirs.isdisjoint(ours)

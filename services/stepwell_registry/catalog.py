@@ -13,17 +13,20 @@ from stepwell_protocol.errors import BadConfig, NotFound
 from stepwell_protocol.platform import Tenant
 from stepwell_protocol.registry import ASK_USER, DESCRIBE_TOOL, FIND_TOOLS, Change
 from stepwell_protocol.runs import Version
+from stepwell_protocol.teams import RemoteAgent, place_of
 from stepwell_protocol.tools import ALL_FIELDS, BUILT_IN, Signature, Tool
+from stepwell_registry import members
 from stepwell_registry.details import describe
 from stepwell_registry.finder import Finder
 from stepwell_registry.link import Link
+from stepwell_registry.paging import paging_of
 from stepwell_registry.provenance import Trail
 from stepwell_registry.selection import is_named, is_selected, unmatched
 from stepwell_registry.shaping import missing_arguments, shape
 from stepwell_registry.slips import slips
-from stepwell_registry.sources import CallFailed, Source
+from stepwell_registry.sources import Absent, CallFailed, Source
 from stepwell_registry.sources.functions import FunctionSource, FunctionTool
-from stepwell_registry.stubs import stub
+from stepwell_registry.stubs import has_shape, stub
 from stepwell_registry.terms import Terms, approval_policies, barred, on_change
 
 
@@ -45,6 +48,8 @@ class Catalog:
         self, version: Version, functions: FunctionSource, links: Sequence[Link], secrets: Secrets, cache: Path
     ) -> None:
         self.functions, self.links, self.own_secrets = functions, links, secrets
+        self.given: Sequence[FunctionTool | None] = ()
+        """What `functions` was made from."""
         self._errors: list[str] = []
         self.warnings: list[str] = []
         self.changes: dict[str, list[Change]] = {}
@@ -61,7 +66,12 @@ class Catalog:
             self._add(entry)
         for link in links:
             if link.source and not link.error:
-                self._add_app(link, link.source)
+                self._add_app(link, link.source, link.tools)
+            elif isinstance(remote := link.app.config, RemoteAgent):
+                # So that calling it is an error which the supervisor can work around.
+                self._add_app(link, Absent(str(link.error)), [members.remote_tool(link.app.name, remote.description)])
+        for tool in members.local_tools(version):
+            self._add(Entry(tool, Absent("it is a run of its own"), tool.name))
         tools = [entry.tool for entry in self._entries.values() if entry.source is not builtin]
         # A tool of the agent's own may have that name.
         self.asks_user = version.config.asking.questions and self._entries.setdefault(ASK_USER, question) is question
@@ -112,7 +122,7 @@ class Catalog:
     def terms(self, name: str, tenant: Tenant) -> Terms | None:
         """`tenant` is the same object for as long as its rules are the same."""
         if name in self._entries and not (name in self._terms and self._terms[name].tenant is tenant):
-            self._terms[name] = Terms(self._entries[name].tool, self._version.config, tenant)
+            self._terms[name] = Terms(self._entries[name].tool, self._version.config, tenant, self._version.above)
         return self._terms.get(name)
 
     def new_trail(self) -> Trail:
@@ -141,7 +151,11 @@ class Catalog:
 
     def stub(self, name: str) -> str:
         if name not in self._stubs:
-            self._stubs[name] = stub(self._entries[name].tool)
+            tool, paging = self._entries[name].tool, self.signature(name).paging
+            note = (
+                f"\n  # Leave out {' and '.join(paging.names)} to get all pages." if paging and paging.follows else ""
+            )
+            self._stubs[name] = members.stub(tool) if tool.delegates else stub(tool) + note
         return self._stubs[name]
 
     def signature(self, name: str) -> Signature:
@@ -149,7 +163,14 @@ class Catalog:
             tool = self._entries[name].tool
             params = tuple(tool.parameters.get("properties", ()))
             self._signatures[name] = Signature(
-                name=name, params=params, parameters=tool.parameters, aliases=tool.aliases
+                name=name,
+                params=params,
+                parameters=tool.parameters,
+                aliases=tool.aliases,
+                paging=paging_of(tool, follow=self._version.config.does.paginate),
+                delegates=bool(tool.delegates),
+                writes=tool.risk != "read",
+                shapeless=not (tool.delegates or has_shape(tool)),
             )
         return self._signatures[name]
 
@@ -159,9 +180,9 @@ class Catalog:
         alike = difflib.get_close_matches(name, [tool.name for tool in self.offered], 2)
         return list(dict.fromkeys(known + alike + [tool.name for tool in await self._finder.by_keywords(name, 3)]))[:3]
 
-    def _add_app(self, link: Link, source: Source) -> None:
+    def _add_app(self, link: Link, source: Source, tools: Sequence[Tool]) -> None:
         app, version = link.app.name, self._version
-        shaped = shape(link.tools, version.config.tools[app], f"tools.{app}")
+        shaped = shape(tools, config := version.config.apps[app], place_of(app, config))
         self._errors += shaped.errors
         self.warnings += shaped.warnings
         self.changes[app] = [each for each in link.changes if each.tool in shaped.tools or each.kind == "removed"]

@@ -1,7 +1,7 @@
 """Keeps each version's catalog in step with its apps."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from stepwell_chassis.platform import PlatformFile
@@ -58,7 +58,7 @@ class Catalogs:
         catalog = await self.fresh(version)
         catalog.check_rules()
         down = [link.error for link in catalog.links if link.error]
-        if down and len(down) == len(catalog.links) and not version.functions:
+        if down and len(down) == len(catalog.links) and not (version.functions or version.config.agents):
             raise type(down[0])("\n".join(map(str, down)))
         warnings = catalog.warnings + [f"Going on without an app. {error}" for error in down]
         for app, changes in catalog.changes.items():
@@ -78,12 +78,15 @@ class Catalogs:
     def over(self, version: Version, links: list[Link]) -> Catalog:
         """The version's catalog, which has these links from now on."""
         known = self._known.pop(version.id, None)
+        given = [self._functions.get(version.scope + name) for name in version.functions]
+        # A provider may have put another function under a name.
+        known = known if known and known.given == given else None
         if not (known and known.links == links and known.is_current):
             functions = known.functions if known else self._given(version)
             known = Catalog(
                 version, functions, links, known.own_secrets if known else self._secrets(version), self._cache
             )
-        self._known[version.id] = known
+        self._known[version.id], known.given = known, given
         if len(self._known) > KEPT:
             del self._known[next(iter(self._known))]
         return known
@@ -101,13 +104,19 @@ class Catalogs:
         self._permitted[version.id] = platform
 
     def _given(self, version: Version) -> FunctionSource:
-        if missing := sorted(version.functions.keys() - self._functions.keys()):
+        if missing := sorted({*_needed(version)} - self._functions.keys()):
             raise Conflict(
                 f"This run uses the Python functions {', '.join(missing)}, which this process does not have. "
                 "Resume it from the program that has them: await agent.resume(run_id)."
             )
-        given = [_stricter(self._functions[name], rules) for name, rules in version.functions.items()]
+        given = [_stricter(self._functions[version.scope + name], rules) for name, rules in version.functions.items()]
         return FunctionSource(SDK_APP, given)
+
+
+def _needed(version: Version) -> Iterator[str]:
+    yield from (version.scope + name for name in version.functions)
+    for each in version.agents.values():
+        yield from _needed(each)
 
 
 def _stricter(function: FunctionTool, pinned: FunctionRules) -> FunctionTool:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from dataclasses import dataclass
+from typing import Literal
 
 from stepwell_chassis.http import backoff
 from stepwell_chassis.telemetry import metrics
@@ -12,16 +12,18 @@ from stepwell_protocol.base import Json, plain
 from stepwell_protocol.sources import OutsideConfig
 from stepwell_protocol.tools import Raised, Returned
 from stepwell_registry.catalog import Entry
-from stepwell_registry.rulings import Send
+from stepwell_registry.rulings import InDoubt, Send
 from stepwell_registry.sources import CallFailed, CallInDoubt, Trouble
 
 TRIES = 3
 SPARE_LEVELS = 20
 
-
-@dataclass(frozen=True)
-class InDoubt:
-    cause: str
+_BLAME: dict[Trouble, Literal["call", "outage"]] = {
+    "rejected": "call",
+    "unauthorized": "call",
+    "not_permitted": "call",
+    "unavailable": "outage",
+}
 
 
 async def dispatch(entry: Entry, send: Send, *, key: str, seconds: float) -> Returned | Raised | InDoubt:
@@ -41,13 +43,14 @@ async def _with_retries(
     breaker = link.app.breaker if link and isinstance(link.app.config, OutsideConfig) else None
     if breaker and (left := breaker.wait()):
         cause = f"Not sent: {tool.app} is down, and will be tried again in {math.ceil(left)} s."
-        return InDoubt(cause) if send.doubted else Raised(message=cause, type="ConnectionError"), "breaker_open"
+        unsent = Raised(message=cause, type="ConnectionError", blame="outage")
+        return InDoubt(cause) if send.doubted else unsent, "breaker_open"
     doubted = send.doubted
     for attempt in range(1, TRIES + 1):
         if link:
             link.use(2 * seconds)
         try:
-            value = await _attempt(entry, send.args, key if tool.idempotent else None, seconds)
+            value = await _attempt(entry, send.args, key if tool.idempotent or tool.delegates else None, seconds)
         except (CallFailed, CallInDoubt) as error:
             failure = error
         else:
@@ -55,17 +58,18 @@ async def _with_retries(
                 breaker.record(down=False)
             return Returned(value=value), None
         doubted |= isinstance(failure, CallInDoubt)
-        safe = tool.risk == "read" or tool.idempotent
+        safe = not doubted if tool.delegates else tool.risk == "read" or tool.idempotent
         if not (safe and failure.passing) or failure.wait > seconds or attempt == TRIES:
             break
         await asyncio.sleep(failure.wait + backoff(attempt))
     if breaker:
         breaker.record(down=failure.down)
     # Once an attempt is in doubt, a later failure does not show that the write never happened.
-    if doubted and tool.risk != "read":
+    if doubted and (tool.risk != "read" or tool.delegates):
         return InDoubt(str(failure)), failure.trouble
     advice = f" The server asks to wait {math.ceil(failure.wait)} s." if failure.wait else ""
-    return Raised(message=f"{failure}{advice}", type=failure.type), failure.trouble
+    blame = "outage" if failure.passing else _BLAME.get(failure.trouble)
+    return Raised(message=f"{failure}{advice}", type=failure.type, blame=blame), failure.trouble
 
 
 async def _attempt(entry: Entry, args: dict[str, Json], key: str | None, seconds: float) -> Json:
@@ -75,7 +79,8 @@ async def _attempt(entry: Entry, args: dict[str, Json], key: str | None, seconds
     except (CallFailed, CallInDoubt):
         raise
     except TimeoutError:
-        raise CallInDoubt(f"no reply within {seconds:g} s (limits.call_seconds)", trouble="timeout") from None
+        limit = "its timeout" if entry.tool.delegates else "limits.call_seconds"
+        raise CallInDoubt(f"no reply within {seconds:g} s ({limit})", trouble="timeout") from None
     except Exception as error:  # noqa: BLE001 - a fault in a source says nothing about what it had sent by then
         raise CallInDoubt(f"{type(error).__name__}: {error}", down=False, passing=False) from None
 

@@ -7,14 +7,14 @@ from collections.abc import Collection, Sequence
 from stepwell_chassis.secrets import HELD
 from stepwell_protocol.base import digest
 from stepwell_protocol.registry import Change
-from stepwell_protocol.sources import SourceConfig
+from stepwell_protocol.teams import AppConfig
 from stepwell_protocol.tools import Tool
 from stepwell_store.sources import Fingerprints
 
-_WHICH_APP = {"openapi", "mcp", "command", "args", "server_variables", "same_origin", "trust_hints"}
+_WHICH_APP = {"openapi", "mcp", "a2a", "command", "args", "server_variables", "same_origin", "trust_hints"}
 
 
-def identity(app: str, config: SourceConfig, folder: str) -> str:
+def identity(app: str, config: AppConfig, folder: str) -> str:
     """Stored. An app that its owner points elsewhere is another app, whose tools are accepted as they are found."""
     which = json.dumps(config.model_dump(include=_WHICH_APP, exclude_defaults=True), sort_keys=True)
     # A new secret does not make it another app.

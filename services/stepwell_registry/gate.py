@@ -42,6 +42,9 @@ class Standing:
 
     now: float = 0
     spent: int = 0
+    """By the run, and those below it."""
+    shared: Sequence[int] = ()
+    """The same for each run above it."""
     sent: bool = False
     """An earlier attempt has passed the gate, so this one is not paid for or asked about again."""
     agreed: Deciders | None = None
@@ -105,7 +108,8 @@ def _decide(terms: Terms, args: dict[str, Json], standing: Standing) -> Allow | 
     tool = terms.tool
     if stop := _stop(terms, standing.stops):
         return Deny(stops.in_words(stop), "stopped")
-    if tool.risk != "read" and (terms.config.read_only or terms.tenant.read_only):
+    # A sub-agent is as read-only as its supervisor, and has its marks.
+    if tool.risk != "read" and tool.delegates != "locally" and (terms.config.read_only or terms.tenant.read_only):
         return Deny(f"this run is read-only, and {_its_risk(terms)}", "read_only")
     cost = 0 if standing.sent else terms.cost
     overspent = _overspent(terms, standing, cost) if cost else {}
@@ -142,7 +146,11 @@ def leaves_room(standing: Standing) -> bool:
 
 def _stop(terms: Terms, found: Sequence[Row]) -> Row | None:
     own = (row for row in found if row.kind == "tool" and is_selected(terms.tool, row.name))
-    return stops.of_agent(list(found), terms.config.name) or next(own, None) if found else None
+    return (
+        stops.of_agent(list(found), [terms.config.name, *(each.name for each in terms.above)]) or next(own, None)
+        if found
+        else None
+    )
 
 
 def _overspent(terms: Terms, standing: Standing, cost: int) -> dict[str, str]:
@@ -151,8 +159,13 @@ def _overspent(terms: Terms, standing: Standing, cost: int) -> dict[str, str]:
     for daily in terms.daily:
         if standing.meters[daily.meter(UNITS)].used(standing.now) + cost > (ceiling := daily.budget.ceiling or 0):
             found[daily.budget.policy] = f"{daily.whose} has used up today's budget (daily_budget.ceiling is {ceiling})"
-    if (budget := terms.config.budget).ceiling is not None and standing.spent + cost > budget.ceiling:
-        found[budget.policy] = f"the run has used up its budget (budget.ceiling is {budget.ceiling})"
+    budgets = [(f"the team of {each.name}", each.budget) for each in terms.above]
+    for (whose, budget), spent in [
+        *zip(budgets, standing.shared, strict=False),
+        (("the run", terms.config.budget), standing.spent),
+    ]:
+        if budget.ceiling is not None and spent + cost > budget.ceiling:
+            found[budget.policy] = f"{whose} has used up its budget (budget.ceiling is {budget.ceiling})"
     return found
 
 
@@ -180,12 +193,13 @@ def _ask(terms: Terms, args: dict[str, Json], standing: Standing, drifted: str) 
     injected = _unvouched(sensitive_values(tool, args), standing) if "untrusted" in standing.marks else []
     if injected:
         reasons.append(f"the thread has read untrusted text, and nothing trusted vouches for {_named(injected)}")
-    leaking = _unvouched(urls(args), standing) if "private" in standing.marks and tool.app != BUILT_IN else []
+    leaves = "private" in standing.marks and tool.app != BUILT_IN and tool.delegates != "locally"
+    leaking = _unvouched(urls(args), standing) if leaves else []
     if leaking:
         reasons.append(f"the thread has read private data, and the model chose the URL in {_named(leaking)}")
-    elif "private" in standing.marks and tool.risk == "external":
+    elif leaves and (tool.risk == "external" or tool.delegates):
         reasons.append("the thread has read private data, which this call could send out")
-    if tool.risk in terms.config.asking.risks and tool.app != BUILT_IN:
+    if tool.risk in terms.config.asking.risks and tool.app != BUILT_IN and tool.delegates != "locally":
         reasons.append(_its_risk(terms))
     met = terms.conditions.met(args)
     reasons += [_by_policy(policy, doubt) for policy, doubt in met[:MOST_POLICIES]]

@@ -7,14 +7,15 @@ from stepwell_chassis.egress import Egress
 from stepwell_chassis.secrets import ENV
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.permits import Command, Permits
-from stepwell_protocol.sources import HttpConfig, McpCommandConfig, SourceConfig
+from stepwell_protocol.sources import HttpConfig, McpCommandConfig
+from stepwell_protocol.teams import AppConfig, RemoteAgent
 
 
 @dataclass(frozen=True)
 class Grant:
-    asked: SourceConfig
+    asked: AppConfig
     """As the draft has it."""
-    config: SourceConfig
+    config: AppConfig
     egress: Egress
     command: Command | None = None
 
@@ -24,9 +25,12 @@ class Grant:
         return repr((self.egress, self.command, getattr(self.asked, "command", None)))
 
 
-def grant(name: str, asked: SourceConfig, permits: Permits) -> Grant:
+def grant(name: str, asked: AppConfig, permits: Permits) -> Grant:
     """Raises `NotPermitted`."""
-    drafts.check(AgentConfig(tools={name: asked}), permits)
+    drafts.check(
+        AgentConfig(agents={name: asked}) if isinstance(asked, RemoteAgent) else AgentConfig(tools={name: asked}),
+        permits,
+    )
 
     def listed(values: dict[str, str]) -> dict[str, str]:
         return {

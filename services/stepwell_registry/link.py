@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from stepwell_chassis.secrets import Secrets
 from stepwell_protocol.errors import SourceRefused, SourceUnavailable, StepwellError
 from stepwell_protocol.registry import Change
-from stepwell_protocol.sources import OpenApiConfig, OutsideConfig, PythonConfig, SourceConfig
+from stepwell_protocol.sources import OpenApiConfig, OutsideConfig, PythonConfig
+from stepwell_protocol.teams import AppConfig, RemoteAgent
 from stepwell_protocol.tools import Tool
 from stepwell_registry import drift
 from stepwell_registry.breaker import Breaker
@@ -39,7 +40,7 @@ PATIENCE_SECONDS = 2
 class App:
     name: str
     tenant: str
-    config: SourceConfig
+    config: AppConfig
     """With the secrets in its URLs and arguments put back."""
     folder: Path
     secrets: Secrets
@@ -171,6 +172,10 @@ class Link:
         if isinstance(config, OpenApiConfig):
             self.spec = await self._open_spec(config)
             return self.spec
+        if isinstance(config, RemoteAgent):
+            from stepwell_registry.sources import a2a
+
+            return await a2a.open_source(app.name, config, folder=app.folder, secrets=app.secrets, egress=app.egress)
         from stepwell_registry.sources import mcp
 
         home = self._database.home

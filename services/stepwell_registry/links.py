@@ -15,6 +15,7 @@ from stepwell_protocol.permits import NotPermitted
 from stepwell_protocol.platform import Platform
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sources import McpCommandConfig, SourceRules
+from stepwell_protocol.teams import place_of
 from stepwell_registry import drift
 from stepwell_registry.breaker import Breaker
 from stepwell_registry.link import App, Link
@@ -48,11 +49,11 @@ class Links:
 
     async def of(self, version: Version, *, now: bool = False) -> list[Link]:
         """A link for each app, open or down. `now` looks at each again, even if it has just been seen."""
-        if not version.config.tools:
+        if not version.config.apps:
             return []
         await self._sweep()
         secrets = self._secrets(version)
-        opening = [self._link(version, name, secrets.apart(), now) for name in version.config.tools]
+        opening = [self._link(version, name, secrets.apart(), now) for name in version.config.apps]
         links = []
         for link in await asyncio.gather(*opening, return_exceptions=True):
             if isinstance(link, BaseException):
@@ -71,7 +72,7 @@ class Links:
         await self._close(list(self._keys))
 
     async def _link(self, version: Version, name: str, secrets: Secrets, now: bool) -> Link:
-        config, granted = version.config.tools[name], None
+        config, granted = version.config.apps[name], None
         if not version.trusted:
             from stepwell_registry.grants import grant
 
@@ -87,7 +88,7 @@ class Links:
             if known := self._latest.get(key):
                 app = known.app
             else:
-                revealed = type(config).model_validate(secrets.revealed(settings, f"tools.{name}"))
+                revealed = type(config).model_validate(secrets.revealed(settings, place_of(name, config)))
                 identity = drift.identity(name, config, version.folder)
                 app = App(name, version.tenant, revealed, Path(version.folder), secrets, identity, Breaker())
                 app = self._limited(app, granted) if granted else app

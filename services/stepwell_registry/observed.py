@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable
 
 from stepwell_chassis.telemetry.scope import Telemetry, span, trace_of
-from stepwell_protocol.registry import CallRequest, CallResult, Denied, Parked, Unmade
+from stepwell_protocol.registry import CallRequest, CallResult, Delegated, Denied, Parked, Unmade
 from stepwell_protocol.runs import Version
+from stepwell_protocol.teams import call_id
 from stepwell_protocol.tools import Raised, Returned, Tool
 
 
@@ -18,7 +19,7 @@ async def observed(
     name, run_id = request.call.tool, request.lease.run_id
     about = {
         "gen_ai.tool.name": name,
-        "gen_ai.tool.call.id": f"{run_id}-{request.cell}-{request.call.number}",
+        "gen_ai.tool.call.id": call_id(run_id, request.cell, request.call.number),
         "gen_ai.tool.type": "extension",
         "stepwell.risk": tool.risk if tool else None,
     }
@@ -39,6 +40,8 @@ async def observed(
                 traced.fail(outcome := "denied", result.reason)
             case Unmade():
                 outcome = "unmade"
+            case Delegated():
+                outcome = "delegated"
             case Parked():
                 outcome = "waiting"
                 traced.set({"stepwell.approval.id": result.approval_id})

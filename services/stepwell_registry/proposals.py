@@ -35,9 +35,8 @@ def propose(
             break
         now = standings.of(terms, metered=False)
         meters = {**now.meters, **meters}
-        ruled = decide(
-            terms, call.args, replace(now, spent=now.spent + spent, marks={*now.marks, *marks}, meters=meters)
-        )
+        then = replace(now, spent=now.spent + spent, shared=[each + spent for each in now.shared], meters=meters)
+        ruled = decide(terms, call.args, replace(then, marks={*now.marks, *marks}))
         entry = Foreseen(number=len(listed) + 1, tool=call.tool, args=call.args)
         if row := asked.get(call.number):
             waits = approvals.view(row)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from stepwell_protocol.base import Json
-from stepwell_protocol.events import CallFinished, CallStarted, Event, RunCreated
+from stepwell_protocol.events import CallFinished, CallStarted, Event, RunCreated, Vouched
 from stepwell_protocol.registry import ASK_USER
 from stepwell_protocol.runs import Origin
 from stepwell_protocol.tools import BUILT_IN, Tool
@@ -18,6 +18,7 @@ KINDS = ("run.created", "call.started", "call.finished")
 """The events that matter here."""
 AROUND = 60
 LONGEST_SHOWN = 500
+LONGEST_PROSE = 20_000
 
 _ADDRESS = re.compile(r"[A-Za-z0-9._+'-]+@([A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)")
 _URL = re.compile(
@@ -42,6 +43,9 @@ class Trail:
         self._sent: dict[tuple[str, int, int], set[str]] = {}
 
     def add(self, event: Event) -> None:
+        if isinstance(event, RunCreated | CallFinished) and event.vouched:
+            self._words += [each for each in event.vouched.words if each not in self._words]
+            self._values.update(event.vouched.values)
         if isinstance(event, RunCreated):
             self._words.append(event.task[event.quoted :])
         elif isinstance(event, CallStarted | CallFinished) and (tool := self._tools(event.tool)) and tool.trusted:
@@ -59,9 +63,24 @@ class Trail:
 
     def vouches(self, value: str) -> bool:
         address, value = _ADDRESS.fullmatch(value), _normal(value)
-        if value in self._values or (address and address[1].lower() in self._domains):
-            return True
-        return any(_stands_alone(value, text.lower() if address else text, bool(address)) for text in self._words)
+        return self._knows(value) or any(
+            _stands_alone(value, text.lower() if address else text, bool(address)) for text in self._words
+        )
+
+    def vouching(self, data: Json) -> Vouched:
+        """For another run that is handed `data`. A value may stand in it by itself, or within a sentence."""
+        found = {value for _, value in leaves(data)}
+        prose = "\n".join(sorted(each for each in found if " " in each))[:LONGEST_PROSE]
+        found.update(word.lstrip(_OPENING).rstrip(_CLOSING) for word in prose.split())
+        found.update(each[0] for each in _ADDRESS.finditer(prose))
+        found.update(each for each in self._values if " " in each and each in prose)
+        return Vouched(
+            words=tuple(filter(None, self._words)), values=tuple(sorted(filter(self._knows, map(_normal, found))))
+        )
+
+    def _knows(self, value: str) -> bool:
+        address = self._domains and _ADDRESS.fullmatch(value)
+        return value in self._values or bool(address and address[1] in self._domains)
 
 
 def sensitive_values(tool: Tool, args: dict[str, Json]) -> Iterator[Suspect]:
@@ -93,6 +112,7 @@ class Origins:
             earlier = "" if event.run_id == run_id else f" in {event.run_id}"
             if isinstance(event, RunCreated):
                 self._add(f"text that the task{earlier} quotes", [event.task[: event.quoted]])
+                self._add(f"a variable of the task{earlier}", [value for _, value in leaves(event.variables)])
                 self._add(f"a part of something longer in the task{earlier}", [event.task[event.quoted :]])
             elif isinstance(event, CallFinished):
                 source = f"the {'error' if event.error_type else 'result'} of {event.tool}{earlier}"

@@ -18,6 +18,7 @@ from stepwell_protocol.events import (
     RunCreated,
 )
 from stepwell_protocol.platform import Tenant
+from stepwell_protocol.registry import ASK_USER
 from stepwell_protocol.runs import Preview, Version
 from stepwell_protocol.tools import Mark, Tool
 from stepwell_registry.catalog import Catalog
@@ -103,6 +104,8 @@ class Rehearsal:
                 run.decided[event.cell, event.call] = event
             case ApprovalRequested(approval_kind="plan" | "in_doubt"):
                 pass
+            case ApprovalRequested(approval_kind="question") if event.tool != ASK_USER:
+                pass
             case GateEvent() | CallFinished() if event.call < 0 and event.cell != run.parked_cell:
                 # Under the draft this cell does not park, so nothing is read ahead.
                 pass
@@ -116,9 +119,9 @@ class Rehearsal:
     def recall(self, thread: PastThread, event: Event, *, denied: bool = False) -> None:
         """A result that the draft would have denied vouches for nothing. It still marks: the model did read it."""
         if isinstance(event, RunCreated):
-            thread.marks.update(event.marks, ["untrusted"] if event.quoted else [])
+            thread.marks.update(event.all_marks)
         elif isinstance(event, CallFinished):
-            thread.marks.update(tool.marks if (tool := self._tool(event.tool)) else event.marks)
+            thread.marks.update(tool.marks if (tool := self._tool(event.tool)) and not event.vouched else event.marks)
         if not denied:
             thread.trail.add(event)
 
@@ -132,8 +135,8 @@ class Rehearsal:
         if call and (not decided or decided.status != "approved"):
             return
         before = _as_recorded(event, run.previews.get(decided.approval_id) if decided else None, decided)
-        if isinstance(event, CallDenied) and event.rule == "stopped":
-            # The kill switch is no part of a draft.
+        if isinstance(event, CallDenied) and event.rule in ("stopped", "repeated", "check"):
+            # Neither the kill switch nor the planner's objections are part of a draft's rules.
             run.calls.setdefault(key, _Call(event, before, before))
             return
         if call is None:

@@ -13,15 +13,18 @@ from stepwell_protocol.events import (
     CallFinished,
     CallSkipped,
     CallStarted,
+    CallWithheld,
     Event,
 )
 from stepwell_protocol.registry import Aborted, CallRequest, CallResult, Denied, Parked, Unmade
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import ApprovalStatus, Decision
 from stepwell_protocol.schema import without_blanks
+from stepwell_protocol.teams import root_of
 from stepwell_protocol.tools import Mark, Raised, Returned, Tool
-from stepwell_registry.gate import Allow, Ask, Deny, Rule, Standing, charge, decide, leaves_room
+from stepwell_registry.gate import Allow, Ask, Deny, Standing, charge, decide, leaves_room
 from stepwell_registry.provenance import Trail
+from stepwell_registry.sources import RemoteTask
 from stepwell_registry.standings import Standings
 from stepwell_registry.terms import Terms
 from stepwell_store import approvals, meters, previews, wakes
@@ -39,6 +42,13 @@ class Send:
     args: dict[str, Json]
     doubted: bool = False
     """An earlier attempt may have taken effect."""
+    task: RemoteTask | None = None
+    """It has been made, and this is to be followed up."""
+
+
+@dataclass(frozen=True)
+class InDoubt:
+    cause: str
 
 
 class Ruling:
@@ -60,40 +70,43 @@ class Ruling:
     def advance(self, tx: Tx) -> Send | CallResult:
         """Go on from wherever the call's events end."""
         journal = Journal.under(tx, self._request.lease)
-        history = self._history(journal)
-        if finished := _finished(history):
-            return finished.outcome
+        if outcome := self._outcome(history := self._history(journal)):
+            return outcome
         if journal.run["cancelling"]:
             return Aborted()
         if self.intent and history and (history[-1].seq, history[-1].at) == (self.intent[0].seq, self.intent[0].at):
             return self.intent[1]
+        return self._next(journal, history)
+
+    def conclude(self, tx: Tx, send: Send, outcome: Returned | Raised | InDoubt) -> CallResult:
+        """Journal the result, even where the lease has been lost since. Of two results, the first stands."""
+        if isinstance(outcome, InDoubt):
+            return self._doubt(Journal.under(tx, self._request.lease), send.args, outcome.cause)
+        journal = Journal(tx, self._request.lease.run_id)
+        if first := self._outcome(history := self._history(journal)):
+            return first
+        if isinstance(asked := history[-1], ApprovalRequested):
+            approvals.settle(tx, asked.approval_id, "withdrawn", None)
+            wakes.now(tx, root_of(self._request.lease.run_id))
+        return self._finish(journal, outcome)
+
+    def _next(self, journal: Journal, history: list[Event]) -> Send | CallResult:
         sent = sum(isinstance(event, CallStarted) for event in history)
         match history[-1] if history else None:
-            case CallDenied(reason=reason):
-                return Denied(reason=reason)
+            case CallDenied(reason=reason, rule=rule):
+                return Denied(reason=reason, rule=rule)
             case ApprovalRequested() as asked:
                 return self._after_asking(journal, asked, sent)
             case ApprovalDecided():
                 return self._aborted()
             case CallStarted() as started:
-                return self._after_crash(journal, started, sent)
+                return self._after_start(journal, started, sent)
+            case _ if isinstance(instead := self._request.instead, Raised):
+                return self._withhold(journal, self._request.call.args, instead)
+            case _ if isinstance(instead, Denied):
+                return self._deny(journal, self._request.call.args, instead.reason, instead.rule)
             case _:
                 return self._new(journal)
-
-    def finish(self, tx: Tx, outcome: Returned | Raised) -> Returned | Raised:
-        """Journal the result, even where the lease has been lost since. Of two results, the first stands."""
-        journal = Journal(tx, self._request.lease.run_id)
-        history = self._history(journal)
-        if finished := _finished(history):
-            return finished.outcome
-        if isinstance(asked := history[-1], ApprovalRequested):
-            approvals.settle(tx, asked.approval_id, "withdrawn", None)
-            if journal.run["status"] == "waiting":
-                wakes.now(tx, self._request.lease.run_id)
-        return self._finish(journal, outcome)
-
-    def doubt(self, tx: Tx, args: dict[str, Json], cause: str) -> Parked:
-        return self._doubt(Journal.under(tx, self._request.lease), args, cause)
 
     def _gate(
         self, journal: Journal, args: dict[str, Json], sent: int, agreed: Deciders | None = None
@@ -135,7 +148,8 @@ class Ruling:
             return self._ask(journal, call.args, replace(ask, reason="; ".join(filter(None, [ask.reason, why]))))
         return self._gate(journal, call.args, 0)
 
-    def _after_crash(self, journal: Journal, started: CallStarted, sent: int) -> Send | CallResult:
+    def _after_start(self, journal: Journal, started: CallStarted, sent: int) -> Send | CallResult:
+        """Whoever made it has stopped before its result came."""
         if started.risk == "read":
             return self._gate(journal, started.args, sent)
         if started.idempotent and self._tool and self._tool.idempotent:
@@ -173,7 +187,7 @@ class Ruling:
                 return self._gate(journal, args, sent, approvals.deciders(row))
             case Decision(verdict="happened" | "answer"):
                 outcome = Returned(value=decision.answer if decision.verdict == "answer" else decision.result)
-                return self._finish(journal, outcome, decision.marks)
+                return self._finish(journal, outcome, marks=tuple(dict.fromkeys(self._marks + decision.marks)))
             case Decision(verdict="abort"):
                 return self._aborted()
             case _:
@@ -190,28 +204,40 @@ class Ruling:
         self._standing = replace(self._standings.of(self._terms), **own)
         return decide(self._terms, args, self._standing)
 
-    def _start(self, journal: Journal, args: dict[str, Json], allowed: Allow, sent: int, doubted: bool = False) -> Send:
+    def _start(
+        self, journal: Journal, args: dict[str, Json], allowed: Allow, sent: int, doubted: bool = False
+    ) -> Send | CallResult:
+        started = self._commit(journal, args, allowed, sent)
+        self.intent = started, Send(started.args, doubted)
+        return self.intent[1]
+
+    def _commit(
+        self, journal: Journal, args: dict[str, Json], allowed: Allow, sent: int, child: str | None = None
+    ) -> CallStarted:
         assert self._tool and self._terms
         charge(self._terms, self._standing)
         meters.save(journal.tx, journal.run["tenant_id"], self._standing.meters)
         args = without_blanks(self._tool.parameters, args)
         terms: dict[str, Any] = {"risk": self._tool.risk, "idempotent": self._tool.idempotent, "cost": allowed.cost}
-        [started] = journal.append(
-            CallStarted(**self._id | terms, issued=self._issued, args=args, reason=allowed.warning, attempt=sent + 1)
-        )
+        terms |= {"reason": allowed.warning, "attempt": sent + 1, "child": child}
+        [started] = journal.append(CallStarted(**self._id | terms, issued=self._issued, args=args))
         if allowed.over_budget:
             journal.tx.measure(metrics.BUDGET_WARNINGS, 1, *_whose(journal))
-        self.intent = started, Send(args, doubted)
-        return self.intent[1]
+        assert isinstance(started, CallStarted)
+        return started
 
-    def _finish(self, journal: Journal, outcome: Returned | Raised, more: tuple[Mark, ...] = ()) -> Returned | Raised:
-        marks = self._tool.marks if self._tool else get_args(Mark)
-        said: dict[str, Any] = {"marks": tuple(dict.fromkeys(marks + more))}
+    def _finish(self, journal: Journal, outcome: Returned | Raised, **said: Any) -> Returned | Raised:
+        said.setdefault("marks", self._marks)
         if isinstance(outcome, Raised):
             journal.append(CallFinished(**self._id | said, error=outcome.message, error_type=outcome.type))
         else:
             journal.append(CallFinished(**self._id | said, result=outcome.value))
         return outcome
+
+    def _withhold(self, journal: Journal, args: dict[str, Json], error: Raised) -> Raised:
+        said: dict[str, Any] = {"reason": error.message, "error_type": error.type}
+        journal.append(CallWithheld(**self._id | said, issued=self._issued, args=args))
+        return error
 
     def _skip(self, journal: Journal, args: dict[str, Json], approval_id: str) -> Returned:
         call = self._request.call
@@ -219,13 +245,13 @@ class Ruling:
         journal.append(CallSkipped(**self._id, issued=self._issued, args=args, reason="a person left it out"))
         return Returned(skipped=True)
 
-    def _deny(self, journal: Journal, args: dict[str, Json], reason: str, rule: Rule) -> Denied:
+    def _deny(self, journal: Journal, args: dict[str, Json], reason: str, rule: str) -> Denied:
         if not self._request.ahead:
             journal.tx.measure(metrics.DENIALS, 1, *_whose(journal), rule)
         if rule == "budget" and not self._request.ahead:
             journal.tx.measure(metrics.BUDGET_BLOCKS, 1, *_whose(journal))
         journal.append(CallDenied(**self._id, issued=self._issued, args=args, reason=reason, rule=rule))
-        return Denied(reason=reason)
+        return Denied(reason=reason, rule=rule)
 
     def _doubt(self, journal: Journal, args: dict[str, Json], cause: str) -> Parked:
         reason = f"{cause.rstrip('.')}, so it may or may not have taken effect"
@@ -251,6 +277,15 @@ class Ruling:
     def _history(self, journal: Journal) -> list[Event]:
         return journal.of_call(self._request.cell, self._request.call.number)
 
+    def _outcome(self, history: list[Event]) -> Returned | Raised | None:
+        return next(
+            (each.outcome for each in history if isinstance(each, CallFinished | CallSkipped | CallWithheld)), None
+        )
+
+    @property
+    def _marks(self) -> tuple[Mark, ...]:
+        return self._tool.marks if self._tool else get_args(Mark)
+
 
 def target(tool: Tool) -> str:
     """An MCP server or a module can change a tool while a call waits."""
@@ -259,7 +294,3 @@ def target(tool: Tool) -> str:
 
 def _whose(journal: Journal) -> tuple[str, str]:
     return journal.run["tenant_id"], journal.run["agent"]
-
-
-def _finished(history: list[Event]) -> CallFinished | CallSkipped | None:
-    return next((event for event in history if isinstance(event, CallFinished | CallSkipped)), None)

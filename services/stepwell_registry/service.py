@@ -1,23 +1,21 @@
 """The registry service."""
 
 import asyncio
-import time
+import logging
 from collections.abc import Callable, Collection, Mapping
 from contextlib import aclosing
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from stepwell_chassis.platform import PlatformFile
-from stepwell_chassis.points import reached
 from stepwell_chassis.secrets import Secrets
 from stepwell_chassis.settings import environment
-from stepwell_chassis.tasks import in_thread, to_the_end
+from stepwell_chassis.tasks import in_thread
 from stepwell_protocol.backtests import MOST_RUNS, Backtest
-from stepwell_protocol.base import Json, storable
-from stepwell_protocol.errors import BadInput, Outage
+from stepwell_protocol.base import Json
+from stepwell_protocol.errors import BadConfig, BadInput, NotFound, SourceRefused, SourceUnavailable
 from stepwell_protocol.matches import Match, Situation
 from stepwell_protocol.registry import (
     AppHealth,
@@ -28,37 +26,28 @@ from stepwell_protocol.registry import (
     Proposal,
     ToolDetail,
     ToolInfo,
-    Unmade,
 )
 from stepwell_protocol.runs import Version
-from stepwell_protocol.sources import acts_as_caller
-from stepwell_protocol.tools import Raised, Returned, Signature, Tool
-from stepwell_registry import callers
-from stepwell_registry.catalog import Catalog
+from stepwell_protocol.teams import PublishedAgent
+from stepwell_protocol.tools import Signature, Tool
+from stepwell_registry import members
+from stepwell_registry.calling import Calling
 from stepwell_registry.catalogs import Catalogs
 from stepwell_registry.details import describe
-from stepwell_registry.dispatch import InDoubt, dispatch
 from stepwell_registry.link import Link
-from stepwell_registry.observed import observed
 from stepwell_registry.overrides import overridden
 from stepwell_registry.proposals import propose
-from stepwell_registry.rulings import Ruling, Send
 from stepwell_registry.selection import is_selected
 from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.functions import FunctionTool
-from stepwell_registry.standings import Trails
 from stepwell_registry.stubs import brief
 from stepwell_registry.terms import barred
-from stepwell_store import caller_tokens, sources
-from stepwell_store.database import Database, Mode
-from stepwell_store.transaction import Tx
+from stepwell_store import sources
+from stepwell_store.database import Database
 
 if TYPE_CHECKING:
     from stepwell_registry.sources.mcp.logins import Account
 
-T = TypeVar("T")
-
-OUTAGE_SECONDS = 120
 SHOW_ALL_UP_TO = 30
 BEST_MATCHES = 10
 CHECK_SECONDS = 10
@@ -74,12 +63,11 @@ class RegistryService:
         platform: PlatformFile,
     ) -> None:
         self._database, self._secrets, self._platform = database, secrets, platform
-        self._trails = Trails()
         self._catalogs = Catalogs(database, secrets, functions, platform)
         self._onlookers = partial(Catalogs, database, secrets, functions, platform, records=False)
         """Catalogs for one use, which store nothing."""
         self._backtests = asyncio.Semaphore(BACKTESTS_AT_ONCE)
-        self._writes: set[asyncio.Task[CallResult]] = set()
+        self._calling = Calling(database, self._catalogs, platform, self.pin)
         self._saved: set[tuple[str, str]] = set()
 
     async def pin(self, version: Version) -> Version:
@@ -92,6 +80,9 @@ class RegistryService:
                 await self._save(version.tenant, spec.digest, spec.files.packed)
         pinned = overridden(version, environment(Path(version.folder)))
         pinned = pinned.but(specs=specs, changed=changed) if specs else pinned
+        if local := [name for name in version.config.agents if name not in version.config.apps]:
+            cards = await asyncio.gather(*(self._card(version, name) for name in local))
+            pinned = pinned.but(cards=dict(zip(local, cards, strict=True)))
         self._catalogs.over(pinned, list(catalog.links))
         return pinned
 
@@ -135,7 +126,7 @@ class RegistryService:
         for name in names:
             if down := next((link.error for link in catalog.links if link.app.name == name), None):
                 raise down
-            if name not in version.config.tools and all(name != each.tool for _, each in changes):
+            if name not in version.config.apps and all(name != each.tool for _, each in changes):
                 entry = catalog.get((await catalog.named(name)).name)
                 name = entry.own_name if entry else name
             wanted.add(name)
@@ -154,8 +145,9 @@ class RegistryService:
 
     async def brief(self, version: Version, task: str) -> Briefing:
         catalog = await self._catalogs.current(version)
-        complete = len(catalog.offered) <= SHOW_ALL_UP_TO
-        shown = catalog.offered if complete else await catalog.search(task, BEST_MATCHES)
+        complete = sum(not tool.delegates for tool in catalog.offered) <= SHOW_ALL_UP_TO
+        found = catalog.offered if complete else await catalog.search(task, BEST_MATCHES)
+        shown = [tool for tool in found if not tool.delegates]
         stubs = tuple(catalog.stub(tool.name) for tool in shown)
         described = {name: app.description for name, app in version.config.tools.items() if app.description.strip()}
         return Briefing(
@@ -165,6 +157,8 @@ class RegistryService:
             apps=tuple(f"{name}: {brief(text, 300)}" for name, text in described.items()),
             down=tuple(link.app.name for link in catalog.links if link.error),
             asks_user=catalog.asks_user,
+            agents=tuple(catalog.stub(tool.name) for tool in catalog.offered if tool.delegates),
+            shapeless=tuple(tool.name for tool in shown if catalog.signature(tool.name).shapeless),
         )
 
     async def match(self, version: Version, situation: Situation) -> list[Match]:
@@ -192,31 +186,15 @@ class RegistryService:
         return [catalog.signature(name) for name in names if catalog.get(name)]
 
     async def call(self, version: Version, request: CallRequest) -> CallResult:
-        catalog, name = await self._catalogs.current(version), request.call.tool
-        if not catalog.get(name) and (link := catalog.down_for(name)):
-            # The run stops where it stands, so that an approval is not spent on an app that is down.
-            await link.tend(now=True)
-            if link.error:
-                raise link.error
-            catalog = await self._catalogs.current(version)
-        tool = entry.tool if (entry := catalog.get(name)) else None
-        if request.ahead and not (tool and tool.risk == "read"):
-            return Unmade()
-        mode: Mode = "write" if tool and tool.risk == "read" else "sync"
-        making = observed(
-            partial(self._call, version, catalog, request, mode), self._database.telemetry, version, request, tool
-        )
-        if mode == "write":
-            return await making
-        # Walking away from a write between its intent and its result would leave it in doubt.
-        self._writes.add(write := asyncio.create_task(making))
-        write.add_done_callback(self._writes.discard)
-        return await to_the_end(write)
+        return await self._calling.call(version, request)
+
+    async def look_in(self, run_id: str) -> None:
+        await self._calling.look_in(run_id)
 
     async def propose(self, version: Version, proposal: Proposal) -> None:
         catalog = await self._catalogs.current(version)
         terms = partial(catalog.terms, tenant=self._platform.tenant(version.tenant))
-        trail = partial(self._trails.of, catalog=catalog)
+        trail = partial(self._calling.trails.of, catalog=catalog)
         await self._database.transact(lambda tx: propose(tx, proposal, terms, trail))
 
     async def backtest(self, version: Version, since: datetime | None, limit: int) -> Backtest:
@@ -237,67 +215,33 @@ class RegistryService:
             return catalog.tools, [str(link.error) for link in catalog.links if link.error]
 
     async def aclose(self) -> None:
-        await asyncio.gather(*self._writes, return_exceptions=True)
+        await self._calling.aclose()
         await self._catalogs.aclose()
 
-    async def _call(self, version: Version, catalog: Catalog, request: CallRequest, mode: Mode) -> CallResult:
-        entry = catalog.get(name := request.call.tool)
-        terms = catalog.terms(name, tenant := self._platform.tenant(version.tenant))
-        deciders = terms.deciders() if terms else version.config.deciders(tenant.own_runs)
-        ruling = Ruling(request, terms, deciders, partial(self._trails.of, catalog=catalog))
-        apps, run_id, token = version.config.tools, request.lease.run_id, None
-        acting = entry and entry.link and acts_as_caller(entry.link.app.config)
-
-        def advance(tx: Tx) -> Send | CallResult:
-            nonlocal token
-            step = ruling.advance(tx)
-            if isinstance(step, Send) and any(map(acts_as_caller, apps.values())):
-                token = caller_tokens.get(tx, run_id)
-                if entry and acting:
-                    # Raising here takes the intent back, and leaves an approval unspent.
-                    callers.need(token, entry.tool.app, run_id, tx.now)
-            return step
-
-        reached("intent.before", name)
+    async def _card(self, version: Version, name: str) -> str:
+        """This also finds what is wrong with an agent's config before its supervisor starts."""
+        entry = version.config.agents[name]
+        if isinstance(entry, PublishedAgent) and entry.published == version.config.name:
+            return entry.description or version.config.description
         try:
-            send = await self._database.transact(advance, mode)
-        except Outage:
-            if ruling.intent is None:
-                raise
-            send = await self._patiently(advance, mode)
-        if not isinstance(send, Send):
-            return send
-        assert entry is not None
-        reached("intent.committed", name)
-        if acting:
-            assert token and isinstance(entry.source, callers.Delegating)
-            entry = replace(entry, source=entry.source.acting_for(token))
-        key = f"{run_id}-{request.cell}-{request.call.number}"
-        outcome = await dispatch(entry, send, key=key, seconds=version.config.limits.call_seconds)
-        reached("call.sent", name)
-        (secrets := catalog.secrets).remember(token or "")
-        outcome = _redacted(outcome, secrets)
-        if isinstance(outcome, InDoubt):
-            return await self._patiently(partial(ruling.doubt, args=send.args, cause=outcome.cause))
-        result = await self._patiently(partial(ruling.finish, outcome=outcome))
-        reached("result.committed", name)
-        return result
+            member = await self._database.read(partial(members.find, version=version, name=name))
+        except NotFound as error:
+            raise BadConfig(str(error)) from None
+        config, title, abilities = member.config, "Its apps", [*member.config.tools, *member.config.agents]
+        if not isinstance(entry, PublishedAgent):
+            try:
+                offered = (await self._catalogs.usable(await self.pin(member))).offered
+                title, abilities = "Its tools", [tool.name for tool in offered]
+            except (SourceUnavailable, SourceRefused) as error:
+                logging.getLogger("stepwell").warning("The agent %s cannot start now. %s", name, error)
+            except BadConfig as error:
+                raise BadConfig(f"agents.{name}: {error}") from None
+        return members.card(entry.description or config.description, title, abilities)
 
     def _account(self, version: Version, app: str) -> "Account":
         from stepwell_registry.sources.mcp.logins import Account
 
         return Account.of(version, app, self._secrets(version), self._database.home)
-
-    async def _patiently(self, work: Callable[[Tx], T], mode: Mode = "write") -> T:
-        """Only this process knows what became of the call, so it sits out an outage before it leaves a doubt."""
-        deadline = time.monotonic() + OUTAGE_SECONDS
-        while True:
-            try:
-                return await self._database.transact(work, mode)
-            except Outage:
-                if time.monotonic() > deadline or not self._database.comes_back:
-                    raise
-            await asyncio.sleep(0.25)
 
     async def _save(self, tenant: str, digest: str, pack: Callable[[], bytes]) -> None:
         if (tenant, digest) not in self._saved:
@@ -317,14 +261,6 @@ async def _fault(link: Link) -> str | None:
         return str(link.app.secrets.redact(str(error) or f"It gave no answer within {CHECK_SECONDS} s."))
     link.app.breaker.record(down=False)
     return None
-
-
-def _redacted(outcome: Returned | Raised | InDoubt, secrets: Secrets) -> Returned | Raised | InDoubt:
-    if isinstance(outcome, Returned):
-        return Returned(value=secrets.redact(outcome.value))
-    if isinstance(outcome, Raised):
-        return Raised(message=storable(secrets.redact(outcome.message))[:2000], type=outcome.type)
-    return InDoubt(storable(secrets.redact(outcome.cause))[:2000])
 
 
 def _fields(tool: Tool, message: type[ToolInfo]) -> dict[str, Json]:

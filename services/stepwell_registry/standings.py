@@ -8,13 +8,14 @@ from typing import get_args
 
 from stepwell_protocol.events import Event
 from stepwell_protocol.runs import Origin
+from stepwell_protocol.teams import line_of
 from stepwell_protocol.tools import Mark
 from stepwell_registry import provenance
 from stepwell_registry.catalog import Catalog
 from stepwell_registry.gate import Ask, Standing, meters_of
 from stepwell_registry.provenance import Origins, Trail
 from stepwell_registry.terms import Terms
-from stepwell_store import journal, meters, runs, stops
+from stepwell_store import journal, meters, runs, stops, teams
 from stepwell_store.journal import Journal
 
 KEPT = 64
@@ -64,13 +65,20 @@ class Standings:
         """It locks the meters that the call draws on. Where it is not `metered`, rate limits are left out."""
         tx, run = self._journal.tx, self._journal.run
         rates = terms.rates(run["user_id"], run["id"]) if metered else []
+        ceilings = [each.budget.ceiling for each in (*terms.above, terms.config)]
+        shares = bool(run["root_id"] and terms.cost and any(each is not None for each in ceilings))
+        # The team's meter holds nothing. Its lock puts in order the calls that share a budget.
+        locked = meters.lock(tx, run["tenant_id"], meters_of(terms, rates) + [run["root_id"]] * shares)
+        line = [*line_of(run["id"]), run["id"]]
+        *shared, spent = [int(teams.spent(tx, each)["units"]) for each in line] if shares else [run["cost_units"]]
         return Standing(
             now=tx.now,
-            spent=run["cost_units"],
+            spent=spent,
+            shared=shared,
             roles=tuple((run["roles"] or "").split()),
             stops=self._stops,
             rates=rates,
-            meters=meters.lock(tx, run["tenant_id"], meters_of(terms, rates)),
+            meters=locked,
             marks=[mark for mark in get_args(Mark) if run[mark]],
             vouches=lambda value: self._trail.vouches(value),
         )
@@ -84,8 +92,9 @@ class Standings:
 
     @cached_property
     def _origins(self) -> Origins:
-        run_id = self._journal.run["id"]
-        return Origins([*_earlier(self._journal), *journal.read(self._journal.tx, run_id, provenance.KINDS)], run_id)
+        run_id, tx = self._journal.run["id"], self._journal.tx
+        line = [event for each in (*line_of(run_id), run_id) for event in journal.read(tx, each, provenance.KINDS)]
+        return Origins([*_earlier(self._journal), *line], run_id)
 
 
 def _earlier(locked: Journal) -> list[Event]:

@@ -1,6 +1,7 @@
 """A tool as the model sees it: one typed line, and a few words."""
 
 import json
+import re
 
 from stepwell_protocol.base import Json, Schema
 from stepwell_protocol.tools import Tool
@@ -22,6 +23,12 @@ def stub(tool: Tool) -> str:
         if isinstance(schema, dict) and (note := schema.get("description")) and sum(map(len, lines)) < LONGEST:
             lines.append(f"  # {name}: {brief(str(note), 100)}")
     return "\n".join(lines)
+
+
+def has_shape(tool: Tool) -> bool:
+    """Whether its stub says more of its result than that it holds mappings."""
+    shape = _shape(tool.returns, tool.returns or {}, 2, 4, asked=False)
+    return "{" in shape or not re.search(r"\b(any|dict)\b|\blist\b(?!\[)", shape)
 
 
 def shape_of(schema: Json, root: Schema, depth: int, width: int) -> str:

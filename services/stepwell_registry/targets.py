@@ -21,7 +21,7 @@ class Faults:
 
 def faults(version: Version, tools: Sequence[Tool], down: Sequence[str]) -> Faults:
     """A tool that may belong to an app that is `down` is looked for once that is back."""
-    apps = [*version.config.tools, *[SDK_APP] * bool(version.functions)]
+    apps = [*version.config.tools, *version.config.agents, *[SDK_APP] * bool(version.functions)]
     names, found = {tool.name for tool in tools}, Faults()
     for policy in version.config.policies:
         if not policy.enabled:

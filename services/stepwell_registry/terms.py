@@ -14,6 +14,7 @@ from stepwell_protocol.deciding import ADMINS
 from stepwell_protocol.platform import Tenant
 from stepwell_protocol.rules import Deciders, Lists, RateLimit
 from stepwell_protocol.sources import OutsideConfig
+from stepwell_protocol.teams import Superior
 from stepwell_protocol.tools import BUILT_IN, Tool
 from stepwell_registry.conditions import Conditions
 from stepwell_registry.selection import is_named, is_selected
@@ -38,12 +39,12 @@ class Rate:
 
 
 class Terms:
-    def __init__(self, tool: Tool, config: AgentConfig, tenant: Tenant) -> None:
-        self.tool, self.config, self.tenant = tool, config, tenant
+    def __init__(self, tool: Tool, config: AgentConfig, tenant: Tenant, above: Sequence[Superior] = ()) -> None:
+        self.tool, self.config, self.tenant, self.above = tool, config, tenant, above
         self.cost = int(tool.risk != "read") if tool.cost is None else tool.cost
         self.on_change = on_change(tool, config)
         self.daily: list[Daily] = [
-            each for each in daily_budgets(config, tenant) if self.cost and each.budget.ceiling is not None
+            each for each in daily_budgets(config, tenant, above) if self.cost and each.budget.ceiling is not None
         ]
         sides = (("this agent", config.name, config.rate_limits), ("this tenant", None, tenant.rate_limits))
         self._rates = [
@@ -113,7 +114,7 @@ def barred(tool: Tool, config: AgentConfig, tenant: Tenant | None = None, roles:
 
 def on_change(tool: Tool, config: AgentConfig) -> str | None:
     """What its app's config says is to become of the tool, if it is not as it was accepted."""
-    app = config.tools.get(tool.app) if tool.changed else None
+    app = config.apps.get(tool.app) if tool.changed else None
     return app.on_change if isinstance(app, OutsideConfig) else None
 
 

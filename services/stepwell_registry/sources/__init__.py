@@ -1,9 +1,10 @@
 """Where tools come from. A source knows how to make a call; whether to make it is the gate's business."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol, Self, TypeAlias
+from dataclasses import dataclass
+from typing import Literal, Protocol, Self, TypeAlias, runtime_checkable
 
-from stepwell_protocol.base import Json
+from stepwell_protocol.base import Json, Message
 from stepwell_protocol.tools import Tool
 
 Trouble: TypeAlias = Literal[
@@ -72,3 +73,47 @@ class Source(Protocol):
         """Raise `CallFailed` or `CallInDoubt` unless the source answers now. It calls no tool."""
 
     async def aclose(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class RemoteTask:
+    id: str
+    context_id: str
+    reply: str | None = None
+    """A person's answer, to pass on."""
+    cancel: str = ""
+    """Why it is to be stopped, unless it has ended."""
+
+
+class RemoteStep(Message):
+    """How a remote agent's task stands. It is `unknown` after a look that has failed."""
+
+    state: Literal["unknown", "working", "waiting", "done", "failed", "refused"] = "unknown"
+    value: Json = None
+    text: str = ""
+    task_id: str = ""
+    context_id: str = ""
+
+
+@runtime_checkable
+class Following(Protocol):
+    """A source whose `call` returns a `RemoteStep`."""
+
+    async def follow(self, task: RemoteTask) -> RemoteStep: ...
+
+
+@dataclass(frozen=True)
+class Absent:
+    """Stands in where a tool is offered that cannot be called."""
+
+    why: str
+    tools: Sequence[Tool] = ()
+
+    async def call(self, tool: Tool, args: dict[str, Json], *, key: str | None, seconds: float) -> Json:
+        raise CallFailed(f"Not sent: {self.why}", type="ConnectionError").counted_as("unavailable")
+
+    async def check(self, seconds: float) -> None:
+        raise CallFailed(self.why)
+
+    async def aclose(self) -> None:
+        """Nothing is open."""

@@ -16,6 +16,7 @@ from stepwell_chassis.secrets import Secrets
 from stepwell_protocol.auth import Auth
 from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.sources import HttpConfig, McpUrlConfig, acts_as_caller
+from stepwell_protocol.teams import place_of
 from stepwell_registry.sources.tokens import Tokens
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Credentials:
     def __init__(
         self, app: str, config: HttpConfig, folder: Path, secrets: Secrets, egress: "Egress | None" = None
     ) -> None:
-        place = f"tools.{app}"
+        place = place_of(app, config)
         self.client = new_client(app, config, folder, egress)
         self.secrets, self._egress = secrets, egress
         self.as_caller = acts_as_caller(config)
@@ -135,7 +136,7 @@ class Credentials:
 def new_client(app: str, config: object, folder: Path, egress: "Egress | None") -> httpx2.AsyncClient:
     """One that trusts the source's `ca`."""
     ca = config.ca if isinstance(config, HttpConfig) else None
-    file = http.authorities(folder / os.path.expanduser(ca), f"tools.{app}.ca") if ca else None
+    file = http.authorities(folder / os.path.expanduser(ca), f"{place_of(app, config)}.ca") if ca else None
     return http.new_client(ca=file, egress=egress)
 
 

@@ -1,0 +1,139 @@
+"""A call that is a run of its own. The run is made in the commit of the call's intent, so it is made once."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from stepwell_protocol.base import Json, storable
+from stepwell_protocol.events import CallFinished, CallStarted, ModelChanged, RunCreated, Vouched
+from stepwell_protocol.registry import CallResult, Delegated
+from stepwell_protocol.runs import Run, Version
+from stepwell_protocol.teams import PublishedAgent, call_id, line_of
+from stepwell_protocol.tools import Mark, Raised, Returned
+from stepwell_protocol.wording import as_call, short
+from stepwell_registry import provenance
+from stepwell_registry.gate import Allow
+from stepwell_registry.provenance import Trail
+from stepwell_registry.rulings import Ruling, Send
+from stepwell_store import journal, runs, stops, teams
+from stepwell_store.journal import Journal
+from stepwell_store.leases import Owner
+from stepwell_store.transaction import Row, Tx
+
+LISTED_WRITES = 10
+
+_AGAIN = (
+    "Not sent: this very task was given before, and some of it may have been done. Find out what, and ask only for "
+    "the rest, or say so in your answer."
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What an ended run tells the one above it."""
+
+    outcome: Returned | Raised
+    marks: tuple[Mark, ...]
+    wrote: bool
+    vouched: Vouched | None
+
+
+class Delegation(Ruling):
+    """What local and remote ones share."""
+
+    def _obstacle(self, locked: Journal, args: dict[str, Json]) -> Raised | None:
+        assert self._terms
+        if self._terms.config.limits.depth == 0:
+            return Raised(message="Not sent: agents may delegate no deeper (limits.depth). Do it with your own tools.")
+        failed = [place for place, each in journal.outcomes(locked.tx, locked.run["id"]).items() if _partial(each)]
+        for started in (each for place in failed for each in locked.of_call(*place) if isinstance(each, CallStarted)):
+            if started.tool == self._terms.tool.name and _gist(started.args) == _gist(args):
+                return Raised(message=_AGAIN)
+        return None
+
+
+class LocalDelegation(Delegation):
+    version: Version
+    member: Version | Raised | None = None
+    """The version that a new run would get, or why there is none."""
+    report: Report | None = None
+
+    def _start(
+        self, locked: Journal, args: dict[str, Json], allowed: Allow, sent: int, doubted: bool = False
+    ) -> Send | CallResult:
+        assert self.member
+        tx, run, request = locked.tx, locked.run, self._request
+        if isinstance(self.member, Raised):
+            return self._withhold(locked, args, self.member)
+        if obstacle := self._obstacle(locked, args) or _crowded(tx, run["id"], self.member):
+            return self._withhold(locked, args, obstacle)
+        if stop := stops.of_agent(stops.of_tenant(tx, run["tenant_id"]), self.member.names):
+            return self._deny(locked, args, stops.in_words(stop), "stopped")
+        task, [created] = storable(args["task"]), journal.read(tx, run["id"], ("run.created",))
+        assert isinstance(created, RunCreated)
+        first = RunCreated(
+            run_id=call_id(run["id"], request.cell, request.call.number),
+            version=self.member.id,
+            seed=secrets.token_hex(16),
+            by=created.by,
+            roles=created.roles,
+            task=task,
+            quoted=len(task),
+            variables=args.get("variables") or {},
+            images=() if self.version.config.routing == "model" else created.images,
+            marks=_marks(run["untrusted"], run["private"]),
+            vouched=self._trail(locked).vouching(args),
+        )
+        self._commit(locked, args, allowed, sent, child=first.run_id)
+        runs.create(tx, self.member, None, first, run["user_id"], trace=request.trace)
+        published = isinstance(self.version.config.agents[self._tool.app if self._tool else ""], PublishedAgent)
+        if not published and (model := runs.changed_model(tx, runs.get(tx, run["id"]))):
+            Journal(tx, first.run_id).append(ModelChanged(model=model))
+        return Delegated(run_id=first.run_id)
+
+    def _after_start(self, locked: Journal, started: CallStarted, sent: int) -> CallResult:
+        if (report := self.report) is None:
+            return Delegated(run_id=started.child)
+        return self._finish(locked, report.outcome, marks=report.marks, wrote=report.wrote, vouched=report.vouched)
+
+
+def report(tx: Tx, child: Row, new_trail: Callable[[], Trail]) -> Report:
+    run, marks = runs.view(tx, child, Owner(None)), _marks(child.untrusted, child.private)
+    team = [child.id, *(each.id for each in teams.below(tx, child.id))]
+    writes = [each for run_id in team for each in journal.writes(tx, run_id) if not each.child]
+    if run.status != "done":
+        return Report(Raised(message=_failure(run, writes)), marks, bool(writes) or run.status == "cancelled", None)
+    trail = new_trail()
+    for event in journal.read(tx, child.id, provenance.KINDS):
+        trail.add(event)
+    return Report(Returned(value=run.answer), marks, bool(writes), trail.vouching(run.answer))
+
+
+def _failure(run: Run, writes: list[CallStarted]) -> str:
+    ending = "was cancelled by a person, so do not have its task done" if run.status == "cancelled" else "failed"
+    done = [short(as_call(each.tool, each.args), 200) for each in writes[-LISTED_WRITES:]]
+    changed = (
+        f"Already done, and not to be repeated ({len(writes)}): {'; '.join(done)}" if done else "It changed nothing."
+    )
+    return " ".join(filter(None, [f"The agent {run.agent} {ending}.", short(run.error or "", 600), changed]))
+
+
+def _crowded(tx: Tx, run_id: str, member: Version) -> Raised | None:
+    team = [each.id for each in teams.below(tx, (line := [*line_of(run_id), run_id])[0])]
+    for above, superior in zip(line, member.above, strict=True):
+        if sum(each.startswith(f"{above}-") for each in team) >= superior.delegations:
+            return Raised(message=f"Not sent: {superior.delegations} tasks have been delegated (limits.delegations).")
+    return None
+
+
+def _marks(untrusted: object, private: object) -> tuple[Mark, ...]:
+    held: dict[Mark, object] = {"untrusted": untrusted, "private": private}
+    return tuple(mark for mark, has in held.items() if has)
+
+
+def _partial(finished: CallFinished) -> bool:
+    return bool(finished.wrote and finished.error_type)
+
+
+def _gist(args: dict[str, Json]) -> Json:
+    return "".join(filter(str.isalnum, args["task"].casefold())), args.get("variables") or {}
