@@ -7,11 +7,13 @@ from typing import Literal, TypeAlias
 
 from stepwell_chassis.tally import Tally
 from stepwell_protocol.events import Event, ModelText
+from stepwell_protocol.teams import line_of
 
 Notice: TypeAlias = Literal["grown", "replied", "settled"]
 """The journal has grown: by a model's reply, by the run's ending or parking, or by anything else."""
 News: TypeAlias = asyncio.Queue[ModelText | Notice]
 
+_BELOW = "-*"
 _NOTICES: dict[str, Notice] = {"model.replied": "replied", "run.waiting": "settled", "run.ended": "settled"}
 
 
@@ -30,8 +32,15 @@ class Feed:
         self._watchers: dict[str, list[Callable[[Event], None]]] = {}
 
     def publish(self, event: Event) -> None:
-        for watcher in self._watchers.get(event.run_id, ()):
-            watcher(event)
+        for key in (event.run_id, *(each + _BELOW for each in line_of(event.run_id))):
+            for watcher in self._watchers.get(key, ()):
+                watcher(event)
+
+    @contextmanager
+    def watching_team(self, run_id: str, watcher: Callable[[Event], None]) -> Iterator[None]:
+        """`watching`, with the events of the runs below it."""
+        with self.watching(run_id, watcher), self.watching(run_id + _BELOW, watcher):
+            yield
 
     @contextmanager
     def watching(self, run_id: str, watcher: Callable[[Event], None]) -> Iterator[None]:

@@ -55,6 +55,10 @@ class Fault(Exception):
         return bool(_IMAGE.search(re.sub(rf"(?<!\w){re.escape(model.lower())}(?!\w)", "", self.complaint)))
 
 
+class Overfull(Fault):
+    """The prompt does not fit the model's context."""
+
+
 class CallRejected(Fault):
     """The provider reports the model's attempt at a tool call, in `said`, as an error of the request."""
 
@@ -151,7 +155,7 @@ def _by_status(status: int, said: str, whole: str, wait: float) -> Fault:
         return Fault("is limiting requests (429)", LATER, said, tries=TRIES, wait=wait)
     if status == 413 or _CONTEXT.search(whole):
         step = "Start a new thread, or choose a model with a longer context."
-        return Fault(f"found the prompt too long ({status})", step, said)
+        return Overfull(f"found the prompt too long ({status})", step, said)
     if status in (408, 409) or (status >= 500 and status != 501):
         return Fault(f"failed ({status})", LATER, said, tries=TRIES, wait=wait)
     if status in (401, 403) or (not page and _KEY.search(whole)):

@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import partial
 
 from stepwell_chassis import http
-from stepwell_models.faults import LONGEST_WAIT, Fault, Wording
+from stepwell_models.faults import LONGEST_WAIT, Fault, Overfull, Wording
 from stepwell_models.messages import addressed
 from stepwell_models.observed import observed
 from stepwell_protocol.chat import ChatModel, Prompt, Reply
-from stepwell_protocol.errors import ModelUnavailable
+from stepwell_protocol.errors import ModelUnavailable, PromptTooLong
 from stepwell_protocol.models import ModelConfig, Prices
 
 FIRST_WAIT = 0.35
@@ -84,7 +84,8 @@ class Member:
                     waitable = longest < fault.wait <= LONGEST_WAIT
                     self.free_at = time.monotonic() + fault.wait if waitable else None
                     explain = partial(self.wording.explain, fault, tries)
-                    raise ModelUnavailable(explain(), explain(quote=False)) from None
+                    kind = PromptTooLong if isinstance(fault, Overfull) else ModelUnavailable
+                    raise kind(explain(), explain(quote=False)) from None
                 await asyncio.sleep(fault.wait + http.backoff(tries, FIRST_WAIT))
 
     async def _ask(self, prompt: Prompt, shown: Shown) -> Reply:
@@ -121,7 +122,8 @@ class Lineup:
             with suppress(ModelUnavailable):
                 shown.end((reply := await patient.reply(prompt, shown, last_hope=True)).text)
                 return reply
-        raise ModelUnavailable(" ".join(map(str, causes)), " ".join(each.unquoted for each in causes))
+        kind = PromptTooLong if any(isinstance(each, PromptTooLong) for each in causes) else ModelUnavailable
+        raise kind(" ".join(map(str, causes)), " ".join(each.unquoted for each in causes))
 
 
 def _priced(reply: Reply, prices: Prices | None) -> float | None:

@@ -38,3 +38,13 @@ def plain(value: object) -> Json:
         # Lone surrogates, which a JSON reply may spell but UTF-8 cannot.
         text = json.dumps(value, ensure_ascii=False, default=lambda part: to_jsonable_python(part, fallback=str))
         return from_json(to_json(from_json(storable(text)), inf_nan_mode="null"))
+
+
+def json_of(text: str) -> Json:
+    """The JSON that is all of `text`, or of its one Markdown fence. Raises `ValueError`, which quotes none of it."""
+    if (text := text.strip()).startswith("```") and text.endswith("```"):
+        text = text[3:-3].removeprefix("json").removeprefix("JSON")
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise ValueError(f"it is not valid JSON ({error})") from None

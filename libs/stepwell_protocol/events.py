@@ -31,6 +31,8 @@ class Vouched(Message):
 class Subtask(Message):
     kind: Literal["api", "web", "desktop"] = "api"
     task: str
+    variables: tuple[str, ...] = ()
+    """Those that it is shown, beside the earlier sub-tasks' results."""
 
 
 class BaseEvent(Message):
@@ -102,7 +104,7 @@ class ModelTold(BaseEvent):
     PERSONAL = ("message",)
     kind: Literal["model.told"] = "model.told"
     message: str = ""
-    sends_back: Literal["schema", "check"] | None = added(None)
+    sends_back: Literal["schema", "check", "pages"] | None = added(None)
     """Why its answer is not taken."""
 
 

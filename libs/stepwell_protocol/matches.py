@@ -44,10 +44,13 @@ class Situation(Message):
     state: State
     earlier: tuple[str, ...] = ()
     """The thread's tasks and answers so far."""
+    sub_task: str | None = None
     answer: str | None = None
     """Once there is one, only formatters are matched."""
 
     def text(self, target: str) -> str:
+        if target == "sub_task" and self.sub_task:
+            return self.sub_task
         if target == "chat_messages":
             return "\n".join([*self.earlier, self.state.task])
         return f"{self.state.task}\n{self.answer}" if target == "agent_response" and self.answer else self.state.task

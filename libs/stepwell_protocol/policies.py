@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, TypeAlias, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
-from stepwell_protocol.base import Json
+from stepwell_protocol.base import Json, json_of
 from stepwell_protocol.schema import answer_validator
 from stepwell_protocol.sections import ANY_CASE, NUMBER, Count, Names, Seconds, Section, Text, added
 from stepwell_protocol.triggers import Tagged, Trigger, reads_answer
@@ -171,15 +171,3 @@ Triggered: TypeAlias = IntentGuard | Playbook | ToolGuide | OutputFormatter
 Policy: TypeAlias = Annotated[Triggered | ToolApproval, Field(discriminator="type")]
 
 TYPES: dict[str, type[Policy]] = {each.tag(): each for each in get_args(get_args(Policy)[0])}
-
-
-def json_of(text: str) -> Json:
-    """The JSON that is all of `text`, or of its one Markdown fence. Raises `ValueError`, which quotes none of it."""
-    from pydantic_core import from_json
-
-    if (text := text.strip()).startswith("```") and text.endswith("```"):
-        text = text[3:-3].removeprefix("json").removeprefix("JSON")
-    try:
-        return from_json(text, allow_inf_nan=False)
-    except ValueError as error:
-        raise ValueError(f"it is not valid JSON ({error})") from None

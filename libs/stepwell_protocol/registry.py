@@ -22,6 +22,10 @@ DOUBTFUL_ARGUMENTS = "its arguments look wrong: "
 """The same for a write that the planner has checked."""
 
 
+def is_slip(denial: str) -> bool:
+    return any(f"was denied: {start}" in denial for start in (WRONG_ARGUMENTS, DOUBTFUL_ARGUMENTS))
+
+
 class ToolInfo(Message):
     name: str
     app: str

@@ -22,7 +22,33 @@ _validators: dict[int, tuple[Schema, Validator]] = {}
 def problems(schema: Schema, args: dict[str, Json], *, partial: bool = True) -> list[str]:
     """What is wrong with `args`, a line for each fault. With `partial` off, `UNKNOWN` is a string like any other."""
     errors = _validator(schema).iter_errors(without_blanks(schema, args))
-    return [_describe(found) for error in errors for found in _causes(error, partial)][:8]
+    return [_describe(found, schema) for error in errors for found in _causes(error, partial)][:8]
+
+
+def meant(schema: Schema, name: str) -> str:
+    """For a name that is not where it was given: a question to add to the error, if another is near."""
+    import difflib
+
+    def bare(text: str) -> str:
+        return text.replace("_", "").replace("-", "").lower()
+
+    known = dict(reversed([(bare(path[-1]), path) for path in _paths(schema, schema, ())]))
+    near = difflib.get_close_matches(bare(name), known, 1, 0.7) or [
+        each for each in known if len(name) > 1 and each.endswith(bare(name))
+    ]
+    return f" Did you mean `{'.'.join(known[near[0]])}`?" if near else ""
+
+
+def _paths(schema: Json, root: Schema, path: tuple[str, ...], hops: int = 0) -> list[tuple[str, ...]]:
+    """Of the names in a schema, the nearest first."""
+    if not isinstance(schema, dict) or hops > 4:
+        return []
+    same = [root.get("$defs", {}).get(str(schema.get("$ref")).removeprefix("#/$defs/")), schema.get("items")]
+    same += [each for key in ("allOf", "anyOf", "oneOf") for each in schema.get(key, ())]
+    own = schema.get("properties", {})
+    found = [(*path, name) for name in own] + [at for each in same for at in _paths(each, root, path, hops + 1)]
+    inner = own.items() if len(path) < 2 else ()
+    return found + [at for name, each in inner for at in _paths(each, root, (*path, name), hops + 1)]
 
 
 def fitted(tool: Signature, given: dict[str, Json]) -> dict[str, Json]:
@@ -105,9 +131,11 @@ def _holds_unknown(value: Json) -> bool:
     return bool(value == UNKNOWN)
 
 
-def _describe(error: ValidationError) -> str:
+def _describe(error: ValidationError, schema: Schema) -> str:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path).lstrip(".")
     message = error.message.replace('"\\u0000not known until the cell runs\\u0000"', "...")
     if len(message) > 240:
         message = f"{message[:80]} ... {message[-140:]}"
+    if error.kind.name == "additionalProperties":
+        message += "".join(meant(schema, name) for name in getattr(error.kind, "unexpected", ())[:2])
     return f"{place}: {message}" if place else message

@@ -15,6 +15,8 @@ from stepwell_store.tables import meters
 from stepwell_store.transaction import Tx
 
 DAY = 86_400
+LASTING = 400 * DAY
+"""For what no midnight ends."""
 
 _one = (meters.c.tenant_id == bindparam("tenant"), meters.c.name == bindparam("meter"))
 _lock = select(meters.c.state).where(*_one).with_for_update()

@@ -196,16 +196,8 @@ def requeue(tx: Tx, run: Row) -> None:
         raise Conflict(f"{run.id} was not started through a server. Resume it where it was: stepwell resume {run.id}")
     if run.status == "failed":
         tx.change(_requeue, run=run.id)
-        revive_below(tx, run)
     if run.status in ("failed", "queued"):
         wakes.now(tx, run.id)
-
-
-def revive_below(tx: Tx, run: Row) -> None:
-    """As a failed run is resumed, so are those below it that it failed with."""
-    for each in teams.below(tx, run.id) if run.root_id else ():
-        if each.resumable:
-            tx.change(_requeue, run=each.id)
 
 
 def earlier(tx: Tx, run: Row) -> list[str]:

@@ -1,15 +1,19 @@
 """Answers a wave of calls: from the journal where it can, and through the registry where it cannot."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import partial
 
 from stepwell_chassis.telemetry.scope import trace_here
-from stepwell_planner.history import CellLog, History
+from stepwell_planner.cell_logs import Cell, CellLog
+from stepwell_planner.holding import Holding
+from stepwell_planner.rejections import Rejections
 from stepwell_protocol.base import digest
 from stepwell_protocol.errors import StepwellError
-from stepwell_protocol.registry import CallRequest, CallResult, Registry
-from stepwell_protocol.runs import Lease, Version
-from stepwell_protocol.tools import Call
+from stepwell_protocol.events import CallDenied
+from stepwell_protocol.registry import ASK_USER, DOUBTFUL_ARGUMENTS, CallRequest, CallResult, Denied, Registry
+from stepwell_protocol.tools import Call, Raised, Signature
+from stepwell_store import journal
 
 SIDE_BY_SIDE = 16
 
@@ -39,31 +43,62 @@ def check(calls: Sequence[Call], log: CellLog, run_id: str, cell: int) -> None:
 
 
 class Calls:
-    def __init__(self, registry: Registry, version: Version, lease: Lease, history: History, made: int) -> None:
-        self._registry, self._version, self._lease, self._history = registry, version, lease, history
-        self._made = made
+    def __init__(self, run: Holding, registry: Registry) -> None:
+        self._run, self._registry = run, registry
         self._counted: set[tuple[int, int]] = set()
         self._slots = asyncio.Semaphore(SIDE_BY_SIDE)
+        self._rejections = None if run.resumed else Rejections([])
+        self._signatures: dict[str, Signature] = {}
+        self.doubt: Callable[[int, Call], Awaitable[str]] | None = None
+        """Has a look at each write first."""
 
-    async def answer(self, cell: int, calls: Sequence[Call], log: CellLog) -> list[CallResult]:
+    async def signatures(self, names: Collection[str], *, anew: bool = False) -> dict[str, Signature]:
+        """Of those that are tools now."""
+        if wanted := [name for name in names if anew or name not in self._signatures]:
+            found = await self._registry.signatures(self._run.version, wanted)
+            kept = {name: each for name, each in self._signatures.items() if name not in wanted}
+            self._signatures = kept | {each.name: each for each in found}
+        return {name: self._signatures[name] for name in names if name in self._signatures}
+
+    async def answer(self, cell: Cell, calls: Sequence[Call], log: CellLog) -> list[CallResult]:
         """A result for each call, in order. It returns, or raises, only once no call is in flight."""
-        check(calls, log, self._lease.run_id, cell)
-        self._counted.update((cell, call.number) for call in calls if call.number not in log.sent)
-        if self._made + len(self._counted) > (limit := self._version.config.limits.calls):
+        check(calls, log, cell.run_id, cell.number)
+        self._counted.update((cell.number, call.number) for call in calls if call.number not in log.sent)
+        if self._run.usage.calls + len(self._counted) > (limit := self._run.version.config.limits.calls):
             raise RunFailed(f"The run needs more than {limit} calls. Narrow the task, or raise limits.calls.")
-        if len(calls) == 1:
-            return [await self._answer(cell, calls[0], log)]
+        if self._rejections is None:
+            denied = await self._run.database.read(partial(journal.read, run_id=cell.run_id, kinds=("call.denied",)))
+            self._rejections = Rejections([each for each in denied if isinstance(each, CallDenied)])
+        tools, rejections = await self.signatures({call.tool for call in calls}), self._rejections
+        instead = {
+            call.number: rejections.instead(call, waits=cell.waits) or await self._doubt(cell, call, tools)
+            for call in calls
+            if call.number not in log.issued
+        }
+        making = [self._answer(cell, call, log, instead.get(call.number)) for call in calls]
+        made = [await making[0]] if len(calls) == 1 else await asyncio.gather(*making, return_exceptions=True)
         results: list[CallResult] = []
-        for result in await asyncio.gather(*(self._answer(cell, call, log) for call in calls), return_exceptions=True):
+        for call, result in zip(calls, made, strict=True):
             if isinstance(result, BaseException):
                 raise result
+            rejections.note(call, result, writes=call.tool not in tools or tools[call.tool].writes)
             results.append(result)
         return results
 
-    async def _answer(self, cell: int, call: Call, log: CellLog) -> CallResult:
+    async def _doubt(self, cell: Cell, call: Call, tools: dict[str, Signature]) -> Denied | None:
+        tool = tools.get(call.tool)
+        if not (self.doubt and tool and tool.writes) or tool.delegates or call.tool == ASK_USER:
+            return None
+        why = await self.doubt(cell.number, call)
+        reason = f"{DOUBTFUL_ARGUMENTS}{why}. If they are right, make the same call again"
+        return Denied(reason=reason, rule="check") if why else None
+
+    async def _answer(self, cell: Cell, call: Call, log: CellLog, instead: Denied | Raised | None) -> CallResult:
         if call.number in log.results:
             return log.results[call.number]
         async with self._slots:
-            repeat = self._history.is_repeat(call)
-            request = CallRequest(lease=self._lease, cell=cell, call=call, repeat=repeat, trace=trace_here())
-            return await self._registry.call(self._version, request)
+            place = {"lease": self._run.lease, "cell": cell.number, "call": call, "trace": trace_here()}
+            request = CallRequest.model_validate(
+                place | {"repeat": self._run.history.is_repeat(call), "instead": instead}
+            )
+            return await self._registry.call(self._run.version, request)

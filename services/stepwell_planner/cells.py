@@ -1,48 +1,88 @@
 """Runs a run's cells, each from wherever its journal ends."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 
 from stepwell_planner import images, replay
 from stepwell_planner.calls import Calls, ReplayMismatch
-from stepwell_planner.history import Cell, CellLog
+from stepwell_planner.cell_logs import Cell, CellLog
+from stepwell_planner.delegating import Delegations
 from stepwell_planner.holding import Holding
 from stepwell_planner.previews import Lookahead
+from stepwell_planner.shapes import shape_of
+from stepwell_protocol.base import Json, digest
 from stepwell_protocol.events import ClockRead
-from stepwell_protocol.registry import DESCRIBE_TOOL, FIND_TOOLS, Aborted, Denied, Parked, Registry
+from stepwell_protocol.registry import (
+    DESCRIBE_TOOL,
+    FIND_TOOLS,
+    Aborted,
+    CallResult,
+    Delegated,
+    Denied,
+    Parked,
+    Registry,
+)
 from stepwell_protocol.sandbox import Cell as RunningCell
 from stepwell_protocol.sandbox import CellRequest, Ended, Sandbox, SandboxLost, StaleState, Wave
-from stepwell_protocol.tools import Raised, Returned
+from stepwell_protocol.tools import Call, Raised, Returned
 from stepwell_store.snapshots import Snapshot
 
 LOSSES = 3
 """How often a cell's interpreter may die before the run gives up for now."""
+SAMPLES = 5
+"""Of one tool's results, to learn their shape from."""
 
 
 @dataclass
-class Finished:
-    ended: Ended
-    log: CellLog
-    """As it was when the cell was taken up, unless a person was asked."""
+class Seen:
+    """What a cell's calls have brought."""
+
     denials: list[str] = field(default_factory=list)
     found: list[str] = field(default_factory=list)
     """What `find_tools` returned."""
     described: list[str] = field(default_factory=list)
     pictures: list[images.Found] = field(default_factory=list)
+    asked: list[str] = field(default_factory=list)
+    """A digest of each call."""
+    raised: Raised | None = None
+    """The last error."""
+    shapes: dict[str, str] = field(default_factory=dict)
+
+    def add(self, call: Call, result: CallResult) -> None:
+        self.asked.append(digest([call.tool, call.args]))
+        if isinstance(result, Denied):
+            self.denials.append(f"{call.tool} was denied: {result.reason}")
+        elif isinstance(result, Raised):
+            self.raised = result
+        elif call.tool == FIND_TOOLS and isinstance(result, Returned):
+            self.found += result.value
+        elif call.tool == DESCRIBE_TOOL and isinstance(result, Returned):
+            self.described.append(result.value)
+
+
+@dataclass(kw_only=True)
+class Finished(Seen):
+    ended: Ended
+    log: CellLog
+    """As it was when the cell was taken up, unless a person was asked."""
 
 
 @dataclass
 class _Waiting:
     approvals: dict[int, str]
     """By the number of each parked call."""
+    delegated: list[tuple[Call, Delegated]]
     dump: Snapshot
     previewable: bool
 
 
 class Cells:
-    def __init__(self, run: Holding, registry: Registry, sandbox: Sandbox) -> None:
+    def __init__(
+        self, run: Holding, registry: Registry, sandbox: Sandbox, calls: Calls, delegations: Delegations
+    ) -> None:
         self._run, self._registry, self._sandbox = run, registry, sandbox
-        self._calls = Calls(registry, run.version, run.lease, run.history, run.usage.calls)
+        self._calls, self._delegations = calls, delegations
 
     async def run(self, cell: Cell, *, fresh: bool) -> Finished | Aborted | None:
         """None when the run has parked. A `fresh` cell has nothing in the journal but its start."""
@@ -65,13 +105,14 @@ class Cells:
             fresh = False
 
     async def _park(self, cell: Cell, log: CellLog, waiting: _Waiting) -> bool:
-        """False if somebody has decided in the meantime. The cell then goes on from its dump."""
+        """False if somebody has decided in the meantime, or other agents have answered. The cell then goes on."""
         run = self._run
         if waiting.previewable and run.version.config.asking.preview:
             lookahead = Lookahead(run, self._registry, cell, waiting.approvals)
             await lookahead.propose(self._sandbox, await self._from_start(cell, log))
         run.parked = waiting.dump
-        return await run.park([*waiting.approvals.values()], waiting.dump)
+        approvals = [*waiting.approvals.values(), *await self._delegations.wait(cell.number, waiting.delegated)]
+        return bool(approvals) and await run.park(approvals, waiting.dump)
 
     async def _from_start(self, cell: Cell, log: CellLog) -> CellRequest:
         run, limits = self._run, self._run.version.config.limits
@@ -93,45 +134,58 @@ class Cells:
         if log.issued:
             return request
         # It has made no call yet, so it is still to be checked against the tools' schemas.
-        known = {each.name: each for each in await self._registry.signatures(run.version, [*cell.tools])}
-        tools = [now if (now := known.get(was.name)) and now.params == was.params else was for was in request.tools]
+        known = await self._calls.signatures([each.name for each in cell.tools], anew=True)
+        tools = [
+            was.model_copy(update={"parameters": now.parameters})
+            if (now := known.get(was.name)) and now.params == was.params
+            else was
+            for was in cell.tools
+        ]
         return request.model_copy(update={"tools": tuple(tools)})
 
     async def _drive(self, cell: Cell, log: CellLog, running: RunningCell) -> Finished | Aborted | _Waiting:
-        last, denials, found, described = 0, [], [], []
+        last, seen, samples = 0, Seen(), defaultdict[str, list[Json]](list)
         # A cell that goes on from a dump does not ask for its earlier results again.
         pictures = {number: images.within(result) for number, result in log.results.items()}
         step = await running.start()
         while isinstance(step, Wave):
             if step.clock:
                 await self._run.append(ClockRead(cell=cell.number, readings=step.clock))
-            calls, last = step.calls, step.calls[-1].number
-            results = await self._calls.answer(cell.number, calls, log)
-            if aborted := next((each for each in results if isinstance(each, Aborted)), None):
-                return aborted
-            if waits := {c.number: r.approval_id for c, r in zip(calls, results, strict=True) if isinstance(r, Parked)}:
-                # After a denial, no call follows.
-                goes_on = all(
-                    each.previewable if isinstance(each, Parked) else each.kind != "denied" for each in results
-                )
-                return _Waiting(waits, Snapshot(cell.run_id, cell.number, True, await running.dump()), goes_on)
-            for call, result in zip(calls, results, strict=True):
+            last, pairs = (
+                step.calls[-1].number,
+                [*zip(step.calls, await self._calls.answer(cell, step.calls, log), strict=True)],
+            )
+            if halted := await _halted(cell, pairs, running):
+                return halted
+            tools = await self._calls.signatures({call.tool for call in step.calls})
+            for call, result in pairs:
                 pictures[call.number] = images.within(result)
-                if isinstance(result, Denied):
-                    denials.append(f"{call.tool} was denied: {result.reason}")
-                elif call.tool == FIND_TOOLS and isinstance(result, Returned):
-                    found += result.value
-                elif call.tool == DESCRIBE_TOOL and isinstance(result, Returned):
-                    described.append(result.value)
-            answers = [each for each in results if isinstance(each, Returned | Raised)]
-            step = await (running.stop() if denials else running.answer(answers))
+                seen.add(call, result)
+                shapeless = call.tool in tools and tools[call.tool].shapeless
+                if shapeless and isinstance(result, Returned) and len(samples[call.tool]) < SAMPLES:
+                    samples[call.tool].append(result.value)
+            answers = [each for _, each in pairs if isinstance(each, Returned | Raised)]
+            step = await (running.stop() if seen.denials else running.answer(answers))
         if last < max(log.issued, default=0):
             if step.outcome == "limit":
                 raise SandboxLost(f"Cell {cell.number} hit a limit while it was being replayed. {step.error}")
             raise ReplayMismatch(
                 cell.run_id, cell.number, f"it made {len(log.issued)} calls, and now ends after {last}"
             )
-        in_order = [each for number in sorted(pictures) for each in pictures[number]]
+        seen.pictures = [each for number in sorted(pictures) for each in pictures[number]]
+        seen.shapes = {tool: shape for tool, values in samples.items() if (shape := shape_of(values))}
         if log.asked:
             log = await self._run.database.read(partial(CellLog.load, cell=cell))
-        return Finished(step, log, denials, found, described, in_order)
+        return Finished(**vars(seen), ended=step, log=log)
+
+
+async def _halted(cell: Cell, pairs: list[tuple[Call, CallResult]], running: RunningCell) -> Aborted | _Waiting | None:
+    if aborted := next((each for _, each in pairs if isinstance(each, Aborted)), None):
+        return aborted
+    waits = {call.number: each.approval_id for call, each in pairs if isinstance(each, Parked)}
+    delegated = [(call, each) for call, each in pairs if isinstance(each, Delegated)]
+    if not (waits or delegated):
+        return None
+    # After a denial, no call follows. What follows a delegation depends on its answer.
+    goes_on = all(it.previewable if isinstance(it, Parked) else isinstance(it, Returned | Raised) for _, it in pairs)
+    return _Waiting(waits, delegated, Snapshot(cell.run_id, cell.number, True, await running.dump()), goes_on)

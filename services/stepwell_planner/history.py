@@ -1,101 +1,69 @@
-"""A thread as its journals tell it. The planner keeps no other state."""
+"""A thread as its journals tell it. Nothing else of the planner's outlasts a process."""
 
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from stepwell_planner import images, prompts
+from stepwell_planner.cell_logs import SUCCEEDED, Cell, CellLog
 from stepwell_protocol.base import Json, digest
 from stepwell_protocol.chat import ChatMessage, Echo
 from stepwell_protocol.events import (
     AnswerHeld,
-    ApprovalDecided,
-    ApprovalRequested,
-    CallEvent,
-    CallFinished,
-    CallSkipped,
+    AnswerOffered,
     CallStarted,
     CellEnded,
     CellStarted,
-    ClockRead,
+    ContextCompacted,
     Event,
-    GateEvent,
+    Failure,
     ModelReplied,
     ModelTold,
     PolicyMatched,
     RunBriefed,
     RunCreated,
     RunEnded,
+    ShapesLearned,
+    Subtask,
+    SubtaskEnded,
+    SubtaskStarted,
+    TaskPlanned,
 )
 from stepwell_protocol.images import Image
-from stepwell_protocol.sandbox import CellOutcome
-from stepwell_protocol.tools import Call, Raised, Returned
+from stepwell_protocol.sandbox import Variable
+from stepwell_protocol.tools import Call
 from stepwell_store import journal, runs
 from stepwell_store.transaction import Row, Tx
 
-SUCCEEDED = ("ok", "answered")
-
 # Not the calls, whose results can be large, and which only a replay needs.
-_KINDS = ("run.created", "run.briefed", "model.told", "model.replied", "cell.started", "cell.ended", "run.ended")
-_POLICY_KINDS = ("policy.matched", "answer.held")
+_KINDS = (
+    *("run.created", "run.briefed", "model.told", "model.replied", "cell.started", "cell.ended", "run.ended"),
+    *("policy.matched", "answer.offered", "answer.held", "context.compacted", "shapes.learned"),
+    *("task.planned", "subtask.started", "subtask.ended"),
+)
 
 
 @dataclass
-class Cell:
-    run_id: str
-    number: int
-    code: str
-    tools: dict[str, tuple[str, ...]]
-    aliases: dict[str, dict[str, str]]
-    seed: str
-    outcome: CellOutcome | None = None
+class Stretch:
+    """The work on a task, or on one sub-task of it."""
+
+    brief: str = ""
+    steps: list[tuple[str, CellEnded]] = field(default_factory=list)
+    """Each cell's code, and its end."""
+    turns: int = 0
+    """How many of the conversation's last turns have followed the brief."""
+    failures: list[Failure] = field(default_factory=list)
+    """The latest cells', if they have failed in a row."""
+    sent_back: list[str] = field(default_factory=list)
+    shapes: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
-class CellLog:
-    """What the journal holds of one cell's calls, by their numbers."""
-
-    clock: list[float] = field(default_factory=list)
-    issued: dict[int, tuple[str, str]] = field(default_factory=dict)
-    sent: dict[int, CallStarted] = field(default_factory=dict)
-    results: dict[int, Returned | Raised] = field(default_factory=dict)
-    edited: set[int] = field(default_factory=set)
-    skipped: list[CallSkipped] = field(default_factory=list)
-    asked: bool = False
-    lowest: int = 0
-    """Of the numbers of its previews' reads, which are no part of the cell."""
-
-    @classmethod
-    def load(cls, tx: Tx, cell: Cell) -> Self:
-        log = cls()
-        for event in journal.read_cell(tx, cell.run_id, cell.number):
-            if isinstance(event, CallEvent) and event.call < 0:
-                log.lowest = min(log.lowest, event.call)
-                continue
-            if isinstance(event, GateEvent):
-                log.issued[event.call] = (event.tool, event.issued)
-            match event:
-                case ClockRead():
-                    log.clock += event.readings
-                case CallStarted():
-                    log.sent[event.call] = event
-                case CallFinished():
-                    log.results[event.call] = event.outcome
-                case CallSkipped():
-                    log.results[event.call] = event.outcome
-                    log.skipped.append(event)
-                case ApprovalRequested():
-                    log.asked = True
-                case ApprovalDecided(args=dict()):
-                    log.edited.add(event.call)
-        return log
-
-    @property
-    def writes(self) -> list[CallStarted]:
-        """Those that took effect, or may have."""
-        sent = sorted(self.sent.items())
-        return [
-            call for number, call in sent if call.risk != "read" and not isinstance(self.results.get(number), Raised)
-        ]
+class Plan:
+    remaining: list[Subtask]
+    ended: list[tuple[Subtask, SubtaskEnded]] = field(default_factory=list)
+    current: SubtaskStarted | None = None
+    is_stale: bool = False
+    """A sub-task has ended since it was made."""
 
 
 class History:
@@ -103,98 +71,184 @@ class History:
 
     def __init__(self) -> None:
         self.system = ""
+        self.turns: list[ChatMessage] = []
         self.kept: list[Cell] = []
         """The thread's cells whose variables last, oldest first."""
+        self.variables: dict[str, Variable] = {}
+        """The one that was set last comes last."""
+        self.stubs: dict[str, None] = {}
+        self.earlier: list[tuple[str, Json]] = []
+        """The thread's tasks, and what came of each."""
+        self.model_context: int | None = None
+        self.measured: tuple[int, int] = 0, 0
+        """The tokens that a model has counted in a prompt, and how many of `turns` that had."""
+        self.loose_writes: list[CallStarted] = []
+        """Made by this run's cells that then failed, or before the model was sent on to more work."""
+        self._given: dict[str, Json] = {}
+        self._begin()
+
+    def _begin(self) -> None:
+        """All of this is about the thread's last run."""
         self.cells: list[Cell] = []
-        """This run's cells. All that follows is about this run too."""
         self.briefed = False
+        self.brief = ""
+        self.notes: list[str] = []
+        """A plan, and what a person has said of it."""
+        self.stretch = Stretch()
+        self.plan: Plan | None = None
         self.setbacks = 0
         self.unusable = 0
         """Replies in a row that were neither a cell nor an answer."""
-        self.loose_writes: list[CallStarted] = []
-        """Made by cells that then failed."""
+        self.found_context: int | None = None
+        self.offered: AnswerOffered | None = None
         self.held: AnswerHeld | None = None
         self.formatter: str | None = None
         """The id of the policy that the held answer is to fit."""
-        self._turns: list[ChatMessage] = []
+        self._concluded = 0
 
     @classmethod
     def load(cls, tx: Tx, run: Row) -> Self:
         history = cls()
         for run_id in [*runs.earlier(tx, run), run.id]:
-            events = journal.read(tx, run_id, _KINDS + _POLICY_KINDS)
+            events = journal.read(tx, run_id, _KINDS)
             for event in events:
                 history.apply(event)
             # Of a task that the model never saw, or has finished, there is nothing to tell it.
-            begun = history.briefed and not history.held
-            if begun and run_id != run.id and isinstance(last := events[-1], RunEnded) and last.status != "done":
-                log = CellLog.load(tx, history.open_cell) if history.open_cell else CellLog()
-                done = [write for write in log.writes if write.call in log.results]
-                doubted = [write for write in log.writes if write.call not in log.results]
-                history._say("user", prompts.unfinished(last, done, doubted))
+            if history.briefed and run_id != run.id and isinstance(last := events[-1], RunEnded):
+                history._close(tx, last)
         for cell in history.cells:
-            if cell.outcome and cell.outcome not in SUCCEEDED:
+            if cell.outcome and (cell.outcome not in SUCCEEDED or cell.number <= history._concluded):
                 history.loose_writes += CellLog.load(tx, cell).writes
         return history
 
     def apply(self, event: Event) -> None:
         match event:
             case RunCreated():
-                self.created, self.cells, self.briefed, self.setbacks, self.unusable = event, [], False, 0, 0
-                self.held = self.formatter = None
+                self._begin()
+                self.created = event
+            case RunBriefed():
+                self.system, self.briefed, self.brief = event.system or self.system, True, event.message
+                self._give(self.created.variables)
+                self._open(event.message)
+            case ModelTold():
+                self._told(event)
+            case ModelReplied(purpose=None):
+                self._replied(event)
+            case CellStarted():
+                self.cells.append(Cell.of(event, self.created.seed, dict(self._given)))
+            case CellEnded():
+                self._cell_ended(event)
+            case ShapesLearned():
+                self.stretch.shapes |= event.shapes
+            case ContextCompacted():
+                first = ChatMessage(role="user", content=event.message, images=self.created.images)
+                self.turns = [first, *self.turns[len(self.turns) - event.kept :]]
+                self.stretch.turns, self.measured, self.found_context = event.kept, (0, 0), event.context_tokens
+            case TaskPlanned() | SubtaskStarted() | SubtaskEnded():
+                self._planned(event)
+            case AnswerOffered():
+                self.offered = event
             case AnswerHeld():
-                self.held = event
+                self.held, self.offered = event, None
             case PolicyMatched(effect="format"):
                 self.formatter = event.policy_id
-            case RunBriefed():
-                self.system, self.briefed = event.system or self.system, True
-                self._say("user", event.message, self.created.images)
-            case ModelTold():
-                self._say("user", event.message)
-            case ModelReplied(purpose=None):
-                self._say("assistant", event.text or "(no reply)", echo=event.echo)
-                self.unusable = self.unusable + 1 if event.feedback else 0
-                if event.feedback:
-                    self._say("user", event.feedback)
-                    self.setbacks += 1
-            case CellStarted():
-                seed = f"{self.created.seed}:{event.cell}"
-                self.cells.append(Cell(event.run_id, event.cell, event.code, event.tools, event.aliases, seed))
-            case CellEnded():
-                self.cells[-1].outcome = event.outcome
-                self.kept += self.cells[-1:] * event.kept
-                self.setbacks = 0 if event.outcome in SUCCEEDED and not self.repeats_itself else self.setbacks + 1
-                self._say("user", event.feedback, event.images)
             case RunEnded():
                 self.unusable = 0
 
     @property
     def messages(self) -> list[ChatMessage]:
-        return [ChatMessage(role="system", content=self.system), *images.newest(self._turns, self.created.images)]
+        return [ChatMessage(role="system", content=self.system), *images.newest(self.turns, self.created.images)]
 
     @property
     def open_cell(self) -> Cell | None:
         return self.cells[-1] if self.cells and self.cells[-1].outcome is None else None
 
     @property
-    def repeats_itself(self) -> bool:
-        return any(cell.code == self.cells[-1].code for cell in self.cells[:-1])
+    def subtask(self) -> SubtaskStarted | None:
+        """The one in hand."""
+        return self.plan.current if self.plan and self.plan.current and self.plan.current.subtask else None
 
     def is_repeat(self, call: Call) -> bool:
-        """Whether a cell that then failed has already made this write."""
+        """Whether it is among the loose writes."""
         same_tool = [write for write in self.loose_writes if write.tool == call.tool]
         issued = digest(call.args) if same_tool else ""
         return any(write.issued == issued or _given(write.args) == _given(call.args) for write in same_tool)
 
+    def _close(self, tx: Tx, ending: RunEnded) -> None:
+        outcome = self.held.answer if self.held else ending.answer
+        if ending.status != "done" and not self.held:
+            log = CellLog.load(tx, self.open_cell) if self.open_cell else CellLog()
+            done = [write for write in log.writes if write.call in log.results]
+            doubted = [write for write in log.writes if write.call not in log.results]
+            self._say("user", outcome := prompts.unfinished(ending, done, doubted))
+        self.earlier.append((self.created.task, outcome))
+
+    def _open(self, brief: str) -> None:
+        self._say("user", brief, self.created.images)
+        self.stretch, self.setbacks = Stretch(brief), 0
+
+    def _give(self, variables: dict[str, Json]) -> None:
+        self._given |= variables
+        self._set([prompts.variable(name, value) for name, value in variables.items()])
+
+    def _set(self, variables: list[Variable]) -> None:
+        for each in variables:
+            self.variables.pop(each.name, None)
+            self.variables[each.name] = each
+
+    def _told(self, event: ModelTold) -> None:
+        if event.sends_back:
+            self.stretch.sent_back.append(event.sends_back)
+            self.offered, self._concluded, self.setbacks = None, len(self.cells), self.setbacks + 1
+        else:
+            self.notes = [*(turn.content for turn in self.turns[-1:] if turn.role == "assistant"), event.message]
+        self._say("user", event.message)
+
+    def _replied(self, event: ModelReplied) -> None:
+        self.measured = event.prompt_tokens, len(self.turns)
+        self.model_context = event.context_tokens
+        self._say("assistant", event.text or "(no reply)", echo=event.echo)
+        self.unusable = self.unusable + 1 if event.feedback else 0
+        if event.feedback:
+            self._say("user", event.feedback)
+            self.setbacks += 1
+
+    def _cell_ended(self, event: CellEnded) -> None:
+        cell, stretch = self.cells[-1], self.stretch
+        cell.outcome = event.outcome
+        if event.kept:
+            self.kept.append(cell)
+            self._given = {}
+        self._set([*event.variables])
+        self.stubs |= dict.fromkeys(event.stubs)
+        stretch.steps.append((cell.code, event))
+        stretch.failures = [*stretch.failures, event.failure] if event.failure else []
+        self.setbacks = 0 if event.outcome in SUCCEEDED and not event.failure else self.setbacks + 1
+        self._say("user", event.feedback, event.images)
+
+    def _planned(self, event: TaskPlanned | SubtaskStarted | SubtaskEnded) -> None:
+        plan = self.plan = self.plan or Plan([])
+        if isinstance(event, TaskPlanned):
+            plan.remaining, plan.is_stale = [*event.subtasks], False
+        elif isinstance(event, SubtaskStarted):
+            plan.current, plan.remaining, self.turns, self.measured = event, plan.remaining[1:], [], (0, 0)
+            self._open(event.message)
+        elif plan.current and plan.current.subtask:
+            plan.ended.append((plan.current.subtask, event))
+            plan.current, plan.is_stale, self._concluded = None, True, len(self.cells)
+            self._give({} if event.failed else {prompts.result_name(event.number): event.result})
+
     def _say(
         self, role: Literal["user", "assistant"], content: str, shown: tuple[Image, ...] = (), echo: Echo | None = None
     ) -> None:
-        last = self._turns[-1] if self._turns else None
+        last = self.turns[-1] if self.turns else None
         # Some chat templates insist that the two sides take turns.
         if last and last.role == role:
-            content, shown = f"{self._turns.pop().content}\n\n{content}", last.images + shown
+            content, shown = f"{self.turns.pop().content}\n\n{content}", last.images + shown
+        else:
+            self.stretch.turns += 1
         answers = role == "user" and last and last.echo and last.echo.calls
-        self._turns.append(ChatMessage(role="tool" if answers else role, content=content, images=shown, echo=echo))
+        self.turns.append(ChatMessage(role="tool" if answers else role, content=content, images=shown, echo=echo))
 
 
 def _given(args: dict[str, Json]) -> dict[str, Json]:

@@ -1,16 +1,17 @@
 """A run while this process holds its lease. Every write of the planner's goes through here."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from stepwell_chassis.points import reached
 from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.scope import trace_of
 from stepwell_planner.history import History
 from stepwell_protocol.errors import Stopped
-from stepwell_protocol.events import AnswerHeld, Event, RunEnded, RunWaiting
+from stepwell_protocol.events import AnswerHeld, CallStarted, Event, RunEnded, RunWaiting
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Lease, Version
-from stepwell_store import approvals, notices, runs, snapshots, stops, wakes
+from stepwell_store import approvals, journal, notices, runs, snapshots, stops, wakes
 from stepwell_store.database import Database
 from stepwell_store.journal import Journal
 from stepwell_store.snapshots import Snapshot
@@ -47,6 +48,24 @@ class Holding:
         self.snapshot = next((each for each in saved if not each.parked), None)
         self.parked = next((each for each in saved if each.parked), None)
 
+    @property
+    def is_over(self) -> bool:
+        """It has ended, parked, or has only its answer's formatting left."""
+        return bool(self.left_as or self.history.held)
+
+    @property
+    def context_tokens(self) -> int:
+        known = (self.version.config.limits.context_tokens, self.history.model_context, self.history.found_context)
+        return min(filter(None, known))
+
+    async def writes(self) -> list[CallStarted]:
+        return await self.database.read(partial(journal.writes, run_id=self.lease.run_id))
+
+    async def loosen_writes(self) -> list[CallStarted]:
+        """For when the model is sent on to more work, and may make them again."""
+        self.history.loose_writes = await self.writes()
+        return self.history.loose_writes
+
     async def append(
         self,
         *events: Event,
@@ -59,17 +78,17 @@ class Holding:
             events, ending = (*events, AnswerHeld(answer=ending.answer)), None
 
         def write(tx: Tx) -> tuple[list[Event], bool]:
-            journal = Journal.under(tx, self.lease)
-            stamped = journal.append(*events, *([also(journal)] if also else []))
+            locked = Journal.under(tx, self.lease)
+            stamped = locked.append(*events, *([also(locked)] if also else []))
             self._measure_wait(tx)
             if snapshot:
                 snapshots.save(tx, *self._thread, snapshot)
             if ending:
-                cancelled = journal.run["cancelling"] and ending.status != "cancelled"
-                runs.end(journal, RunEnded(status="cancelled") if cancelled else ending)
+                cancelled = locked.run["cancelling"] and ending.status != "cancelled"
+                runs.end(locked, RunEnded(status="cancelled") if cancelled else ending)
             else:
                 self._stop = self._find_stop(tx)
-            return stamped, journal.run["cancelling"] and not ending
+            return stamped, locked.run["cancelling"] and not ending
 
         stamped, cancelling = await self.database.transact(write)
         self.left_as, self.has_moved = ending, True
@@ -84,12 +103,12 @@ class Holding:
         """Give the run up until a person decides. False, and nothing is written, if there is news already."""
 
         def write(tx: Tx) -> bool:
-            journal = Journal.under(tx, self.lease)
-            if journal.run["cancelling"] or not approvals.all_pending(tx, approval_ids):
+            locked = Journal.under(tx, self.lease)
+            if locked.run["cancelling"] or not approvals.all_pending(tx, approval_ids):
                 return False
             if snapshot:
                 snapshots.save(tx, *self._thread, snapshot)
-            journal.append(RunWaiting(approval_ids=tuple(approval_ids)))
+            locked.append(RunWaiting(approval_ids=tuple(approval_ids)))
             notices.announce(tx, self.lease.run_id)
             wakes.at_deadline(tx, self.lease.run_id)
             self._measure_wait(tx)
@@ -112,8 +131,15 @@ class Holding:
         return had
 
     def _find_stop(self, tx: Tx) -> Row | None:
-        return stops.of_agent(stops.of_tenant(tx, self.version.tenant), self.version.config.name)
+        return stops.of_agent(stops.of_tenant(tx, self.version.tenant), self.version.names)
 
     def _measure_wait(self, tx: Tx) -> None:
         if self.queued_at and not self.has_moved:
             tx.measure(metrics.QUEUE_WAIT, self.claimed_at - self.queued_at)
+
+
+def waits_for(tx: Tx, run_id: str) -> Sequence[str]:
+    """The approvals of a run that has parked."""
+    waiting = journal.read(tx, run_id, ("run.waiting",))[-1]
+    assert isinstance(waiting, RunWaiting)
+    return waiting.approval_ids

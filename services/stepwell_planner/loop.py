@@ -1,75 +1,88 @@
 """The main loop: ask the model, run its cell, tell it what happened."""
 
 import re
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from stepwell_chassis.points import reached
 from stepwell_chassis.telemetry.scope import span, trace_here
-from stepwell_planner import images, plans, prompts, replies
-from stepwell_planner.calls import RunFailed
+from stepwell_planner import failures, parts, plans, prompts, replies, routing
+from stepwell_planner.answers import Answers, Fate, OwnCheck
+from stepwell_planner.calls import Calls, RunFailed
+from stepwell_planner.cell_logs import SUCCEEDED, Cell
 from stepwell_planner.cells import Cells, Finished
-from stepwell_planner.history import SUCCEEDED, Cell, CellLog
+from stepwell_planner.delegating import Delegations
+from stepwell_planner.feedback import Feedback
 from stepwell_planner.holding import Holding
+from stepwell_planner.subtasks import MOST_CELLS, Subtasks
+from stepwell_planner.turns import Turns
+from stepwell_planner.write_checks import WriteChecks
 from stepwell_protocol.base import plain, storable
-from stepwell_protocol.chat import Models, Prompt
-from stepwell_protocol.errors import ModelUnavailable
-from stepwell_protocol.events import (
-    CallStarted,
-    CellEnded,
-    CellStarted,
-    ClockRead,
-    Event,
-    ModelReplied,
-    RunBriefed,
-    RunEnded,
-)
-from stepwell_protocol.models import Role
+from stepwell_protocol.chat import Models
+from stepwell_protocol.events import CellStarted, Event, ModelTold, RunBriefed, RunEnded, SubtaskEnded
 from stepwell_protocol.platform import Tenant
-from stepwell_protocol.registry import Aborted, CallRequest, Denied, Parked, Registry
+from stepwell_protocol.registry import Aborted, CallRequest, Delegated, Denied, Parked, Registry
 from stepwell_protocol.sandbox import Sandbox
 from stepwell_protocol.tools import Call, Raised, Returned
+from stepwell_store import shapes
 from stepwell_store.snapshots import Snapshot
 
-UNUSABLE_REPLIES = 3
+if TYPE_CHECKING:
+    from stepwell_planner.policies import Policies
 
 
 class Loop:
-    def __init__(self, run: Holding, registry: Registry, sandbox: Sandbox) -> None:
+    def __init__(
+        self,
+        run: Holding,
+        registry: Registry,
+        sandbox: Sandbox,
+        advance: Callable[[str], Awaitable[None]],
+        own_check: OwnCheck | None,
+    ) -> None:
+        """`advance` carries on a run below this one."""
         self._run, self._history, self._registry = run, run.history, registry
         self._version, self._config = run.version, run.version.config
-        self._cells = Cells(run, registry, sandbox)
-        self._told_at = time.time()
+        self._calls, self._delegations = Calls(run, registry), Delegations(run, registry, advance)
+        self._cells = Cells(run, registry, sandbox, self._calls, self._delegations)
+        self._feedback, self._answers = Feedback(run, registry), Answers(run, own_check)
+        self._has_model = run.history.created.program is None and self._config.routing == "model"
+        self._policies: Policies | None = None
 
     async def task(self, model: Models, on_text: Callable[[str, bool], None], tenant: Tenant) -> None:
-        if not any(each.enabled and each.type != "tool_approval" for each in self._config.policies):
-            return await self._task(model, on_text, tenant)
-        from stepwell_planner.policies import Policies
+        if any(each.enabled and each.type != "tool_approval" for each in self._config.policies):
+            from stepwell_planner.policies import Policies
 
-        policies = Policies(self._run, self._registry, model)
+            self._policies = Policies(self._run, self._registry, model)
         if not self._history.briefed:
-            if (admission := await policies.admit()) is None:
-                return None
-            await self._brief(admission.events, admission.standing, admission.notes)
-        if self._history.held is None:
-            await self._task(model, (lambda text, replaces: None) if self._run.holds_answer else on_text, tenant)
-        return await policies.finish()
+            if self._policies is None:
+                await self._brief()
+            elif admission := await self._policies.admit():
+                await self._brief(admission.events, admission.standing, admission.notes)
+        if not self._run.is_over:
+            await (self._work(model, Turns(self._run, model, on_text), tenant) if self._has_model else self._route())
+        if self._policies:
+            await self._policies.finish()
 
-    async def _task(self, model: Models, on_text: Callable[[str, bool], None], tenant: Tenant) -> None:
-        if not self._history.briefed:
-            await self._brief()
-        if self._config.asking.plan and not self._history.cells:
+    async def _work(self, model: Models, turns: Turns, tenant: Tenant) -> None:
+        history, does = self._history, self._config.does
+        if self._config.asking.plan and not history.cells:
             deciders = self._config.deciders(tenant.own_runs)
-            if not await plans.is_approved(self._run, deciders, partial(self._plan, model, on_text)):
+            if not await plans.is_approved(self._run, deciders, turns.plan):
                 return
-        going = self._history.open_cell is None or await self._run_cell(fresh=False)
-        while going:
-            await self._ask(model, on_text)
-            if self._history.open_cell:
-                going = await self._run_cell(fresh=True)
-            else:
-                going = self._history.unusable > 0
+        if does.check_writes:
+            self._calls.doubt = WriteChecks(self._run, model).doubt
+        subtasks = Subtasks(self._run, self._registry, model, self._policies.admit_subtask if self._policies else None)
+        while not self._run.is_over:
+            if history.open_cell:
+                await self._run_cell(fresh=False)
+            elif history.offered:
+                await self._answers.check(model, history.offered)
+            elif does.decompose and subtasks.has_a_step:
+                await subtasks.step()
+            elif not await self._gives_up():
+                await self._ask(turns)
 
     async def program(self, code: str) -> None:
         """A saved program is a run's one cell."""
@@ -78,8 +91,9 @@ class Loop:
         await self._run_cell(fresh=fresh)
 
     async def one_call(self, call: Call) -> None:
-        ending, request = None, CallRequest(lease=self._run.lease, cell=0, call=call, trace=trace_here())
-        while ending is None:
+        request = CallRequest(lease=self._run.lease, cell=0, call=call, trace=trace_here())
+        while not self._run.is_over:
+            ending, approvals = None, []
             match await self._registry.call(self._version, request):
                 case Returned(value=value):
                     ending = RunEnded(status="done", answer=value)
@@ -90,96 +104,93 @@ class Loop:
                 case Aborted(reason=reason):
                     ending = RunEnded(status="cancelled", error=reason)
                 case Parked(approval_id=approval_id):
-                    if await self._run.park([approval_id]):
-                        return
-        await self._run.append(ending=ending)
+                    approvals = [approval_id]
+                case Delegated() as delegated:
+                    approvals = await self._delegations.wait(0, [(call, delegated)])
+            if ending:
+                await self._run.append(ending=ending)
+            elif approvals:
+                await self._run.park(approvals)
+
+    async def _route(self) -> None:
+        history, turn = self._history, 0
+        if self._config.routing == "round_robin" and not history.cells:
+            turn = await self._run.database.transact(partial(routing.next_turn, version=self._version))
+        await self.program(routing.program(self._version, history.created, prompts.earlier(history.earlier), turn))
 
     async def _brief(self, matched: Sequence[Event] = (), standing: str = "", notes: str = "") -> None:
-        task = self._history.created.task
-        briefing = await self._registry.brief(self._version, task)
-        system = prompts.system(self._config.instructions, briefing, standing)
-        changed = None if system == self._history.system else system
-        message = prompts.task(task, briefing, notes, plan_first=self._config.asking.plan)
-        await self._run.append(*matched, RunBriefed(system=changed, message=message))
+        created, config, does = self._history.created, self._config, self._config.does
+        briefing = await self._registry.brief(self._version, created.task)
+        system = prompts.system(config, briefing, standing)
+        recalled = partial(shapes.recalled, run_id=created.run_id, tools=briefing.shapeless)
+        plans_itself = does.plan and not (does.decompose or config.asking.plan) and parts.has_several(created.task)
+        notes = prompts.paragraphs(
+            prompts.returned(await self._run.database.read(recalled)) if briefing.shapeless else "",
+            notes,
+            prompts.given(created.variables),
+            "" if does.decompose else prompts.typed(created.output),
+            *([prompts.PLAN_IN_CODE, config.told("api_planner")] if plans_itself else []),
+        )
+        message = prompts.task(created.task, briefing, notes, config)
+        await self._run.append(
+            *matched, RunBriefed(system=None if system == self._history.system else system, message=message)
+        )
 
-    async def _plan(self, model: Models, on_text: Callable[[str, bool], None]) -> ModelReplied:
-        return (await self._reply(model, self._prompt().model_copy(update={"opening": ""}), on_text))[0]
+    async def _gives_up(self) -> bool:
+        stretch, subtask = self._history.stretch, self._history.subtask
+        if failures.remedy(stretch.failures) == "stop":
+            why = failures.given_up(stretch.failures, stretch.steps[-1][1].error)
+        elif subtask and len(stretch.steps) >= max(MOST_CELLS, self._config.limits.cells // 3):
+            why = f"It had no result after {len(stretch.steps)} cells."
+        else:
+            return False
+        if subtask is None:
+            raise RunFailed(f"{why} Reword the task, or try another model.")
+        await self._run.loosen_writes()
+        await self._run.append(SubtaskEnded(number=subtask.number, failed=True, error=why))
+        return True
 
-    async def _reply(
-        self, model: Models, prompt: Prompt, on_text: Callable[[str, bool], None]
-    ) -> tuple[ModelReplied, replies.Reading]:
-        if self._history.unusable >= UNUSABLE_REPLIES:
-            raise ModelUnavailable(
-                f"The model gave {UNUSABLE_REPLIES} empty, cut-off, malformed or repeated replies in a row. "
-                "Check its token limit, or try another model."
-            )
-        reply = await model.reply(prompt, on_text)
-        reading = replies.read(reply.model_copy(update={"text": storable(reply.text)}))
-        if reading.code and (writes := await self._just_written(reading.code)):
-            reading = replies.Reading(reading.text, feedback=prompts.repeated(writes))
-        about = reply.model_dump(include=ModelReplied.model_fields.keys() - {"text"})
-        streamed = not self._run.holds_answer
-        return ModelReplied(text=reading.text, feedback=reading.feedback, streamed=streamed, **about), reading
-
-    async def _ask(self, model: Models, on_text: Callable[[str, bool], None]) -> None:
+    async def _ask(self, turns: Turns) -> None:
         """Journal the model's next reply, together with the cell that it starts or the answer that it gives."""
-        replied, reading = await self._reply(model, self._prompt(), on_text)
+        (replied, reading), stretch = await turns.next(), self._history.stretch
         if reading.feedback:
             await self._run.append(replied)
         elif reading.code is None:
-            await self._run.append(replied, ending=RunEnded(status="done", answer=reading.text))
+            is_plan = not stretch.turns and prompts.PLAN_IN_CODE in stretch.brief and replies.is_plan(reading.text)
+            fate = Fate(ModelTold(message=prompts.CARRY_OUT)) if is_plan else await self._answers.fate(reading.text)
+            await self._run.append(replied, *fate.events, ending=fate.ending)
         elif len(self._history.cells) < (limit := self._config.limits.cells):
             await self._run.append(replied, await self._start(reading.code))
+            await self._run_cell(fresh=True)
         else:
             await self._run.append(replied)
             raise RunFailed(f"The model had no answer after {limit} cells. Reword the task, or raise limits.cells.")
 
-    def _prompt(self) -> Prompt:
-        messages, setbacks = self._history.messages, self._history.setbacks
-        role: Role = "reflection" if setbacks else "main"
-        return Prompt(
-            messages=messages,
-            role="vision" if any(message.images for message in messages) else role,
-            needs_vision=bool(self._history.created.images),
-            opening=replies.OPENING,
-            setbacks=setbacks,
-        )
-
-    async def _just_written(self, code: str) -> list[CallStarted]:
-        """The run's latest writes, if this very code made them and succeeded: a model that is stuck would pay twice."""
-        if any(cell.code == code for cell in self._history.cells):
-            for cell in reversed(self._history.cells):
-                if writes := (await self._run.database.read(partial(CellLog.load, cell=cell))).writes:
-                    return writes if cell.code == code and cell.outcome in SUCCEEDED else []
-        return []
-
     async def _start(self, code: str) -> CellStarted:
         named = await self._registry.signatures(self._version, [*dict.fromkeys(re.findall(r"[^\W\d]\w*", code))])
-        tools, aliases = {it.name: it.params for it in named}, {it.name: it.aliases for it in named if it.aliases}
-        return CellStarted(cell=len(self._history.cells) + 1, code=code, tools=tools, aliases=aliases)
+        return CellStarted(
+            cell=len(self._history.cells) + 1,
+            code=code,
+            tools={each.name: each.params for each in named},
+            aliases={each.name: each.aliases for each in named if each.aliases},
+            # A person's program gets what it asks for.
+            paging={each.name: each.paging for each in named if each.paging and self._has_model},
+            delegating=tuple(each.name for each in named if each.delegates),
+        )
 
-    async def _run_cell(self, *, fresh: bool) -> bool:
-        """Take the open cell to its end, and journal that. False once the run has ended or parked."""
+    async def _run_cell(self, *, fresh: bool) -> None:
+        """Take the open cell to its end, and journal that, unless the run parks first."""
         cell = self._history.cells[-1]
         reached("cell.started")
         finished = await self._traced(cell, fresh)
         if isinstance(finished, Aborted):
             await self._run.append(ending=RunEnded(status="cancelled", error=finished.reason))
-        if not isinstance(finished, Finished):
-            return False
-        ended, ending = finished.ended, self._ending(finished)
-        events: list[Event] = [ClockRead(cell=cell.number, readings=ended.clock)] if ended.clock else []
-        shown, note = images.chosen([] if ending else finished.pictures)
-        said = plain(
-            {"output": ended.output, "error": ended.error, "feedback": await self._feedback(cell, finished) + note}
-        )
-        events.append(
-            CellEnded(cell=cell.number, outcome=ended.outcome, kept=ended.state is not None, images=shown, **said)
-        )
-        snapshot = None if ended.state is None else Snapshot(cell.run_id, cell.number, False, ended.state)
-        await self._run.append(*events, snapshot=snapshot, ending=ending)
-        reached("cell.ended")
-        return ending is None
+        elif finished:
+            fate, state = await self._fate(finished), finished.ended.state
+            events = await self._feedback.events(cell, finished, is_last=fate.ending is not None)
+            snapshot = None if state is None else Snapshot(cell.run_id, cell.number, False, state)
+            await self._run.append(*events, *fate.events, snapshot=snapshot, ending=fate.ending)
+            reached("cell.ended")
 
     async def _traced(self, cell: Cell, fresh: bool) -> Finished | Aborted | None:
         with span("step", "cell", {"stepwell.cell": cell.number}) as traced:
@@ -194,34 +205,14 @@ class Loop:
                 traced.set({"stepwell.outcome": "aborted" if finished else "waiting"})
             return finished
 
-    def _ending(self, finished: Finished) -> RunEnded | None:
-        ended, has_model = finished.ended, self._history.created.program is None
+    async def _fate(self, finished: Finished) -> Fate:
+        ended = finished.ended
         # An answer that was written before a person left calls out would claim them as made.
-        if ended.outcome == "answered" and not (has_model and finished.log.skipped):
-            return RunEnded(status="done", answer=plain(ended.answer))
-        if has_model:
-            return None
+        if ended.outcome == "answered" and not (self._has_model and finished.log.skipped):
+            return await self._answers.fate(plain(ended.answer), ended.listings, has_model=self._has_model)
+        if self._has_model:
+            return Fate()
         if ended.outcome == "ok":
-            return RunEnded(status="done", answer=storable(ended.output))
-        return RunEnded(status="failed", error=storable("; ".join(finished.denials) or ended.error or ended.outcome))
-
-    async def _feedback(self, cell: Cell, finished: Finished) -> str:
-        since, self._told_at = self._told_at, time.time()
-        ended, log, failed = finished.ended, finished.log, finished.ended.outcome not in SUCCEEDED
-        if failed and not log.asked:
-            log = await self._run.database.read(partial(CellLog.load, cell=cell))
-        writes = log.writes if failed else []
-        self._history.loose_writes += writes
-        stuck = ended.outcome in ("error", "limit") or (ended.outcome != "answered" and self._history.repeats_itself)
-        near = await self._registry.suggest(self._version, ended.unknown) if ended.unknown else []
-        return prompts.feedback(
-            ended,
-            denials=finished.denials,
-            writes=writes,
-            skipped=log.skipped,
-            edits=[log.sent[number] for number in sorted(log.edited & log.sent.keys())],
-            stubs=list(dict.fromkeys(finished.found + near)),
-            described=finished.described,
-            arrivals=await self._registry.arrivals(self._version, since),
-            reflect=stuck and self._config.mode == "balanced",
-        )
+            return Fate(ending=RunEnded(status="done", answer=storable(ended.output)))
+        error = storable("; ".join(finished.denials) or ended.error or ended.outcome)
+        return Fate(ending=RunEnded(status="failed", error=error))

@@ -1,18 +1,19 @@
 """Applies an agent's policies to a run: to its task before the model acts, and to its answer before anybody gets it."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stepwell_planner import guidance
 from stepwell_planner.consulting import Consulting
+from stepwell_planner.fitting import fitting
 from stepwell_planner.holding import Holding
-from stepwell_protocol.base import Json, plain, storable
+from stepwell_planner.prompts import as_text
+from stepwell_protocol.base import Json, json_of, plain, storable
 from stepwell_protocol.chat import Models
 from stepwell_protocol.events import PolicyMatched, RunCreated, RunEnded
 from stepwell_protocol.matches import Match, Situation, State, winners
-from stepwell_protocol.policies import IntentGuard, OutputFormatter, ToolApproval, Triggered, json_of
+from stepwell_protocol.policies import IntentGuard, OutputFormatter, ToolApproval, Triggered
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.triggers import is_unconditional
 from stepwell_store import journal, runs
@@ -49,16 +50,26 @@ class Policies:
         likely = [each for each in found if each.effect == "format" and not each.unclear]
         matches = await self._settled([each for each in found if each.effect != "format"], situation)
         events = [*map(self._event, matches)]
-        if matches and matches[0].effect == "block":
-            guard = self._own[matches[0].id]
-            assert isinstance(guard, IntentGuard)
-            await self._run.append(*events, ending=RunEnded(status="done", answer=_refusal(guard, situation.state)))
+        if await self._blocks(matches, situation):
             return None
         told = [(self._own[each.id], each.tools) for each in [*matches, *likely] if each.effect != "log"]
         standing = [each for each in told if each[0].type == "tool_guide" and is_unconditional(each[0].triggers)]
         return Admission(
             events, guidance.told(standing), guidance.told([each for each in told if each not in standing])
         )
+
+    async def admit_subtask(self, task: str) -> str | None:
+        """The notes of the policies that target sub-tasks. None if a guard has ended the run."""
+        own = {key for key, it in self._own.items() if any(getattr(t, "target", "") == "sub_task" for t in it.triggers)}
+        if not own:
+            return ""
+        situation = (await self._situation()).model_copy(update={"sub_task": task})
+        found = await self._registry.match(self._run.version, situation)
+        matches = await self._settled([it for it in found if it.id in own and it.effect != "format"], situation)
+        if await self._blocks(matches, situation):
+            return None
+        await self._run.append(*map(self._event, matches))
+        return guidance.told([(self._own[each.id], each.tools) for each in matches if each.effect != "log"])
 
     async def finish(self) -> None:
         """End a run whose answer is held, with that as its formatter wants it."""
@@ -67,15 +78,29 @@ class Policies:
             return
         answer = history.held.answer
         if history.formatter is None:
-            situation = await self._situation(_as_text(answer))
+            situation = await self._situation(as_text(answer))
             if matches := await self._settled(await self._registry.match(self._run.version, situation), situation):
                 await self._run.append(self._event(matches[0]))
         if history.formatter is not None:
             formatter = self._own[history.formatter]
             assert isinstance(formatter, OutputFormatter)
             answer = await self._model.formatted(formatter, answer)
-        self._run.holds_answer = False
-        await self._run.append(ending=RunEnded(status="done", answer=plain(answer)))
+        await self._end(plain(answer))
+
+    async def _blocks(self, matches: list[Match], situation: Situation) -> bool:
+        guard = self._own[matches[0].id] if matches and matches[0].effect == "block" else None
+        if isinstance(guard, IntentGuard):
+            await self._end(_refusal(guard, situation.state), *map(self._event, matches))
+        return guard is not None
+
+    async def _end(self, answer: Json, *events: PolicyMatched) -> None:
+        """A run that is done has an answer of the type that was asked for."""
+        self._run.holds_answer, output = False, self._run.history.created.output
+        try:
+            ending = RunEnded(status="done", answer=answer if output is None else fitting(output, answer))
+        except ValueError:
+            ending = RunEnded(status="failed", error=f"A policy has answered instead: {as_text(answer)}")
+        await self._run.append(*events, ending=ending)
 
     async def _settled(self, matches: list[Match], situation: Situation) -> list[Match]:
         return winners(await self._model.judged(matches, situation))
@@ -106,11 +131,7 @@ def _said(tx: Tx, run_id: str) -> list[str]:
     if not any(each.kind == "run.briefed" for each in events):
         return []
     tasks = [each.task for each in events if isinstance(each, RunCreated)]
-    return tasks + [_as_text(each.answer) for each in events if isinstance(each, RunEnded) and each.status == "done"]
-
-
-def _as_text(answer: Json) -> str:
-    return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+    return tasks + [as_text(each.answer) for each in events if isinstance(each, RunEnded) and each.status == "done"]
 
 
 def _refusal(guard: IntentGuard, state: State) -> Json:

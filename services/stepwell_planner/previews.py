@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from stepwell_chassis.telemetry.scope import span, trace_here
 from stepwell_planner.calls import SIDE_BY_SIDE, check
-from stepwell_planner.history import Cell, CellLog
+from stepwell_planner.cell_logs import Cell, CellLog
 from stepwell_planner.holding import Holding
 from stepwell_protocol.base import digest
 from stepwell_protocol.errors import LeaseLost

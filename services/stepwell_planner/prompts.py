@@ -1,10 +1,13 @@
 """All that a model is told. The same facts give the same bytes, so that providers' prefix caches hit."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 
-from stepwell_protocol.events import CallSkipped, CallStarted, RunEnded
-from stepwell_protocol.registry import WRONG_ARGUMENTS, Briefing
-from stepwell_protocol.sandbox import Ended
+from stepwell_protocol.base import Json, Schema
+from stepwell_protocol.config import AgentConfig
+from stepwell_protocol.events import CallSkipped, CallStarted, Failure, RunEnded, Subtask, SubtaskEnded
+from stepwell_protocol.registry import Briefing, is_slip
+from stepwell_protocol.sandbox import Ended, Listing, Variable
 
 _RULES = """\
 You do tasks by writing Python in a ```python block. The tools are functions that already exist: call them, never \
@@ -48,31 +51,109 @@ _PLAN = """\
 First write your plan as a short numbered list, with no code. Name each thing that you will change or send. Nothing \
 runs until a person has approved it."""
 
+_AGENTS = """\
+# Your agents
+Each does a task with tools of its own, and returns its answer. It knows only what you put in `task`, and the \
+`variables` that you name. Independent tasks can run side by side: `await asyncio.gather(...)`."""
+
+PLAN_IN_CODE = (
+    "This task has several parts. Begin your code with a plan, as one comment for each part, and do them all."
+)
+CARRY_OUT = "None of it has run yet. Carry it out now."
+ONLY_THIS_STEP = "The task is done step by step. Do only this step, and finish it with final_answer(what it came to)."
+ANSWER_NOW = "The steps are over. Do none of them again. Give the answer to the whole task, and say what was not done."
+FROM_PART_OF_A_LIST = """\
+Your answer was not passed on, since it comes from only part of a list. Read the rest. If the task needs only that \
+part, answer again."""
+
+_ROLES = {"shortlister": "Choosing tools", "code_agent": "Writing code", "answer": "Your answer"}
 _SHOWN = 20
 
 
-def system(instructions: str, briefing: Briefing, guides: str) -> str:
+def system(config: AgentConfig, briefing: Briefing, guides: str) -> str:
     built_in = [*[_DESCRIBE] * briefing.abridged, *[_ASK] * briefing.asks_user]
-    tools = "\n".join([*(briefing.stubs if briefing.complete else [_SEARCH]), *built_in])
-    apps = "\n".join(["# The apps that your tools are named after", *briefing.apps]) if briefing.apps else ""
-    return _paragraphs(
-        _RULES, _EXAMPLE, f"# Your tools\n{tools or 'There are none.'}", apps, guides, instructions.strip()
+    own = "\n".join([*(briefing.stubs if briefing.complete else [_SEARCH]), *built_in])
+    return paragraphs(
+        _RULES,
+        _EXAMPLE,
+        f"# Your tools\n{own or 'There are none.'}" if own or not briefing.agents else "",
+        "\n".join([_AGENTS, *briefing.agents]) if briefing.agents else "",
+        "\n".join(["# The apps that your tools are named after", *briefing.apps]) if briefing.apps else "",
+        *(f"# {title}\n{config.told(role)}" for role, title in _ROLES.items() if config.told(role)),
+        guides,
+        config.instructions.strip(),
     )
 
 
-def task(text: str, briefing: Briefing, notes: str, *, plan_first: bool) -> str:
+def task(text: str, briefing: Briefing, notes: str, config: AgentConfig) -> str:
     down = f"These apps cannot be reached now. If the task needs one, say so: {', '.join(briefing.down)}."
-    before = _paragraphs("" if briefing.complete else _tools(briefing.stubs), down if briefing.down else "", notes)
-    return _paragraphs(before, f"Task: {text}" if before else text, _PLAN * plan_first)
+    before = paragraphs("" if briefing.complete else tools(briefing.stubs), down if briefing.down else "", notes)
+    plan = [_PLAN, config.told("api_planner")] if config.asking.plan else []
+    return paragraphs(before, f"Task: {text}" if before else text, *plan)
+
+
+def given(variables: Mapping[str, Json]) -> str:
+    return "\n".join(["These variables are set:", *(described(variable(*each)) for each in variables.items())]) * bool(
+        variables
+    )
+
+
+def typed(output: Schema | None) -> str:
+    return "" if output is None else f"Give final_answer a value that fits this JSON Schema: {as_text(output)}"
+
+
+def returned(shapes: Mapping[str, str]) -> str:
+    return listed("What these tools have returned:", [f"{name}(...) -> {shape}" for name, shape in shapes.items()])
+
+
+def earlier(tasks: Sequence[tuple[str, Json]]) -> list[str]:
+    return [f"Task: {_short(task, 600)}\nAnswer: {_short(as_text(answer), 2000)}" for task, answer in tasks]
+
+
+def result_name(number: int) -> str:
+    return f"result_{number}"
+
+
+def subtask_result(subtask: Subtask, ended: SubtaskEnded) -> str:
+    came = f"It failed. {ended.error}" if ended.failed else f"{result_name(ended.number)} = {ended.result!r}"
+    return f"{ended.number}. {subtask.task}\n   {_short(came, 1000)}"
+
+
+def variable(name: str, value: Json) -> Variable:
+    size = len(value) if isinstance(value, str | list | dict) else None
+    return Variable(name=name, type=type(value).__name__, size=size, preview=_short(repr(value), 300))
+
+
+def described(each: Variable) -> str:
+    return f"{each.name}: {each.type}{'' if each.size is None else f' of {each.size}'} = {each.preview}"
+
+
+def misfit(fault: str) -> str:
+    return f"Your answer was not passed on: {fault}. Call final_answer with a value that fits."
+
+
+def doubted(why: str) -> str:
+    return f"Your answer was not passed on, since a check doubts it: {why}. Put that right, or else answer again."
+
+
+def reflection(ended: Ended, failure: Failure, instructions: str, *, replan: bool) -> str:
+    """A refusal and a denial say themselves what to do."""
+    if failure != "stuck" and (ended.outcome == "stopped" or (ended.outcome == "refused" and not replan)):
+        return instructions
+    again = "You have had this very result before. " * (failure == "stuck")
+    way_out = " If there is none, answer with what you have, and say what is missing." * replan
+    return paragraphs(
+        f"{again}Say in one sentence why that did not get you further, then try another way.{way_out}", instructions
+    )
 
 
 def plan_approved(edited: str | None) -> str:
     approved = f"A person has changed the plan, and approved this one:\n{edited}" if edited else "The plan is approved."
-    return _paragraphs(approved, "None of it has run yet. Carry it out now.")
+    return paragraphs(approved, CARRY_OUT)
 
 
 def plan_refused(guidance: str) -> str:
-    return _paragraphs(f"A person has refused the plan: {guidance}", "Write a new one, with no code.")
+    return paragraphs(f"A person has refused the plan: {guidance}", "Write a new one, with no code.")
 
 
 def feedback(
@@ -83,39 +164,38 @@ def feedback(
     skipped: Sequence[CallSkipped],
     edits: Sequence[CallStarted],
     stubs: Sequence[str],
-    described: Sequence[str],
+    details: Sequence[str],
+    shapes: Mapping[str, str],
     arrivals: Sequence[str],
-    reflect: bool,
+    advice: str,
 ) -> str:
-    """`writes` are those of a cell that did not finish. `stubs` and `described` are what the model has looked up."""
-    variables = [
-        f"{each.name}: {each.type}{'' if each.size is None else f' of {each.size}'} = {each.preview}"
-        for each in ended.variables
-    ]
-    return _paragraphs(
+    """`writes` are those of a cell that did not finish. `stubs` and `details` are what the model has looked up."""
+    return paragraphs(
         f"Output:\n{ended.output.rstrip()}" if ended.output.strip() else "",
         _outcome(ended, denials),
-        _listed("A person changed the arguments, and this is what was sent:", [*map(_call, edits)]),
+        listed("A person changed the arguments, and this is what was sent:", [*map(spelled, edits)]),
         _left_out(skipped, answered=ended.outcome == "answered"),
-        _done(writes),
-        _listed("Variables:", variables),
-        _tools([stub for stub in stubs if stub.partition("(")[0] + "(" not in ended.output]),
-        *[text for text in described[-3:] if text not in ended.output],
-        _listed("These tools are new, or have changed:", arrivals),
-        "Say in one sentence why that did not get you further, then try another way." if reflect else "",
+        done(writes),
+        *map(_pages, ended.listings[:5]),
+        listed("Variables:", [*map(described, ended.variables)]),
+        returned(shapes),
+        tools([stub for stub in stubs if stub.partition("(")[0] + "(" not in ended.output]),
+        *[text for text in details[-3:] if text not in ended.output],
+        listed("These tools are new, or have changed:", arrivals),
+        advice,
     )
 
 
 def repeated(writes: Sequence[CallStarted]) -> str:
     advice = "Nothing ran: you have just run this code. If the task needs its calls again, say why in a comment in it."
-    return _paragraphs(advice, _done(writes))
+    return paragraphs(advice, done(writes))
 
 
-def unfinished(ending: RunEnded, done: Sequence[CallStarted], doubted: Sequence[CallStarted]) -> str:
-    return _paragraphs(
+def unfinished(ending: RunEnded, made: Sequence[CallStarted], in_doubt: Sequence[CallStarted]) -> str:
+    return paragraphs(
         f"That task did not finish ({ending.status}). Leave it unless asked again.",
-        _done(done),
-        _listed("Sent, but nobody knows whether it took effect. Check before you repeat it:", [*map(_call, doubted)]),
+        done(made),
+        listed("Sent, but nobody knows whether it took effect. Check before you repeat it:", [*map(spelled, in_doubt)]),
     )
 
 
@@ -131,31 +211,42 @@ def _outcome(ended: Ended, denials: Sequence[str]) -> str:
             return f"The code failed. {ended.error}"
         case "limit":
             return f"The code was stopped, and what it did to variables is undone. {ended.error}"
-        case "stopped" if all(f"was denied: {WRONG_ARGUMENTS}" in denial for denial in denials):
-            return _listed("The code was stopped, and this call was not made. Correct its arguments.", denials)
+        case "stopped" if all(map(is_slip, denials)):
+            return listed("The code was stopped, and this call was not made. Correct its arguments.", denials)
         case "stopped":
-            return _listed("The code was stopped. Do not repeat a denied call, or look for a way around it.", denials)
+            return listed("The code was stopped. Do not repeat a denied call, or look for a way around it.", denials)
 
 
 def _left_out(skipped: Sequence[CallSkipped], *, answered: bool) -> str:
     title = f"A person left out these calls ({len(skipped)}). They were not sent, and returned None. Do not make them:"
     again = "So your answer was not passed on. Make no call again, and answer anew, saying what was left out."
-    return _paragraphs(_listed(title, [*map(_call, skipped)]), again * answered) if skipped else ""
+    return paragraphs(listed(title, [*map(spelled, skipped)]), again * answered) if skipped else ""
 
 
-def _done(writes: Sequence[CallStarted]) -> str:
-    return _listed(f"Already done, and not to be repeated ({len(writes)}):", [*map(_call, writes)])
+def _pages(listing: Listing) -> str:
+    read = f"{listing.tool} gave {listing.items} items"
+    if listing.next is None:
+        return f"{read}, which are all that it has." * (listing.pages > 1)
+    return f"{read}, and has more. The next page is at {listing.position}={listing.next!r}."
 
 
-def _tools(stubs: Sequence[str]) -> str:
+def done_title(writes: Sequence[CallStarted]) -> str:
+    return f"Already done, and not to be repeated ({len(writes)}):"
+
+
+def done(writes: Sequence[CallStarted]) -> str:
+    return listed(done_title(writes), [*map(spelled, writes)])
+
+
+def tools(stubs: Sequence[str]) -> str:
     return "\n".join(["Tools that may fit:", *stubs]) if stubs else ""
 
 
-def _call(call: CallStarted | CallSkipped) -> str:
+def spelled(call: CallStarted | CallSkipped) -> str:
     return _short(f"{call.tool}({', '.join(f'{name}={value!r}' for name, value in call.args.items())})", 300)
 
 
-def _listed(title: str, lines: Sequence[str]) -> str:
+def listed(title: str, lines: Sequence[str]) -> str:
     if len(lines) > _SHOWN:
         lines = [*lines[: _SHOWN // 2], f"... {len(lines) - _SHOWN} more ...", *lines[-_SHOWN // 2 :]]
     return "\n".join([title, *lines]) if lines else ""
@@ -165,5 +256,9 @@ def _short(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[:longest] + "..."
 
 
-def _paragraphs(*parts: str) -> str:
+def paragraphs(*parts: str) -> str:
     return "\n\n".join(part for part in parts if part)
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -3,10 +3,9 @@
 from functools import partial
 
 from stepwell_planner.calls import ReplayMismatch, check
-from stepwell_planner.history import Cell, CellLog
+from stepwell_planner.cell_logs import Cell, CellLog
 from stepwell_protocol.config import Limits
 from stepwell_protocol.sandbox import CellRequest, Sandbox, Wave
-from stepwell_protocol.tools import Signature
 from stepwell_store.database import Database
 from stepwell_store.snapshots import Snapshot
 
@@ -16,12 +15,10 @@ _LEEWAY = 4
 
 def request(cell: Cell, log: CellLog, limits: Limits, state: bytes | None) -> CellRequest:
     """The request that runs `cell` again, as it ran before."""
-    tools = tuple(
-        Signature(name=name, params=params, aliases=cell.aliases.get(name, {})) for name, params in cell.tools.items()
-    )
     return CellRequest(
         code=cell.code,
-        tools=tools,
+        tools=cell.tools,
+        variables=cell.given,
         seed=cell.seed,
         clock=tuple(log.clock),
         state=state,

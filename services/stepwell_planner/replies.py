@@ -15,6 +15,7 @@ _PYTHON = ("python", "py", "python3", "ipython")
 _OPENS = re.compile(r"(?P<indent>[ \t]*)(?P<fence>`{3,}(?=[^`]*$)|~{3,})\s*(?P<language>[\w+-]*)")
 _OPENS_AFTER_PROSE = re.compile(r"(?P<indent>)[^`]*(?:`[^`]+`[^`]*)*(?P<fence>```)(?P<language>py(?:thon)?)\s*$")
 _ONE_LINE = re.compile(r"\s*```python[ \t]+(.+?)```\s*")
+_PROSE = re.compile(r"[A-Z][a-z']*,? [A-Za-z`'][\w`']*,? [^=]*[.!:?]\s*|`{1,2}\s*|</?\w+>\s*")
 _TOKENS = re.compile(
     r"""\#[^\n]* | "{3}(?:\\.|[^\\])*?"{3} | '{3}(?:\\.|[^\\])*?'{3} | (?P<open>"{3}|'{3})"""
     r"""| "(?:\\.|[^\\"\n])*" | '(?:\\.|[^\\'\n])*' """,
@@ -72,10 +73,24 @@ def python_blocks(text: str) -> list[str]:
                     body.append(before.removeprefix(opened["indent"]))
                     break
                 body.append(inner.removeprefix(opened["indent"]))
+            else:
+                body = _before_prose(body)
             if is_python:
                 code = "\n".join(body).strip("\n").rstrip()
                 blocks.append(textwrap.dedent(code) if code[:1].isspace() else code)
     return blocks
+
+
+def is_plan(text: str) -> bool:
+    return bool(re.match(r"(?i)\W*(here(.s| is) )?(my |the |a )?plan\b", text))
+
+
+def _before_prose(lines: list[str]) -> list[str]:
+    """A block that was never closed ends where only sentences follow. Broken code is left whole, to be refused."""
+    end = len(lines)
+    while end and (not lines[end - 1].strip() or _PROSE.fullmatch(lines[end - 1])):
+        end -= 1
+    return lines if _in_string("\n".join(lines[:end])) or not end else lines[:end]
 
 
 def _in_string(code: str) -> bool:

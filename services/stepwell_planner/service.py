@@ -9,20 +9,22 @@ from functools import partial
 from stepwell_chassis.feed import Feed
 from stepwell_chassis.platform import PlatformFile
 from stepwell_chassis.tasks import to_the_end
-from stepwell_planner.holding import Cancelled, Holding
+from stepwell_planner.answers import OwnCheck
+from stepwell_planner.holding import Cancelled, Holding, waits_for
 from stepwell_planner.loop import Loop
 from stepwell_planner.observed import observed
 from stepwell_planner.spending import Spending
 from stepwell_protocol.base import storable
 from stepwell_protocol.chat import Models
 from stepwell_protocol.errors import BadConfig, LeaseLost, Outage, StepwellError, Stopped, Unavailable
-from stepwell_protocol.events import ModelText, RunEnded, RunWaiting
+from stepwell_protocol.events import ModelText, RunEnded
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Lease, Version
 from stepwell_protocol.sandbox import Sandbox
+from stepwell_protocol.teams import line_of, root_of
 from stepwell_protocol.tools import Call
-from stepwell_store import approvals, escalations, journal, leases, runs, wakes
+from stepwell_store import approvals, escalations, leases, runs, teams, wakes
 from stepwell_store.database import Database
 from stepwell_store.transaction import Row, Tx
 
@@ -49,22 +51,27 @@ class PlannerService:
         self._prepared: set[str] = set()
         self._held: dict[Lease, asyncio.Timeout] = {}
         self._heartbeat: asyncio.Task[None] | None = None
+        self.own_checks: dict[str, OwnCheck] = {}
+        """Of the answers of runs that a program in this process has started, by their ids."""
 
     async def advance(self, run_id: str, *, woken: bool = False) -> None:
+        await self._advance(root_of(run_id), woken)
+
+    async def _advance(self, run_id: str, woken: bool) -> None:
         claimed: list[Lease] = []
         changed: list[ModelChoice | None] = []
         run: Holding | Version | None = None
+        relays = False
 
         def claim(tx: Tx, prepared: bool) -> Holding | Version | None:
             """The run; or its version, if that is yet to be prepared here; or None if there is nothing to do."""
+            nonlocal relays
             run = runs.get(tx, run_id)
-            if woken and not (run.served and run.status in runs.UNFINISHED):
+            if woken and not line_of(run_id) and not (run.served and run.status in runs.UNFINISHED):
                 return None
             runs.check_open(tx, run)
-            if run.seq > 1:
-                escalations.catch_up(tx, run_id)
-            if run.status == "waiting" and _undecided(tx, run_id):
-                wakes.at_deadline(tx, run_id)
+            if _still_waits(tx, run):
+                relays = run.root_id == run_id and bool(teams.remote_calls(tx, run_id))
                 return None
             version, model = self._version(tx, run), runs.changed_model(tx, run)
             changed.append(model)
@@ -81,6 +88,9 @@ class PlannerService:
 
         try:
             run = await self._database.transact(partial(claim, prepared=woken))
+            if relays:
+                await self._registry.look_in(run_id)
+                run = await self._database.transact(partial(claim, prepared=woken))
             if isinstance(run, Version):
                 # What this process lacks for a run is found out before it takes the run from wherever it stands.
                 await self._prepare(run, changed[-1])
@@ -90,11 +100,18 @@ class PlannerService:
                 with observed(run):
                     if ending := await self._hold(run, woken):
                         await run.append(ending=ending)
+                    await self._call_off(run)
         except BaseException as error:
             if claimed or not isinstance(error, Exception):
                 with suppress(Unavailable):
                     await to_the_end(self._database.transact(partial(release, pause=isinstance(error, Exception))))
             raise
+
+    async def _call_off(self, run: Holding) -> None:
+        """The remote tasks of a team that has ended early."""
+        if run.version.config.agents and isinstance(run.left_as, RunEnded) and run.left_as.status != "done":
+            with suppress(Unavailable):
+                await self._registry.look_in(root_of(run.lease.run_id))
 
     def _version(self, tx: Tx, run: Row) -> Version:
         if (version := self._versions.get(key := (run.tenant_id, run.version_id))) is None:
@@ -120,7 +137,7 @@ class PlannerService:
                     self._heartbeat = asyncio.create_task(self._beat())
                 if woken and run.resumed:
                     await self._registry.prepare(run.version)
-                await self._work(run)
+                await self._work(run, woken)
         except LeaseLost:
             raise
         except (Unavailable, BadConfig, Stopped) as error:
@@ -144,9 +161,10 @@ class PlannerService:
                 self._heartbeat = None
         return None
 
-    async def _work(self, run: Holding) -> None:
+    async def _work(self, run: Holding, woken: bool) -> None:
         run.check_stop()
-        loop, job = Loop(run, self._registry, self._sandbox), run.history.created
+        below, job = partial(self._advance, woken=woken), run.history.created
+        loop = Loop(run, self._registry, self._sandbox, below, self.own_checks.get(job.run_id))
         if job.tool is not None:
             await loop.one_call(Call(number=1, tool=job.tool, args=job.args))
         elif job.program is not None:
@@ -169,10 +187,14 @@ class PlannerService:
                         interruption.reschedule(0)
 
 
-def _undecided(tx: Tx, run_id: str) -> bool:
-    waiting = journal.read(tx, run_id, ("run.waiting",))[-1]
-    assert isinstance(waiting, RunWaiting)
-    return approvals.all_pending(tx, waiting.approval_ids)
+def _still_waits(tx: Tx, run: Row) -> bool:
+    """It first stores what time has done to the requests of the run, and of those that wait below it."""
+    below = [each.id for each in teams.below(tx, run.id) if each.status == "waiting"] if run.root_id else []
+    for run_id in [run.id, *below] if run.seq > 1 else ():
+        escalations.catch_up(tx, runs.get(tx, run_id).id if run_id in below else run_id)
+    if waits := run.status == "waiting" and approvals.all_pending(tx, waits_for(tx, run.id)):
+        wakes.at_deadline(tx, run.id)
+    return bool(waits)
 
 
 def _setback(cause: str) -> RunEnded:

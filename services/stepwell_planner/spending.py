@@ -12,10 +12,12 @@ from stepwell_chassis.tasks import to_the_end
 from stepwell_chassis.telemetry import metrics
 from stepwell_planner.calls import RunFailed
 from stepwell_planner.holding import Holding
+from stepwell_protocol.base import digest
 from stepwell_protocol.chat import Models, Prompt, Reply
 from stepwell_protocol.errors import BadConfig, StepwellError, Unavailable
 from stepwell_protocol.events import BudgetPassed
 from stepwell_protocol.rules import Budget
+from stepwell_protocol.teams import line_of
 from stepwell_store import meters
 from stepwell_store.meters import Meter
 from stepwell_store.transaction import Tx
@@ -38,7 +40,8 @@ class _Limit:
     used_up: str
     """In words."""
     meter: str | None
-    """None for the run's own."""
+    """None for a run that spends alone."""
+    daily: bool
 
 
 class Spending:
@@ -68,10 +71,17 @@ class Spending:
         return reply
 
     def _limits(self) -> Iterator[_Limit]:
-        config = self._run.version.config
-        yield from _limits(config.budget, "the run has used up its budget (budget", lambda unit: None)
-        for daily in meters.daily_budgets(config, self._platform.tenant(self._run.version.tenant)):
-            yield from _limits(daily.budget, f"{daily.whose} has used up today's budget (daily_budget", daily.meter)
+        version, run_id = self._run.version, self._run.lease.run_id
+        config = version.config
+        for head, each in zip(line_of(run_id), version.above, strict=True):
+            yield from _limits(
+                each.budget, f"the team of {each.name} has used up its budget (budget", partial(_shared, head)
+            )
+        own = partial(_shared, run_id) if config.agents else lambda unit: None
+        yield from _limits(config.budget, "the run has used up its budget (budget", own)
+        for daily in meters.daily_budgets(config, self._platform.tenant(version.tenant), version.above):
+            words = f"{daily.whose} has used up today's budget (daily_budget"
+            yield from _limits(daily.budget, words, daily.meter, daily=True)
 
     def _admit(self, tx: Tx, limits: list[_Limit]) -> StepwellError | bool:
         """Hold a place for a reply. True while those under way could use up what is left."""
@@ -80,7 +90,7 @@ class Spending:
             if (used := self._used(limit, locked, tx.now)) >= limit.amount:
                 tx.measure(metrics.BUDGET_BLOCKS, 1, *self._whose)
                 stopped = f"The model is not asked, since {limit.used_up}."
-                if limit.meter:
+                if limit.daily:
                     return DayUsedUp(f"{stopped} Resume the run after midnight in UTC.")
                 return RunFailed(f"{stopped} Narrow the task, or raise the budget.")
             if limit.meter:
@@ -114,7 +124,9 @@ class Spending:
         locked = self._lock(tx, limits)
         for limit in (each for each in limits if each.meter):
             (meter := locked[limit.meter or ""]).holds.pop(self._run.lease.run_id, None)
-            meter.add(cost.get(limit.unit, 0), tx.now, meters.midnight_after(tx.now))
+            meter.add(
+                cost.get(limit.unit, 0), tx.now, meters.midnight_after(tx.now) + meters.LASTING * (not limit.daily)
+            )
         meters.save(tx, self._run.version.tenant, locked)
         passed = [each.used_up for each in limits if not each.blocks and self._used(each, locked, tx.now) > each.amount]
         if passed and cost:
@@ -128,8 +140,15 @@ class Spending:
         return round(locked[limit.meter].used(now) if limit.meter else self._spent[limit.unit], 12)
 
 
-def _limits(budget: Budget, words: str, meter: Callable[[str], str | None]) -> Iterator[_Limit]:
+def _shared(head: str, unit: str) -> str:
+    """The meter of a run and those below it."""
+    return digest([head, unit])
+
+
+def _limits(budget: Budget, words: str, meter: Callable[[str], str | None], *, daily: bool = False) -> Iterator[_Limit]:
     if budget.tokens is not None:
-        yield _Limit("tokens", budget.tokens, budget.blocks, f"{words}.tokens is {budget.tokens})", meter("tokens"))
+        yield _Limit(
+            "tokens", budget.tokens, budget.blocks, f"{words}.tokens is {budget.tokens})", meter("tokens"), daily
+        )
     if budget.usd is not None:
-        yield _Limit("usd", budget.usd, budget.blocks, f"{words}.usd is {budget.usd:g})", meter("usd"))
+        yield _Limit("usd", budget.usd, budget.blocks, f"{words}.usd is {budget.usd:g})", meter("usd"), daily)

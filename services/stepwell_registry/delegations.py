@@ -119,7 +119,8 @@ def _failure(run: Run, writes: list[CallStarted]) -> str:
 
 
 def _crowded(tx: Tx, run_id: str, member: Version) -> Raised | None:
-    team = [each.id for each in teams.below(tx, (line := [*line_of(run_id), run_id])[0])]
+    line = [*line_of(run_id), run_id]
+    team = [each.id for each in teams.below(tx, line[0])]
     for above, superior in zip(line, member.above, strict=True):
         if sum(each.startswith(f"{above}-") for each in team) >= superior.delegations:
             return Raised(message=f"Not sent: {superior.delegations} tasks have been delegated (limits.delegations).")

@@ -32,7 +32,7 @@ REPEATED = "this very call was already made, by code that then failed; approving
 
 Rule: TypeAlias = Literal[
     "stopped", "read_only", "budget", "allowlist", "drift", "arguments", "rate", "unknown_tool", "person", "deadline",
-    "error",
+    "error", "repeated", "check",
 ]  # fmt: skip
 
 

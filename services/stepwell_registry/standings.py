@@ -65,7 +65,7 @@ class Standings:
         """It locks the meters that the call draws on. Where it is not `metered`, rate limits are left out."""
         tx, run = self._journal.tx, self._journal.run
         rates = terms.rates(run["user_id"], run["id"]) if metered else []
-        ceilings = [each.budget.ceiling for each in (*terms.above, terms.config)]
+        ceilings = [terms.config.budget.ceiling, *(each.budget.ceiling for each in terms.above)]
         shares = bool(run["root_id"] and terms.cost and any(each is not None for each in ceilings))
         # The team's meter holds nothing. Its lock puts in order the calls that share a budget.
         locked = meters.lock(tx, run["tenant_id"], meters_of(terms, rates) + [run["root_id"]] * shares)

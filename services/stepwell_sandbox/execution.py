@@ -26,7 +26,7 @@ from pydantic_monty import (
 )
 
 from stepwell_protocol.base import Json, digest
-from stepwell_protocol.sandbox import CellOutcome, CellRequest, Ended, StaleState, Variable, Wave
+from stepwell_protocol.sandbox import CellOutcome, CellRequest, Ended, Listing, StaleState, Variable, Wave
 from stepwell_protocol.tools import Raised, Returned
 from stepwell_sandbox import output, waves
 from stepwell_sandbox.dialect.refusal import Refusal
@@ -89,10 +89,11 @@ class Execution:
     def answer(self, results: Sequence[Returned | Raised]) -> Wave | Ended:
         with self._stepping():
             snapshot = self._waiting_snapshot()
-            waves.settle(self._progress, results)
+            waves.settle(self._progress, self._namespace, results)
+            if self._progress.calls:
+                return Wave(calls=waves.wave(self._progress))
             if isinstance(snapshot, FunctionSnapshot):
-                # A call that blocks is the last of its wave.
-                return self._step(lambda: snapshot.resume(self._progress.ready.pop()[1]))
+                return self._step(lambda: snapshot.resume(waves.take(self._progress, snapshot.call_id)))
             return self._step(lambda: self._serve(snapshot))
 
     def stop(self) -> Ended:
@@ -344,6 +345,7 @@ class Execution:
             error=self._stopped_for if self._fixed else error,
             answer=self._answer,
             variables=variables,
+            listings=tuple(Listing(**each) for each in self._progress.listings.values()),
             state=state,
             clock=self._world.take_readings(),
         )

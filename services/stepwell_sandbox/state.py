@@ -25,6 +25,8 @@ class Namespace:
     """A global name -> the module, or module attribute, that it stands for."""
     tools: dict[str, tuple[list[str], dict[str, str]]] = field(default_factory=dict)
     """A tool's name -> its parameters and their aliases."""
+    paging: dict[str, Json] = field(default_factory=dict)
+    """By name, for those of them that give a list in pages."""
     guests: list[str] = field(default_factory=lambda: ["core"])
     """The guest modules that are loaded."""
     guarded: list[str] = field(default_factory=list)
@@ -60,6 +62,9 @@ class Progress:
     slept: float = 0
     parked: dict[str, int] = field(default_factory=dict)
     """Tasks that wait for another task, by their ticket."""
+    pages: dict[str, Json] = field(default_factory=dict)
+    """What has come so far of each list that is being read to its end, by Monty's id for the call."""
+    listings: dict[str, Json] = field(default_factory=dict)
 
 
 def pack(namespace: Namespace, progress: Progress | None, dump: bytes) -> bytes:

@@ -7,7 +7,8 @@ from typing import Any, cast, get_args
 from pydantic_monty import ExcType, ExternalSettledResult
 
 from stepwell_protocol.base import Json, storable
-from stepwell_protocol.tools import Call, Raised, Returned
+from stepwell_protocol.tools import Call, Paging, Raised, Returned
+from stepwell_sandbox import pages
 from stepwell_sandbox.dialect.offered import ADDED_ERRORS
 from stepwell_sandbox.listing import MARK
 from stepwell_sandbox.state import Namespace, Progress
@@ -57,11 +58,24 @@ def wave(progress: Progress) -> tuple[Call, ...]:
     return tuple(Call(**call) for _, call in progress.calls)
 
 
-def settle(progress: Progress, results: Sequence[Returned | Raised]) -> None:
+def settle(progress: Progress, namespace: Namespace, results: Sequence[Returned | Raised]) -> None:
+    """The calls for lists' next pages are left as the next wave."""
     if len(results) != len(progress.calls):
         raise ValueError(f"The wave has {len(progress.calls)} calls, but {len(results)} results were given.")
-    progress.ready += [(id_, _external(result)) for (id_, _), result in zip(progress.calls, results, strict=True)]
-    progress.calls = []
+    calls, progress.calls = progress.calls, []
+    for (call_id, call), result in zip(calls, results, strict=True):
+        paging = namespace.paging.get(call["tool"])
+        due = pages.settle(progress, call_id, call, Paging(**paging), result) if paging else result
+        if isinstance(due, dict):
+            progress.issued += 1
+            progress.calls.append((call_id, call | {"number": progress.issued, "args": due}))
+        else:
+            progress.ready.append((call_id, _external(due)))
+
+
+def take(progress: Progress, call_id: int) -> ExternalSettledResult:
+    at = [id_ for id_, _ in progress.ready].index(call_id)
+    return cast(ExternalSettledResult, progress.ready.pop(at)[1])
 
 
 def wake(progress: Progress, ticket: str) -> None:

@@ -13,7 +13,7 @@ from stepwell_models.local.cache import ABOUT, NETWORK
 from stepwell_models.local.network import SCORED, Network
 from stepwell_models.local.runtime import openvino
 from stepwell_protocol.chat import Prompt, Reply
-from stepwell_protocol.errors import ModelUnavailable
+from stepwell_protocol.errors import PromptTooLong
 
 MOST_TOKENS = 512
 LEAST_ROOM = 32
@@ -40,7 +40,7 @@ class Engine:
         """Raises `ModelUnavailable` soon after `stop` is set."""
         tokens = self._encode(prompt)
         if (room := self._context - len(tokens)) < LEAST_ROOM:
-            raise ModelUnavailable(
+            raise PromptTooLong(
                 f"The prompt is too long for the local model, whose context holds {self._context:,} tokens. "
                 "Start a new thread, or choose a model with a longer context."
             )
@@ -58,7 +58,8 @@ class Engine:
                 on_text(new)
             if ended or len(written) == min(room, MOST_TOKENS):
                 break
-        return Reply(text=shown, cut_off=not ended, prompt_tokens=len(tokens), completion_tokens=len(written))
+        counts = {"prompt_tokens": len(tokens), "completion_tokens": len(written), "context_tokens": self._context}
+        return Reply.model_validate(counts | {"text": shown, "cut_off": not ended})
 
     def _encode(self, prompt: Prompt) -> list[int]:
         messages = [{"role": message.role, "content": _plain(message.content)} for message in prompt.messages]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import TypeVar, cast
 
 from stepwell_protocol.base import Json
-from stepwell_protocol.schema import UNKNOWN, problems
+from stepwell_protocol.schema import UNKNOWN, meant, problems
 from stepwell_protocol.tools import Signature
 from stepwell_sandbox.dialect import offered
 from stepwell_sandbox.dialect.arguments import check_arguments
@@ -125,7 +125,8 @@ def _check_call(call: ast.Call, tool: Signature) -> None:
     if tool is FINAL_ANSWER or (schema and not _takes_any_name(schema)):
         for name in args:
             if name not in tool.params:
-                raise Refusal(call, f"TypeError: {tool.name}() got an unexpected keyword argument '{name}'. {usage}")
+                fault = f"TypeError: {tool.name}() got an unexpected keyword argument '{name}'."
+                raise Refusal(call, f"{fault}{meant(schema or {}, name)} {usage}")
     if schema:
         if starred or len(named) < len(call.keywords):
             args = dict.fromkeys(schema.get("required", ()), UNKNOWN) | args

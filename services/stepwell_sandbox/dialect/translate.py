@@ -5,6 +5,7 @@ import re
 import sys
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 from stepwell_protocol.sandbox import CellRequest
 from stepwell_sandbox.dialect import guests, offered
@@ -12,6 +13,7 @@ from stepwell_sandbox.dialect.ahead import Wary
 from stepwell_sandbox.dialect.build import call
 from stepwell_sandbox.dialect.checks import FINAL_ANSWER, check
 from stepwell_sandbox.dialect.classes import guarded_names
+from stepwell_sandbox.dialect.handing import paged_by_hand, pass_by_name
 from stepwell_sandbox.dialect.operators import traits_of
 from stepwell_sandbox.dialect.refusal import Refusal
 from stepwell_sandbox.dialect.scopes import UNDEFINED, Scopes
@@ -27,7 +29,7 @@ class Program:
     tree: ast.Module
     source: str
     """A prologue, `tree`, and one statement that gives the survey of the variables."""
-    inputs: dict[str, object]
+    inputs: dict[str, Any]
     assigned: list[str]
     """The globals that the cell may set, other than by importing."""
     defines_code: bool
@@ -45,6 +47,10 @@ def translate(request: CellRequest, namespace: Namespace) -> Program:
 def _translate(request: CellRequest, namespace: Namespace) -> Program:
     tree = _parse(request.code)
     tools = {tool.name: tool for tool in (*request.tools, FINAL_ANSWER)}
+    namespace.names += request.variables
+    namespace.imports = {name: path for name, path in namespace.imports.items() if name not in request.variables}
+    pass_by_name(tree, tools)
+    _note_paging(request, paged_by_hand(tree, tools), namespace)
     scopes = Scopes(tree, tools, namespace)
     if _import_forgotten(tree, scopes):
         scopes = Scopes(tree, tools, namespace)
@@ -72,8 +78,19 @@ def _translate(request: CellRequest, namespace: Namespace) -> Program:
     namespace.imports = {name: path for name, path in namespace.imports.items() if path}
     prologue, sources = _prologue(body, request.seed, namespace)
     assigned = [name for name in scopes.module.bound if name not in scopes.module.imports]
-    source = f"{prologue}\n{body}\n_sw_core.finish() or {surveying(assigned)}"
-    return Program(tree, source, {"_sw_sources": sources}, assigned, "def " in body or "lambda" in body)
+    given = "".join(f"{name} = _sw_given.pop({name!r})\n" for name in request.variables)
+    source = f"{prologue}\n{given}{body}\n_sw_core.finish() or {surveying(assigned)}"
+    inputs = {"_sw_sources": sources, **({"_sw_given": request.variables} if given else {})}
+    return Program(tree, source, inputs, assigned, "def " in body or "lambda" in body)
+
+
+def _note_paging(request: CellRequest, by_hand: set[str], namespace: Namespace) -> None:
+    for tool in request.tools:
+        namespace.paging.pop(tool.name, None)
+        if tool.paging:
+            namespace.paging[tool.name] = tool.paging.model_dump() | (
+                {"follows": False} if tool.name in by_hand else {}
+            )
 
 
 def surveying(names: list[str]) -> str:

@@ -1,0 +1,60 @@
+"""What is journaled of a cell's end, and what the model is told of it."""
+
+import time
+from functools import partial
+
+from stepwell_planner import failures, images, prompts
+from stepwell_planner.cell_logs import SUCCEEDED, Cell, CellLog
+from stepwell_planner.cells import Finished
+from stepwell_planner.failures import Failures
+from stepwell_planner.holding import Holding
+from stepwell_protocol.base import plain
+from stepwell_protocol.events import CellEnded, ClockRead, Event, Failure, ShapesLearned
+from stepwell_protocol.registry import Registry
+
+
+class Feedback:
+    def __init__(self, run: Holding, registry: Registry) -> None:
+        self._run, self._history, self._registry = run, run.history, registry
+        self._failures, self._told_at = Failures(), time.time()
+
+    async def events(self, cell: Cell, finished: Finished, *, is_last: bool) -> list[Event]:
+        ended, failure = finished.ended, self._failures.of(cell, finished)
+        near = await self._registry.suggest(self._run.version, ended.unknown) if ended.unknown else []
+        stubs, known = list(dict.fromkeys(finished.found + near)), self._history.stretch.shapes
+        shapes = {name: shape for name, shape in finished.shapes.items() if known.get(name) != shape}
+        shown, note = images.chosen([] if is_last else finished.pictures)
+        said = {"output": ended.output, "error": ended.error, "variables": ended.variables, "stubs": stubs}
+        said["feedback"] = await self._text(cell, finished, failure, stubs, shapes) + note
+        kept = ended.state is not None
+        return [
+            *([ClockRead(cell=cell.number, readings=ended.clock)] if ended.clock else []),
+            *([ShapesLearned(shapes=shapes)] if shapes else []),
+            CellEnded(cell=cell.number, outcome=ended.outcome, kept=kept, images=shown, failure=failure, **plain(said)),
+        ]
+
+    async def _text(
+        self, cell: Cell, finished: Finished, failure: Failure | None, stubs: list[str], shapes: dict[str, str]
+    ) -> str:
+        since, self._told_at, config = self._told_at, time.time(), self._run.version.config
+        ended, log, failed = finished.ended, finished.log, finished.ended.outcome not in SUCCEEDED
+        if failed and not log.asked:
+            log = await self._run.database.read(partial(CellLog.load, cell=cell))
+        writes = log.writes if failed else []
+        self._history.loose_writes += writes
+        advice = ""
+        if failure and config.does.reflect:
+            replan = failures.remedy([*self._history.stretch.failures, failure]) != "retry"
+            advice = prompts.reflection(ended, failure, config.told("reflection"), replan=replan)
+        return prompts.feedback(
+            ended,
+            denials=finished.denials,
+            writes=writes,
+            skipped=log.skipped,
+            edits=[log.sent[number] for number in sorted(log.edited & log.sent.keys())],
+            stubs=stubs,
+            details=finished.described,
+            shapes=shapes,
+            arrivals=await self._registry.arrivals(self._run.version, since),
+            advice=advice,
+        )
