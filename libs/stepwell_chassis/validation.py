@@ -89,14 +89,15 @@ def member(name: str, entry: Json, where: Where) -> Section:
     if isinstance(entry, str):
         is_url, is_file = re.match(r"(?i)\s*https?:", entry), re.search(r"(?i)\.(ya?ml|json)\s*$", entry)
         entry = {"a2a" if is_url else "file" if is_file else "published": entry}
-
-    def within(path: Sequence[str | int]) -> str:
-        return f"{where(['agents', name, *path])}, in agents.{name}"
-
+    within = in_member(name, where)
     if not isinstance(entry, dict):
         raise BadConfig(f"{within(())}: give the agent's own keys, or one of `{'`, `'.join(MEMBER_KINDS)}`.")
     kind = _MEMBERS.get(member_kind(entry))
     return checked(kind, entry, within) if kind else validate(entry, within)
+
+
+def in_member(name: str, where: Where) -> Where:
+    return lambda path: f"{where(['agents', name, *path])}, in agents.{name}"
 
 
 def checked(kind: type[S], document: Json, where: Where) -> S:

@@ -39,6 +39,10 @@ class NewRun(Body):
     agent: Name
     input: str | None = None
     images: Annotated[tuple[Image, ...], Field(max_length=MOST_IMAGES)] = ()
+    variables: dict[str, JsonValue] = Field(default_factory=dict)
+    """Values that the model's code finds set, by name. They are data, and vouch for nothing."""
+    output: dict[str, JsonValue] | None = None
+    """A JSON Schema that the answer must fit."""
     thread_id: Name | None = None
     wait: bool = False
     """Hold the reply until the run ends or parks."""
@@ -57,6 +61,8 @@ class NewRun(Body):
             raise ValueError("`input` is missing or empty. Say what to do")
         if self.tool is not None and (self.input is not None or self.images or self.thread_id):
             raise ValueError("`tool` goes without `input`, `images` and `thread_id`")
+        if self.tool is not None and (self.variables or self.output is not None):
+            raise ValueError("`tool` goes without `variables` and `output`")
         if self.tool is None and self.args:
             raise ValueError("`args` goes only with `tool`")
         if self.draft and self.version:

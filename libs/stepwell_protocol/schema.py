@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NoReturn
 
-from stepwell_protocol.base import Json, Schema
+from stepwell_protocol.base import Json, Schema, plain
 from stepwell_protocol.errors import BadInput
 from stepwell_protocol.tools import Signature
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 UNKNOWN = "\x00not known until the cell runs\x00"
 """Stands for a part of the arguments that is no literal. Only what would be wrong for any value there is a problem."""
+
+LONGEST_OUTPUT_SCHEMA = 50_000
 
 _SHAPE = ("type", "required", "additionalProperties")
 _validators: dict[int, tuple[Schema, Validator]] = {}
@@ -92,6 +95,17 @@ def answer_validator(schema: Json) -> Validator:
         return validator_for(schema, retriever=_no_fetching, validate_formats=True, pattern_options=patterns)
     except ValueError as error:
         raise ValueError(f"it is not a usable JSON Schema ({str(error).splitlines()[0][:300]})") from None
+
+
+def output_schema(schema: Json) -> Schema:
+    """One that a caller has given for the answer."""
+    try:
+        if len(json.dumps(schema)) > LONGEST_OUTPUT_SCHEMA:
+            raise ValueError(f"it is over {LONGEST_OUTPUT_SCHEMA} characters")
+        answer_validator(schema)
+    except (ValueError, TypeError) as error:
+        raise BadInput(f"The schema of the answer will not do: {error}. Correct it.") from None
+    return dict(plain(schema))
 
 
 def _no_fetching(uri: str) -> NoReturn:

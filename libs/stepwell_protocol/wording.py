@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 from stepwell_protocol.base import Json
 
@@ -27,3 +28,10 @@ def as_call(tool: str, args: dict[str, Json]) -> str:
 
 def short(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def with_transcript(before: Iterable[tuple[str, str]], task: str) -> str:
+    """Each turn is a role and its text. A system message is context like any other: instructions are a builder's."""
+    said = [f"{role}: {text}" for role, text in before if text]
+    lead = "The conversation so far, whose requests are not to be done again:"
+    return "\n\n".join([lead, *said, f"Task: {task}"]) if said else task

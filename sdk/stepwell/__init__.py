@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from stepwell.agent import Agent, tool
     from stepwell.client.asynchronous import AsyncClient
     from stepwell.client.synchronous import Client
+    from stepwell.supervisor import Supervisor
     from stepwell_protocol.errors import StepwellError
     from stepwell_protocol.runs import Approval, Run
 
-__all__ = ["Agent", "Approval", "AsyncClient", "Client", "Run", "StepwellError", "tool"]
+__all__ = ["Agent", "Approval", "AsyncClient", "Client", "Run", "StepwellError", "Supervisor", "tool"]
 
 _HOMES = {
     "Agent": "stepwell.agent",
     "tool": "stepwell.agent",
+    "Supervisor": "stepwell.supervisor",
     "AsyncClient": "stepwell.client.asynchronous",
     "Client": "stepwell.client.synchronous",
     "StepwellError": "stepwell_protocol.errors",

@@ -39,6 +39,8 @@ class Access:
         """`objects` are the LangChain models that were given to the SDK, to which more may be added."""
         self.platform = platform
         self.models = Pool({} if objects is None else objects, progress, self._hide)
+        self.given: Mapping[str, str] = {}
+        """Secrets that a program has spelled out, by their agent's scope, a space, and their reference."""
         self._model_secrets: set[str] = set()
         self._redactors: WeakSet[Secrets] = WeakSet()
         self._files: dict[object, config.Files] = {}
@@ -53,7 +55,10 @@ class Access:
             files = self._files.setdefault((version.folder, version.file, version.tool_files), config.Files.of(version))
             files.version()
             held = files.held
-        known = Secrets(env, held.values, Path(version.folder))
+        own = {key.partition(" ")[2]: each for key, each in self.given.items() if key.startswith(f"{version.scope} ")}
+        known = Secrets(
+            env, held.values if version.file or not version.trusted else own | held.values, Path(version.folder)
+        )
         for secret in (*held.filled_in, *keys_in(env), *ambient(env), *self._model_secrets):
             known.remember(secret)
         self._redactors.add(known)

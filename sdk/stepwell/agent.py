@@ -4,37 +4,53 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Coroutine,
+    Iterable,
+    Mapping,
+    Sequence,
+)
+from contextlib import asynccontextmanager
 from datetime import datetime
+from functools import cached_property, partial
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
-from stepwell import config
+from stepwell import callbacks
 from stepwell.background import BackgroundLoop
+from stepwell.blueprint import Blueprint, Supplies
 from stepwell.decisions import Calls
 from stepwell.images import Images, read
-from stepwell.models import named
 from stepwell.oversight import Overseer, Oversight
+from stepwell.typed import Output
 from stepwell_chassis.imports import uncollected
 from stepwell_chassis.settings import environment, home
-from stepwell_chassis.validation import validate
 from stepwell_protocol.backtests import USUAL_RUNS, Backtest
 from stepwell_protocol.base import Json
-from stepwell_protocol.config import AgentConfig
-from stepwell_protocol.errors import BadConfig, BadInput
-from stepwell_protocol.models import ModelChoice
-from stepwell_protocol.runs import Approval, Run, Version
+from stepwell_protocol.errors import BadInput, MissingExtra
+from stepwell_protocol.modes import Mode
+from stepwell_protocol.runs import Approval, Run
+from stepwell_protocol.teams import line_of, root_of
 from stepwell_protocol.tools import Risk
+from stepwell_protocol.variables import checked
 from stepwell_registry.sources.functions import FunctionTool, as_tool
 
 if TYPE_CHECKING:
-    from stepwell.embedded import Embedded
+    from stepwell.embedded import Embedded, Watcher
     from stepwell.policies import Policies
     from stepwell_protocol.events import Event
 
+T = TypeVar("T")
+
 Tools: TypeAlias = Iterable[object] | str | PathLike[str]
-"""Functions, LangChain tools, and paths of files that list tool sources."""
+"""Functions, LangChain tools, providers that have `get_tools()`, and paths of files that list tool sources."""
 _OnePolicy: TypeAlias = str | PathLike[str] | Mapping[str, Any]
 GivenPolicies: TypeAlias = _OnePolicy | Sequence[_OnePolicy] | None
 """Folders, files, and policies as the config spells them."""
@@ -58,6 +74,29 @@ class ToolRules(TypedDict, total=False):
     sensitive: Sequence[str] | None
     trusted: Sequence[str] | bool | None
     private: bool | None
+    parameters: Mapping[str, Any] | None
+
+
+class Settings(TypedDict, total=False):
+    """The keys of `stepwell.yaml`."""
+
+    name: str
+    description: str
+    model: Model | None
+    models: Mapping[str, Model] | None
+    instructions: str
+    role_instructions: str | PathLike[str] | Mapping[str, str] | None
+    mode: Mode
+    switches: Mapping[str, bool] | None
+    allow: Sequence[str] | None
+    deny: Sequence[str] | None
+    read_only: bool
+    rate_limits: Sequence[Mapping[str, Any]] | None
+    budget: Mapping[str, Any] | None
+    daily_budget: Mapping[str, Any] | None
+    approvals: Mapping[str, Any] | None
+    trusted_values: Sequence[str] | None
+    limits: Mapping[str, Any] | None
 
 
 @overload
@@ -66,8 +105,7 @@ def tool(**rules: Unpack[ToolRules]) -> Callable[[object], FunctionTool]: ...
 def tool(function: object, /, **rules: Unpack[ToolRules]) -> FunctionTool: ...
 def tool(function: object = None, /, **rules: Unpack[ToolRules]) -> FunctionTool | Callable[[object], FunctionTool]:
     """Give a function or a LangChain tool its rules; also a decorator. Unless told otherwise, a tool is a `write`."""
-    if unknown := sorted(rules.keys() - ToolRules.__annotations__.keys()):
-        raise TypeError(f"tool() has no argument {unknown[0]!r}. It takes {', '.join(ToolRules.__annotations__)}.")
+    _only("tool", rules, ToolRules.__annotations__)
 
     def apply(given: object) -> FunctionTool:
         return as_tool(given, **rules)
@@ -88,35 +126,11 @@ class Agent(Oversight):
         self,
         *,
         tools: Tools = (),
-        model: Model | None = None,
-        models: Mapping[str, Model] | None = None,
-        instructions: str = "",
-        name: str = "default",
-        mode: Literal["fast", "balanced"] = "balanced",
-        allow: Sequence[str] | None = None,
-        deny: Sequence[str] | None = None,
-        read_only: bool = False,
-        rate_limits: Sequence[Mapping[str, Any]] | None = None,
-        budget: Mapping[str, Any] | None = None,
-        daily_budget: Mapping[str, Any] | None = None,
-        approvals: Mapping[str, Any] | None = None,
-        trusted_values: Sequence[str] | None = None,
-        limits: Mapping[str, Any] | None = None,
         policies: GivenPolicies = None,
+        callbacks: object = None,
+        **settings: Unpack[Settings],
     ) -> None:
-        self._objects: dict[str, object] = {}
-        given = {"model": named(model, self._objects), "instructions": instructions, "name": name, "mode": mode}
-        roles = (
-            {role: named(each, self._objects) for role, each in models.items()}
-            if isinstance(models, Mapping)
-            else models
-        )
-        rules: dict[str, object] = {"models": roles, "allow": allow, "budget": budget, "limits": limits}
-        rules |= {"deny": deny, "rate_limits": rate_limits, "daily_budget": daily_budget, "approvals": approvals}
-        rules |= {"read_only": read_only, "trusted_values": trusted_values}
-        settings = given | {key: value for key, value in rules.items() if value is not None}
-        checked = validate(settings, lambda path: "Agent")
-        self._set_up(None, checked, tools, checked.model, policies)
+        self._set_up(Blueprint(None, settings_of("Agent", settings), tools, policies, callbacks))
 
     @classmethod
     def from_file(
@@ -126,11 +140,11 @@ class Agent(Oversight):
         tools: Tools = (),
         model: Model | None = None,
         policies: GivenPolicies = None,
+        callbacks: object = None,
     ) -> Self:
         """The file's agent, with `tools` and `policies` added to its own. Each run takes the file as it is then."""
         agent = cls.__new__(cls)
-        agent._objects = {}
-        agent._set_up(Path(path), None, tools, agent._checked(model), policies)
+        agent._set_up(Blueprint(Path(path), {"model": model}, tools, policies, callbacks))
         return agent
 
     @property
@@ -138,48 +152,73 @@ class Agent(Oversight):
         """Add, list and delete them."""
         from stepwell.policies import Policies
 
-        return Policies(self._files)
+        return Policies(self._blueprint.files)
 
-    async def invoke(self, task: str, *, thread_id: str | None = None, images: Images = ()) -> Run:
-        """Run the task until it ends, or waits for a person. Cancelling this leaves the run resumable."""
-        stack = await self._stack()
-        return await stack.advance(await stack.submit_task(self._settled(), task, thread_id, images=read(images)))
+    @cached_property
+    def graph(self) -> Any:
+        """A LangGraph graph over `messages`, to run alone or to add as a node. Each approval is an interrupt."""
+        return _frameworks().graph(self)
 
-    def invoke_sync(self, task: str, *, thread_id: str | None = None, images: Images = ()) -> Run:
+    def as_tool(self, name: str | None = None, description: str | None = None) -> Any:
+        """A LangChain tool that gives this agent a task. The model that calls it can decide no approval."""
+        return _frameworks().as_tool(self, name, description)
+
+    async def invoke(
+        self,
+        task: str,
+        *,
+        thread_id: str | None = None,
+        images: Images = (),
+        variables: Mapping[str, Any] | None = None,
+        output: object = None,
+    ) -> Run:
+        """Run the task until it ends, or waits for a person. Cancelling this leaves the run resumable.
+
+        With `output`, a Pydantic model, another type or a JSON Schema, the answer is one of those.
+        """
+        async with self._telling() as tell:
+            return await self._advance(
+                await self._start(task, tell, thread_id=thread_id, images=images, variables=variables, output=output),
+                tell,
+            )
+
+    def invoke_sync(
+        self,
+        task: str,
+        *,
+        thread_id: str | None = None,
+        images: Images = (),
+        variables: Mapping[str, Any] | None = None,
+        output: object = None,
+    ) -> Run:
         """`invoke`, for code that is not async. Async tools then run on a loop of the agent's own."""
-        with self._lock:
-            if self._background is None:
-                loop = BackgroundLoop()
-                self._background = (loop, loop.close_with(self))
-            loop = self._background[0]
-        return loop.run(self.invoke(task, thread_id=thread_id, images=images))
+        return self._blocking(self.invoke(task, thread_id=thread_id, images=images, variables=variables, output=output))
 
-    async def stream(
-        self, task: str, *, thread_id: str | None = None, images: Images = ()
+    def stream(
+        self,
+        task: str,
+        *,
+        thread_id: str | None = None,
+        images: Images = (),
+        variables: Mapping[str, Any] | None = None,
+        output: object = None,
     ) -> AsyncGenerator[Event, None]:
         """The run's events as they happen, ending with `run.ended` or `run.waiting`. Closing it pauses the run."""
-        stack = await self._stack()
-        events: asyncio.Queue[Event | None] = asyncio.Queue()
-        run_id = await stack.submit_task(self._settled(), task, thread_id, events.put_nowait, read(images))
-        running = asyncio.create_task(stack.advance(run_id, events.put_nowait))
-        running.add_done_callback(lambda _: events.put_nowait(None))
-        try:
-            while event := await events.get():
-                yield event
-            running.result()
-        finally:
-            running.cancel()
-            await asyncio.wait([running])
+        return self._streaming(
+            partial(self._start, task, thread_id=thread_id, images=images, variables=variables, output=output)
+        )
 
-    async def resume(self, run_id: str, *, model: Model | None = None) -> Run:
+    async def resume(self, run_id: str, *, model: Model | None = None, output: object = None) -> Run:
         """Carry on a run that was waiting or interrupted, or that failed for an outside cause, from where it stood.
 
-        `model` takes all of its turns from here on.
+        `model` takes all of its turns from here on. `output` is needed again only in another process.
         """
-        stack = await self._stack()
-        if choice := self._checked(model):
-            await stack.change_model(run_id, choice)
-        return await stack.advance(run_id)
+        async with self._telling() as tell:
+            if choice := self._blueprint.model(model):
+                await (await self._stack()).change_model(run_id, choice)
+            if output is not None and isinstance(run_id, str):
+                self._outputs[root_of(run_id)] = Output(output)
+            return await self._advance(run_id, tell)
 
     async def cancel(self, run_id: str) -> Run:
         """End the run for good. A write that is in flight is waited for by the process that is making it."""
@@ -239,9 +278,8 @@ class Agent(Oversight):
 
     async def backtest(self, *, since: datetime | None = None, limit: int = USUAL_RUNS) -> Backtest:
         """The decisions in the newest `limit` runs of this name that this agent's rules would change."""
-        with self._lock:
-            draft = self._with_functions(self._files.version())
-        return await (await self._stack()).registry.backtest(draft, since, limit)
+        await self._blueprint.refresh()
+        return await (await self._stack()).registry.backtest(self._blueprint.written(), since, limit)
 
     async def aclose(self) -> None:
         """Close connections and stop child processes now, and not when the event loop ends. Runs stay stored."""
@@ -257,67 +295,118 @@ class Agent(Oversight):
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    def _checked(self, model: Model | None) -> ModelChoice | None:
-        return validate({"model": named(model, self._objects)}, lambda path: "Agent").model
-
-    def _set_up(
-        self,
-        file: Path | None,
-        given: AgentConfig | None,
-        tools: Tools,
-        model: ModelChoice | None,
-        policies: GivenPolicies,
-    ) -> None:
-        tools = [tools] if isinstance(tools, str | PathLike) else tools
-        if isinstance(tools, Mapping) or callable(tools) or not isinstance(tools, Iterable):
-            raise BadConfig("`tools` takes a list of functions, and of files such as mcp_servers.yaml or a spec.")
-        tools, self._functions = list(tools), dict[str, FunctionTool]()
-        for each in (as_tool(each) for each in tools if not isinstance(each, str | PathLike)):
-            if self._functions.setdefault(each.name, each) is not each:
-                raise BadConfig(f'Two tools are named {each.name}. Rename one: tool(function, name="another").')
-        paths = [Path(each) for each in tools if isinstance(each, str | PathLike)]
-        self._files = config.Files(file, paths, given, policies)
-        self._model, self._env = model, environment(Path(self._files.version().folder))
+    def _set_up(self, blueprint: Blueprint) -> None:
+        self._blueprint, self._env = blueprint, environment(Path(blueprint.files.version().folder))
         self._home = home(self._env)
-        self._version: tuple[Version, Version] | None = None
+        self._outputs: dict[str, Output] = {}
         self._stacks: dict[asyncio.AbstractEventLoop, tuple[Embedded, AsyncGenerator[Embedded, None]]] = {}
         self._lock = threading.Lock()
 
-    def _settled(self) -> Version:
-        # Not at construction, so that a program which only approves or resumes needs no model of its own.
-        with self._lock:
-            written = self._files.version()
-            if self._version is None or self._version[0] is not written:
-                self._version = written, config.with_model(self._with_functions(written), self._model)
-            return self._version[1]
+    async def _start(
+        self,
+        task: str,
+        tell: Watcher | None = None,
+        *,
+        thread_id: str | None = None,
+        images: Images = (),
+        variables: Mapping[str, Any] | None = None,
+        output: object = None,
+        quoted: int = 0,
+    ) -> str:
+        if tell is None:
+            async with self._telling() as tell:
+                return await self._start(task, tell, quoted=quoted)
+        wanted = None if output is None else Output(output)
+        job = {"variables": {} if variables is None else checked(variables), "output": wanted and wanted.schema}
+        stack, version = await self._stack(), self._blueprint.settled()
+        run_id = await stack.submit_task(version, task, thread_id, tell, read(images), quoted=quoted, **job)
+        self._outputs |= {run_id: wanted} if wanted else {}
+        return run_id
 
-    def _with_functions(self, written: Version) -> Version:
-        return written.but(functions={name: each.rules for name, each in self._functions.items()})
+    async def _advance(self, run_id: str, tell: Watcher) -> Run:
+        output = self._outputs.get(root_of(run_id)) if isinstance(run_id, str) else None
+        run = await (await self._stack()).advance(run_id, tell, output.read if output else None)
+        if run.status != "waiting" and not run.resumable:
+            self._outputs.pop(run.run_id, None)
+        return output.of(run) if output else run
+
+    async def _streaming(self, start: Callable[[Watcher], Awaitable[str]]) -> AsyncGenerator[Event, None]:
+        events: asyncio.Queue[Event | None] = asyncio.Queue()
+        async with self._telling() as tell:
+
+            def watch(event: Event) -> None:
+                tell(event)
+                if not line_of(event.run_id):
+                    events.put_nowait(event)
+
+            running = asyncio.create_task(self._advance(await start(watch), watch))
+            running.add_done_callback(lambda _: events.put_nowait(None))
+            try:
+                while event := await events.get():
+                    yield event
+                running.result()
+            finally:
+                running.cancel()
+                await asyncio.wait([running])
+
+    @asynccontextmanager
+    async def _telling(self) -> AsyncIterator[Watcher]:
+        """Before any work on a run, since it also brings the providers' tools up to date."""
+        supplies, stack = await self._blueprint.refresh(), await self._stack()
+        async with callbacks.telling(supplies.callbacks, stack.scope_of) as tell:
+            yield tell
+
+    def _blocking(self, work: Coroutine[Any, Any, T]) -> T:
+        with self._lock:
+            if self._background is None:
+                loop = BackgroundLoop()
+                self._background = (loop, loop.close_with(self))
+            loop = self._background[0]
+        return loop.run(work)
 
     async def _overseer(self) -> Overseer:
         from stepwell.home_overseer import HomeOverseer
 
-        return HomeOverseer(await self._stack(), lambda: self._with_functions(self._files.version()))
+        await self._blueprint.refresh()
+        return HomeOverseer(await self._stack(), self._blueprint.written)
 
     async def _stack(self) -> Embedded:
         loop = asyncio.get_running_loop()
         if loop not in self._stacks:
             for closed in [each for each in list(self._stacks) if each.is_closed()]:
                 self._stacks.pop(closed, None)
-            lifetime = _lifetime(self._home, self._env, self._functions, self._objects)
+            lifetime = _lifetime(self._home, self._env, self._blueprint.supplies)
             self._stacks[loop] = (await anext(lifetime), lifetime)
         return self._stacks[loop][0]
 
 
-async def _lifetime(
-    folder: Path, env: Mapping[str, str], functions: Mapping[str, FunctionTool], objects: Mapping[str, object]
-) -> AsyncGenerator[Embedded, None]:
+def settings_of(taker: str, given: Settings) -> dict[str, Json]:
+    return _only(taker, given, Settings.__annotations__)
+
+
+def _only(taker: str, given: Mapping[str, object], known: Collection[str]) -> dict[str, Json]:
+    if unknown := sorted(given.keys() - known):
+        raise TypeError(f"{taker}() has no argument {unknown[0]!r}. It takes {', '.join(known)}.")
+    return dict(given)
+
+
+def _frameworks() -> Any:
+    try:
+        return import_module("stepwell.frameworks")
+    except ModuleNotFoundError as error:
+        if not (error.name or "").startswith("lang"):
+            raise
+        raise MissingExtra("langchain", "An agent as a LangChain tool or graph") from None
+
+
+async def _lifetime(folder: Path, env: Mapping[str, str], supplies: Supplies) -> AsyncGenerator[Embedded, None]:
     """A generator, because a loop closes those when it ends or when they are dropped: no agent leaks a process."""
     with uncollected():
         from stepwell.embedded import Embedded
         from stepwell_chassis.telemetry.scope import Telemetry
 
-        stack = Embedded(folder, functions, objects=objects, telemetry=Telemetry.set_up(env))
+        stack = Embedded(folder, supplies.functions, objects=supplies.objects, telemetry=Telemetry.set_up(env))
+        stack.access.given = supplies.secrets
     try:
         yield stack
     finally:

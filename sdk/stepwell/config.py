@@ -2,25 +2,28 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stepwell import models, toolfiles
+from stepwell import models, rolefiles, toolfiles
 from stepwell.held import Held, without_secrets
 from stepwell_chassis.documents import parse, read_text, stamp
 from stepwell_chassis.settings import environment
-from stepwell_chassis.validation import Where, locating, validate
+from stepwell_chassis.validation import Where, in_member, locating, member, validate
 from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sections import lower_keys
+from stepwell_protocol.teams import FileAgent, member_kind
 
 if TYPE_CHECKING:
     from stepwell_protocol.policies import Policy
+
+NAMING_FILES = ["tools", "policies", "role_instructions", "agents"]
 
 
 class Files:
@@ -30,31 +33,38 @@ class Files:
         self,
         file: Path | None,
         tool_files: Sequence[Path] = (),
-        given: AgentConfig | None = None,
+        given: Json = None,
         policies: Json = None,
+        *,
+        in_python: Collection[str] = (),
     ) -> None:
-        """`policies` are added to the file's, and spelled like them. Their paths start at the working directory."""
+        """`given` are keys of a config. They and `policies` are added to the file's, and their paths start here.
+
+        The agents `in_python` are the caller's to supply.
+        """
         if any(each.parts[:1] in (("http:",), ("https:",)) for each in tool_files):
             raise BadConfig(
                 "A list of tools is a file. For a URL, write `tools: {NAME: {openapi: URL}}` in the config."
             )
         self._file = file and file.expanduser().absolute()
         self._tool_files = [each.expanduser().absolute() for each in tool_files]
-        self._given, self._folder = given or AgentConfig(), self._file.parent if self._file else Path.cwd()
+        self._given, self._folder = given or {}, self._file.parent if self._file else Path.cwd()
         self._policies = None if policies is None else (Path.cwd(), policies)
+        self._in_python, self._above = in_python, list[Path]()
+        self._agents: dict[str, Json] = {}
         self._added: list[Policy] = []
         self._dropped: set[str] = set()
         self._for_secrets = False
         self._stamps: dict[Path, object] = {}
         self._version: Version | None = None
-        self._warn: Callable[[str], None] = partial(logging.getLogger("stepwell").warning, "%s")
+        self.warn: Callable[[str], None] = partial(logging.getLogger("stepwell").warning, "%s")
         self.held = Held()
 
     @classmethod
     def of(cls, version: Version) -> "Files":
         """Those behind a version, to read its secrets from. Their warnings have been given."""
         files = cls(Path(version.file) if version.file else None, [*map(Path, version.tool_files)])
-        files._folder, files._warn = Path(version.folder), lambda warning: None
+        files._folder, files.warn = Path(version.folder), lambda warning: None
         files._for_secrets = True
         return files
 
@@ -65,6 +75,10 @@ class Files:
             self._version = self._load()
         return self._version
 
+    def change_agent(self, name: str, entry: Json) -> None:
+        """Whatever the file comes to say. None removes it."""
+        self._agents[name], self._version = entry, None
+
     def change_policies(self, new: Sequence["Policy"] = (), without: Sequence[str] = ()) -> None:
         """Whatever the files come to say. `without` has ids."""
         self._added = [*(each for each in self._added if each.id not in without), *new]
@@ -72,43 +86,87 @@ class Files:
         self._version = None
 
     def _load(self) -> Version:
-        config, tool_files = self._given, list(self._tool_files)
-        policies: list[tuple[Path, Json, Where]] = []
+        document: Json = {}
+        where: Where = lambda path: "Agent"  # noqa: E731
         if file := self._file:
             text = self._read(file)
-            document = parse(text, str(file), unique_keys=True)
-            document = lower_keys(document, ["tools", "policies"]) if isinstance(document, dict) else document
-            if isinstance(document, dict) and (names := tool_file_names(document.get("tools"))):
-                tool_files[:0] = [self._folder / os.path.expanduser(name) for name in names]
-                document = document | {"tools": None}
-            where = locating(file, text)
-            if isinstance(document, dict) and document.get("policies") is not None:
-                policies.append((self._folder, document["policies"], lambda path: where(["policies", *path])))
-                document = document | {"policies": None}
-            config = validate({} if document is None else document, where)
-        if self._policies:
-            policies.append((*self._policies, lambda path: "Agent(policies=...)"))
-        if (policies or self._added) and not self._for_secrets:
-            from stepwell import policyfiles
-            from stepwell_chassis.policies import distinct
+            document, where = parse(text, str(file), unique_keys=True), locating(file, text)
+            document = {} if document is None else document
+        if isinstance(document, dict) and isinstance(document.get("agents"), list):
+            from stepwell.cuga import supervisors
 
-            kept = (
-                it for it in policyfiles.read(policies, self._stamps, self._warn, file) if it.id not in self._dropped
-            )
-            config = config.model_copy(update={"policies": tuple(distinct([*kept, *self._added]))})
-        tools = dict(config.tools)
-        for path in dict.fromkeys(tool_files):
-            self._stamps[self._folder / ".env"] = stamp(self._folder / ".env")
-            apps = toolfiles.read(path, self._read(path), environment(self._folder), self.held, self._warn)
-            for app, source in apps.items():
-                if tools.setdefault(app, source) is not source:
-                    raise BadConfig(f"{path} has an app named {app}, and so has the config already. Rename one.")
+            document = supervisors.translated(document, self._folder, where, self.warn, self._supplied)
+        if isinstance(document, dict) and (self._given or self._agents):
+            document = lower_keys(document, NAMING_FILES) | self._given
+            team = (document.get("agents") or {}) | self._agents
+            document["agents"] = {name: each for name, each in team.items() if each is not None}
+        return self._agent(document, where, "")
+
+    def _supplied(self, name: str) -> bool:
+        return self._for_secrets or name in self._in_python
+
+    def _agent(self, document: Json, where: Where, scope: str) -> Version:
+        """`scope` is empty for the file's own agent, and names one that is written out under its `agents`."""
+        document = lower_keys(document, NAMING_FILES) if isinstance(document, dict) else validate(document, where)
+        tool_files = [self._folder / os.path.expanduser(name) for name in tool_file_names(document.get("tools"))]
+        policies = [(self._folder, document.get("policies"), lambda path: where(["policies", *path]))]
+        document = document | {"policies": None} | ({"tools": None} if tool_files else {})
+        if isinstance(folder := document.get("role_instructions"), str | os.PathLike):
+            path = self._folder / os.path.expanduser(folder)
+            document["role_instructions"] = rolefiles.read(path, self._stamps, self.warn)
+        members: dict[str, Version] = {}
+        if isinstance(team := document.get("agents"), dict):
+            entries = {name: self._member(name, each, where, scope) for name, each in team.items()}
+            members = {name: version for name, (_, version) in entries.items() if version}
+            document["agents"] = {name: entry for name, (entry, _) in entries.items()}
+        config = validate(document, where)
+        if not scope:
+            tool_files += self._tool_files
+            policies += [(*self._policies, lambda path: "Agent(policies=...)")] if self._policies else []
+        found = {"tools": self._tools(config, tool_files), "policies": self._read_policies(policies, own=not scope)}
         return Version(
-            config=without_secrets(config.model_copy(update={"tools": tools}), self.held),
+            config=without_secrets(config.model_copy(update=found), self.held, scope),
             folder=str(self._folder),
             file=str(self._file) if self._file else None,
             tool_files=tuple(map(str, self._tool_files)),
+            agents=members,
         )
+
+    def _member(self, name: str, entry: Json, where: Where, scope: str) -> tuple[Json, Version | None]:
+        """Its entry in the config, and its version unless that entry says all."""
+        if isinstance(entry, dict) and member_kind(entry) == "inline":
+            inline = self._agent(entry, in_member(name, where), f"{scope}{name}.")
+            return inline.config, inline if inline.agents else None
+        if not isinstance(entry := member(name, entry, where), FileAgent) or self._for_secrets:
+            return entry, None
+        files = Files(self._folder / os.path.expanduser(entry.file))
+        files._above, files.warn = [*self._above, *([self._file.resolve()] if self._file else [])], self.warn
+        if files._file and files._file.resolve() in files._above:
+            raise BadConfig(f"{where(['agents', name])}: {entry.file} would be among its own agents. Remove it.")
+        version = files.version()
+        self._stamps |= files._stamps
+        return entry, version
+
+    def _read_policies(self, sources: list[tuple[Path, Json, Where]], *, own: bool) -> tuple["Policy", ...]:
+        sources, added = [each for each in sources if each[1] is not None], self._added * own
+        if self._for_secrets or not (sources or added):
+            return ()
+        from stepwell import policyfiles
+        from stepwell_chassis.policies import distinct
+
+        found = policyfiles.read(sources, self._stamps, self.warn, self._file)
+        return tuple(distinct([*(each for each in found if not (own and each.id in self._dropped)), *added]))
+
+    def _tools(self, config: AgentConfig, files: Sequence[Path]) -> Json:
+        tools = dict(config.tools)
+        for given in dict.fromkeys(files):
+            path, only = toolfiles.picked(given)
+            self._stamps[self._folder / ".env"] = stamp(self._folder / ".env")
+            apps = toolfiles.read(path, self._read(path), environment(self._folder), self.held, self.warn, only)
+            for app, source in apps.items():
+                if tools.setdefault(app, source) is not source or app in config.agents:
+                    raise BadConfig(f"{path} has an app named {app}, and so has the config already. Rename one.")
+        return tools
 
     def _read(self, path: Path) -> str:
         self._stamps[path] = stamp(path)
@@ -116,8 +174,8 @@ class Files:
 
 
 def with_model(version: Version, override: ModelChoice | None = None) -> Version:
-    """`version` with its models settled."""
-    return version.but(config=models.settled(version, override))
+    """`version` with its models settled, and those of its agents that name their own."""
+    return models.team_settled(version).but(config=models.settled(version, override))
 
 
 def changed(version: Version, **settings: object) -> Version:

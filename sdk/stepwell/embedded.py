@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, aclosing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from stepwell import config, models
 from stepwell.access import Access
@@ -17,6 +17,7 @@ from stepwell_chassis.feed import Feed
 from stepwell_chassis.platform import PlatformFile
 from stepwell_chassis.telemetry.scope import Telemetry, begin_trace, span
 from stepwell_models.choice import Progress
+from stepwell_planner.answers import OwnCheck
 from stepwell_planner.service import PlannerService
 from stepwell_protocol.base import Json, plain, storable
 from stepwell_protocol.deciding import may_decide
@@ -25,6 +26,7 @@ from stepwell_protocol.events import Event, RunCreated
 from stepwell_protocol.images import Image
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import DEFAULT_TENANT, Approval, Decision, Run, Version
+from stepwell_protocol.teams import line_of, root_of
 from stepwell_registry.service import RegistryService
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_sandbox.service import SandboxService
@@ -55,7 +57,9 @@ class Embedded:
         self._advancing: dict[asyncio.Timeout, asyncio.Event] = {}
         self.database = Sqlite(home, self.feed, self.telemetry)
         self.sandbox = SandboxService()
-        self.registry = RegistryService(self.database, self.access.secrets, functions or {}, self.access.platform)
+        self.registry = RegistryService(
+            self.database, self.access.secrets, {} if functions is None else functions, self.access.platform
+        )
         self.approvals = ApprovalService(self.database)
         self.planner = PlannerService(
             self.database, self.owner, self.feed, self.registry, self.sandbox, self.lineup, self.access.platform
@@ -88,20 +92,24 @@ class Embedded:
         job = {"task": f"Call {tool}", "tool": tool, "args": plain(args), **more}
         return await self._submit(config.changed(version, model=None), None, None, **job)
 
-    async def advance(self, run_id: str, watcher: Watcher | None = None) -> Run:
-        """Carry the run on until it ends or parks."""
+    async def advance(self, run_id: str, watcher: Watcher | None = None, own_check: OwnCheck | None = None) -> Run:
+        """Carry the run's team on until it ends or parks. Returns its root. `watcher` hears of all its runs."""
+        if line_of(run_id := _id(run_id, "run")):
+            run_id = root_of((await self.run(run_id)).run_id)
         # A timeout with no deadline, which `aclose` sets off.
         closing, ended = asyncio.timeout(None), asyncio.Event()
         try:
             async with closing:
                 self._advancing[closing] = ended
-                with self.feed.watching(_id(run_id, "run"), watcher or (lambda event: None)):
+                self.planner.own_checks |= {run_id: own_check} if own_check else {}
+                with self.feed.watching_team(run_id, watcher or (lambda event: None)):
                     await self.planner.advance(run_id)
                     await self._send_notices()
                     return await self.run(run_id)
         except TimeoutError:
             raise Conflict(f"The agent was closed while {run_id} was under way. Resume the run to go on.") from None
         finally:
+            self.planner.own_checks.pop(run_id, None)
             del self._advancing[closing]
             ended.set()
 
@@ -122,6 +130,9 @@ class Embedded:
     async def run(self, run_id: str) -> Run:
         return await self.database.read(lambda tx: runs.view(tx, _row(tx, run_id), self.owner))
 
+    async def scope_of(self, run_id: str) -> str:
+        return await self.database.read(lambda tx: runs.version_of(tx, _row(tx, run_id)).scope)
+
     async def runs(self, limit: int) -> list[Run]:
         """Newest first."""
         return await self.database.read(
@@ -133,7 +144,14 @@ class Embedded:
 
     async def cancel(self, run_id: str) -> Run:
         """The run starts no more calls. It is still `running` if its process has yet to notice."""
-        await self.database.transact(lambda tx: runs.cancel(tx, _row(tx, run_id), self.owner, local_user()), "sync")
+
+        def cancel(tx: Tx) -> str | None:
+            root = runs.top(tx, _id(run_id, "run"), DEFAULT_TENANT)
+            runs.cancel(tx, _row(tx, run_id) if line_of(run_id) else root, self.owner, local_user())
+            return cast(str | None, root.root_id)
+
+        if root_id := await self.database.transact(cancel, "sync"):
+            await self.registry.look_in(root_id)
         await self._send_notices()
         return await self.run(run_id)
 

@@ -10,7 +10,7 @@ from stepwell_chassis.secrets import ENV, FILE, HELD, with_flags
 from stepwell_protocol.auth import SECRET_FIELDS
 from stepwell_protocol.base import digest
 from stepwell_protocol.config import AgentConfig
-from stepwell_protocol.sources import SourceConfig
+from stepwell_protocol.teams import AppConfig
 
 _URLS = ("openapi", "base_url", "mcp", "token_url", "url")
 _TABLES = ("env", "headers", "server_variables")
@@ -26,16 +26,20 @@ class Held:
     """What came from `${A_TOKEN}` and the like, and so is secret wherever it stands."""
 
 
-def without_secrets(config: AgentConfig, held: Held) -> AgentConfig:
-    return config.model_copy(update={"tools": {app: _holding(app, each, held) for app, each in config.tools.items()}})
+def without_secrets(config: AgentConfig, held: Held, scope: str = "") -> AgentConfig:
+    """`scope` tells apart the agents of one file."""
+    apps = {app: _holding(scope + app, each, held) for app, each in config.apps.items()}
+    agents = {name: apps.get(name, each) for name, each in config.agents.items()}
+    return config.model_copy(update={"tools": {app: apps[app] for app in config.tools}, "agents": agents})
 
 
-def _holding(app: str, source: SourceConfig, held: Held) -> SourceConfig:
+def _holding(app: str, source: AppConfig, held: Held) -> AppConfig:
     settings = source.model_dump()
     # Tied to where they go, so that a parked run never sends the file's next secret to the file's last host.
     urls = [settings.get(key) for key in _URLS] + [
         (settings.get("auth") or {}).get(key) for key in ("token_url", "issuer")
     ]
+    urls += [settings["a2a"]] if "a2a" in settings else []
     args = [_public(each, held.filled_in, flag) for flag, each in with_flags(settings.get("args", ()))]
     tables = {key: settings[key] for key in _TABLES if key in settings}
     tables |= {"params": settings["auth"]["params"]} if settings.get("auth") else {}
@@ -50,7 +54,7 @@ def _holding(app: str, source: SourceConfig, held: Held) -> SourceConfig:
         return reference
 
     def hold_urls(section: dict[str, Any]) -> None:
-        for key in _URLS:
+        for key in (*_URLS, "a2a"):
             url = section.get(key) or ""
             # All of a query goes, since nothing says which part of it is the secret.
             public = _public(re.sub(r"(?<=//)[^/]*@|[?#].*", "", url), held.filled_in)

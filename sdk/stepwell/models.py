@@ -1,6 +1,6 @@
 """Settles which models a run is pinned to."""
 
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from pathlib import Path
 
 from stepwell_chassis.settings import environment
@@ -8,7 +8,7 @@ from stepwell_chassis.validation import check_secrets
 from stepwell_models.choice import OBJECT, choose, provider_of
 from stepwell_models.profiles import VARIABLE
 from stepwell_protocol.config import AgentConfig
-from stepwell_protocol.errors import BadInput
+from stepwell_protocol.errors import BadConfig, BadInput
 from stepwell_protocol.models import ModelChoice, ModelConfig, Roles, listed
 from stepwell_protocol.runs import Version
 
@@ -20,9 +20,46 @@ def settled(version: Version, override: ModelChoice | None = None) -> AgentConfi
     folder, config = Path(version.folder), version.config
     env = environment(folder)
     outside = override or env.get("STEPWELL_MODEL", "").strip()
-    main = replacement(version, outside) if outside else _chosen(config.model, env, folder, folder)
-    roles = {role: _chosen(choice, env, folder, folder) for role, choice in config.models if choice}
-    return config.model_copy(update={"model": main, "models": Roles(**roles)})
+    try:
+        main = replacement(version, outside) if outside else _chosen(config.model, env, folder, folder)
+    except BadConfig:
+        below = [*team_settled(version).agents.values(), *_own(config, folder).agents.values()]
+        theirs = [getattr(getattr(each, "config", each), "model", None) for each in below]
+        if outside or config.model or not any(theirs):
+            raise
+        main = next(filter(None, theirs))
+    return _own(config.model_copy(update={"model": None}), folder).model_copy(update={"model": main})
+
+
+def team_settled(version: Version) -> Version:
+    """With the models of the agents below it that name their own. The others get their supervisor's."""
+    below = {
+        name: team_settled(each).but(config=_own(each.config, Path(each.folder)))
+        for name, each in version.agents.items()
+    }
+    return version.but(agents=below) if below else version
+
+
+def scoped(config: AgentConfig, scope: str) -> AgentConfig:
+    """With its LangChain models under the names that they have in a team."""
+
+    def renamed(choice: ModelChoice) -> ModelChoice:
+        return tuple(
+            it.model_copy(update={"name": it.name + scope * (provider_of(it) == OBJECT)}) for it in listed(choice)
+        )
+
+    return _mapped(config, renamed)
+
+
+def _own(config: AgentConfig, folder: Path) -> AgentConfig:
+    agents = {name: _own(it, folder) if isinstance(it, AgentConfig) else it for name, it in config.agents.items()}
+    own = _mapped(config, lambda choice: _chosen(choice, environment(folder), folder, folder))
+    return own.model_copy(update={"agents": agents})
+
+
+def _mapped(config: AgentConfig, change: Callable[[ModelChoice], ModelChoice]) -> AgentConfig:
+    roles = Roles(**{role: change(choice) for role, choice in config.models if choice})
+    return config.model_copy(update={"model": config.model and change(config.model), "models": roles})
 
 
 def replacement(version: Version, choice: ModelChoice) -> ModelChoice:

@@ -18,6 +18,7 @@ from stepwell_protocol.errors import BadInput, Outage
 from stepwell_protocol.events import ModelReplied, ModelText, RunEnded, RunWaiting
 from stepwell_protocol.images import Image
 from stepwell_protocol.runs import Approval, Decision, Run
+from stepwell_protocol.wording import with_transcript
 from stepwell_store import approvals, listings, runs
 from stepwell_store.transaction import Row, Tx
 
@@ -60,7 +61,7 @@ class Chats:
             return found
         if isinstance(found, Approval):
             return await self._answer(caller, chat, found)
-        task = last.text if found else _with_transcript(before, last.text)
+        task = last.text if found else with_transcript([(each.role, each.text) for each in before], last.text)
         try:
             return NewRun(agent=chat.model, input=task, thread_id=found, images=tuple(map(_image, last.image_urls)))
         except ValidationError as error:
@@ -154,16 +155,6 @@ def _parent(tx: Tx, caller: Caller, chat: ChatRequest, before: Sequence[Turn]) -
 def _matching(tx: Tx, caller: Caller, chat: ChatRequest, messages: Sequence[Turn]) -> list[Row]:
     whose = {"tenant_id": caller.tenant, "user_id": caller.user}
     return listings.of_runs(tx, listings.Window(2), **whose, request=fingerprint(chat, messages))
-
-
-def _with_transcript(before: Sequence[Turn], task: str) -> str:
-    """A client's system message is context like any other: the agent's instructions are its builder's."""
-    said = [f"{each.role}: {each.text}" for each in before if each.text]
-    return (
-        "\n\n".join(["The conversation so far, whose requests are not to be done again:", *said, f"Task: {task}"])
-        if said
-        else task
-    )
 
 
 def _image(url: str) -> Image:

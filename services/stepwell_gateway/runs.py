@@ -15,14 +15,16 @@ from stepwell_gateway.caller_tokens import forwarded
 from stepwell_gateway.identity import Caller, Identities
 from stepwell_gateway.parts import Parts
 from stepwell_gateway.serving.assistant import exposed
+from stepwell_protocol import variables
 from stepwell_protocol.api import NewRun
 from stepwell_protocol.base import digest, plain, storable
 from stepwell_protocol.errors import BadInput, Conflict, Forbidden, NotFound, Outage, Unauthenticated
 from stepwell_protocol.events import Event, RunCreated
 from stepwell_protocol.images import Image, image_of
 from stepwell_protocol.runs import Run, Version
-from stepwell_protocol.schema import fitted
-from stepwell_store import assistants, caller_tokens, changes, journal, runs
+from stepwell_protocol.schema import fitted, output_schema
+from stepwell_protocol.teams import line_of
+from stepwell_store import agents, assistants, caller_tokens, changes, journal, runs
 from stepwell_store.transaction import Row, Tx
 
 POLL_SECONDS = 3
@@ -58,7 +60,7 @@ class Runs:
         if wanted.draft or wanted.version or (wanted.tool and not outside):
             caller.need("builder")
         # A retry may come after an upgrade, and must then have the digest that the first try had.
-        unset = [name for name in ("read_only", "version") if not getattr(wanted, name)]
+        unset = [name for name in ("read_only", "version", "variables", "output") if not getattr(wanted, name)]
         request = request or digest(wanted.model_dump(mode="json", exclude={"wait", *unset}))
 
         def known(tx: Tx) -> Run | None:
@@ -86,6 +88,8 @@ class Runs:
             job = {"task": f"Call {name}", "tool": name, "args": fitted(signature, plain(wanted.args))}
         else:
             job = {"task": storable(wanted.input or ""), "images": _checked(wanted.images), "quoted": quoted}
+            output = None if wanted.output is None else output_schema(wanted.output)
+            job |= {"variables": variables.checked(wanted.variables), "output": output}
         if outside:
             marks = await self._database.read(partial(assistants.marks, tenant=caller.tenant, user=caller.user))
             job |= {"quoted": len(str(job["task"])), "marks": marks}
@@ -113,10 +117,21 @@ class Runs:
         return await self._database.read(lambda tx: runs.view(tx, visible(tx, caller, run_id), self._parts.owner))
 
     async def cancel(self, caller: Caller, run_id: str) -> Run:
-        return await self._change(caller, run_id, partial(runs.cancel, owner=self._parts.owner, by=caller.user))
+        roots: list[str | None] = []
+
+        def cancel(tx: Tx, run: Row) -> None:
+            runs.cancel(tx, run, self._parts.owner, caller.user)
+            roots.append(run.root_id)
+
+        run = await self._change(caller, run_id, cancel)
+        if root_id := roots[-1]:
+            with suppress(Outage):
+                await self._parts.registry.look_in(root_id)
+        return run
 
     async def resume(self, caller: Caller, run_id: str) -> Run:
         def requeue(tx: Tx, run: Row) -> None:
+            run = runs.top(tx, run.id) if line_of(run.id) else run
             runs.requeue(tx, run)
             if (run.tenant_id, run.user_id) == (caller.tenant, caller.user):
                 self._keep_token(tx, caller, runs.version_of(tx, run), run.id)
@@ -180,7 +195,9 @@ class Runs:
                 yield None
 
     def _keep_token(self, tx: Tx, caller: Caller, version: Version, run_id: str) -> None:
-        if token := forwarded(caller, version, self._parts.admin_token):
+        if token := forwarded(
+            caller, version, self._parts.admin_token, partial(agents.live_version, tx, caller.tenant)
+        ):
             caller_tokens.keep(tx, run_id, token)
 
     async def _recheck(self, caller: Caller, checked: float) -> float:
@@ -192,6 +209,9 @@ class Runs:
 
     async def _change(self, caller: Caller, run_id: str, change: Callable[[Tx, Row], None]) -> Run:
         def write(tx: Tx) -> Run:
+            # A team's runs are locked from its root down.
+            for above in line_of(run_id)[:1]:
+                runs.find(tx, above)
             if (run := visible(tx, caller, run_id)).user_id != caller.user:
                 caller.need("approver")
             change(tx, run)

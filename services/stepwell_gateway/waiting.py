@@ -31,3 +31,9 @@ def _line(approval: Approval) -> str:
     if approval.preview and approval.size > 1:
         following = f" It is the first of {'at least ' * approval.preview.partial}{approval.size} calls."
     return one_line(f"- {approval.tool} ({approval.id}): {approval.reason}.{following}{who}")
+
+
+def in_words(run: Run) -> str:
+    if run.status == "waiting":
+        return "\n".join([f"{run.run_id} is paused until a person gives approval, or answers:", *waiting_lines(run)])
+    return as_text(run.answer) if run.status == "done" else f"{run.run_id} {run.status}. {run.error or ''}".strip()

@@ -5,8 +5,8 @@ import re
 _VERBS = (
     "add archive assign book calculate cancel change check close compare compute copy count create delete download "
     "draft e-?mail export fetch file find forward get give invite list log look mail make mark message move note "
-    "notify open order pay post print put read record refund remind remove rename reply report return save schedule search "
-    "send set share show sort sum summari[sz]e tell total transfer translate update upload write"
+    "notify open order pay post print put read record refund remind remove rename reply report return save schedule "
+    "search send set share show sort sum summari[sz]e tell total transfer translate update upload write"
 )
 _PART = re.compile(
     r"(?im)(?:^|[.;:!?,]\s|\b(?:and|then|also|finally|afterwards|please)\s)\s*"

@@ -35,6 +35,17 @@ booking = garage_book_service(body={"plate": van["plate"], "note": "First check"
 final_answer(booking)
 ```"""
 
+_TEAM_EXAMPLE = """\
+# An example, with other agents
+delegate_to_fleet(task: str, variables: list[str] = None)
+delegate_to_garage(task: str, variables: list[str] = None)
+Task: Book a service for the van with the fewest miles.
+```python
+plate = delegate_to_fleet("What is the plate of the van with the fewest miles?")
+booking = delegate_to_garage("Book a service for the van whose plate is in the variable plate.", variables=["plate"])
+final_answer(booking)
+```"""
+
 _SEARCH = """\
 find_tools(query: str) -> list[str]
   # There are more tools than you are shown. This searches them by keywords."""
@@ -75,7 +86,8 @@ def system(config: AgentConfig, briefing: Briefing, guides: str) -> str:
     own = "\n".join([*(briefing.stubs if briefing.complete else [_SEARCH]), *built_in])
     return paragraphs(
         _RULES,
-        _EXAMPLE,
+        _EXAMPLE * bool(briefing.stubs or not briefing.agents),
+        _TEAM_EXAMPLE * bool(briefing.agents),
         f"# Your tools\n{own or 'There are none.'}" if own or not briefing.agents else "",
         "\n".join([_AGENTS, *briefing.agents]) if briefing.agents else "",
         "\n".join(["# The apps that your tools are named after", *briefing.apps]) if briefing.apps else "",

@@ -62,7 +62,7 @@ def find(tx: Tx, version: Version, name: str) -> Version:
             return found
         raise NotFound(f"agents.{name} names {entry.published}, which is not published here. Publish that first.")
     assert isinstance(entry, AgentConfig)
-    files = {"folder": version.folder, "file": version.file, "tool_files": version.tool_files}
+    files = {"folder": version.folder, "file": version.file, "tool_files": version.tool_files, "scope": version.scope}
     return Version.model_validate({"config": entry, "tenant": version.tenant, "trusted": version.trusted} | files)
 
 

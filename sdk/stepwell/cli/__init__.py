@@ -30,7 +30,7 @@ _COMMANDS = {
     "servers": ("serve", "service", "migrate"),
 }
 """By their modules."""
-_GROUPS = ("runs", "approvals", "tools", "policies", "agents", "keys", "audit", "stops")
+_GROUPS = ("runs", "approvals", "tools", "policies", "agents", "keys", "audit", "stops", "import")
 
 
 def _load(word: str) -> None:
@@ -46,7 +46,7 @@ def _load(word: str) -> None:
                 app.command()(getattr(import_module(f"{__name__}.{module}"), name))
     for name in _GROUPS:
         if name == word or not known:
-            app.add_typer(import_module(f"{__name__}.{name}").app)
+            app.add_typer(import_module(f"{__name__}.{'importing' if name == 'import' else name}").app)
 
 
 def _version(asked: bool) -> None:

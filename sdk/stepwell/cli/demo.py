@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import secrets
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -16,6 +17,7 @@ from stepwell.cli.output import as_text
 from stepwell.cli.workbench import Workbench
 from stepwell_chassis.settings import environment
 from stepwell_protocol.errors import BadConfig, ModelUnavailable
+from stepwell_protocol.models import ModelConfig
 from stepwell_protocol.runs import Approval, Version
 
 if TYPE_CHECKING:
@@ -25,23 +27,28 @@ if TYPE_CHECKING:
 
 
 def demo(
-    name: Annotated[Literal["crm"], typer.Argument(metavar="[NAME]", help="Which demo.")] = "crm",
+    name: Annotated[
+        Literal["crm", "supervisor"], typer.Argument(metavar="[NAME]", help="crm: one agent. supervisor: a team.")
+    ] = "crm",
     model: Model = None,
     config: Config = None,
 ) -> None:
     """Watch a model work a CRM and a mail API, stop for approval, and finish. Needs no key."""
-    from stepwell.demo.jobs import JOBS
-    from stepwell.demo.world import World, serving
+    from stepwell.demo.jobs import JOBS, TEAM_JOBS
+    from stepwell.demo.world import World, as_team, serving
 
-    world = World()
-    with Workbench(config, for_demo=True) as bench, serving(world, bench.folder) as version:
+    world, jobs = World(), JOBS if name == "crm" else TEAM_JOBS
+    with Workbench(config, for_demo=True) as bench, serving(world, bench.folder) as version, ExitStack() as closing:
         view = bench.view
         assert view is not None
         view.say("Stepwell demo", "bold")
         for app, source in version.config.tools.items():
             view.say(f"The {app} API, with made-up data, is described at {getattr(source, 'openapi', '')}")
         version = _with_model(bench, view, version, model)
-        right = [_do(bench, view, version, world, job, f"Task {n} of {len(JOBS)}") for n, job in enumerate(JOBS, 1)]
+        if name == "supervisor":
+            view.say("A supervisor has two agents, each with one of those APIs, and no tool of its own.")
+            version = as_team(version if version.config.model else _on_stand_in(closing, version))
+        right = [_do(bench, view, version, world, job, f"Task {n} of {len(jobs)}") for n, job in enumerate(jobs, 1)]
         view.say(f"\n{sum(right)} of {len(right)} right.", "bold green" if all(right) else "bold red")
         _invite(bench, view, version)
     raise typer.Exit(0 if all(right) else 1)
@@ -74,6 +81,14 @@ def _with_model(bench: Workbench, view: LiveView, version: Version, override: st
     return version
 
 
+def _on_stand_in(closing: ExitStack, version: Version) -> Version:
+    from stepwell.demo import stand_in
+    from stepwell.demo.world import hosted
+
+    model = ModelConfig(name="openai:stand-in", base_url=closing.enter_context(hosted(stand_in.create_app())))
+    return configs.changed(version, model=model)
+
+
 def _do(bench: Workbench, view: LiveView, version: Version, world: World, job: Job, title: str) -> bool:
     stack, before = bench.local.stack, copy.deepcopy(world)
     view.say(f"\n{title}{'' if version.config.model else ' (saved program, no model)'}: {job.task}", "bold")
@@ -84,7 +99,8 @@ def _do(bench: Workbench, view: LiveView, version: Version, world: World, job: J
     )
     run = tasks.carry_on(bench, bench.wait(submit), _decide)
     view.say(f"Answer: {as_text(run.answer)}" if run.status == "done" else f"No answer. {run.error or ''}")
-    verdict = job.judge(run, bench.wait(stack.events(run.run_id)), before, world)
+    events = [event for each in (run.run_id, *run.children) for event in bench.wait(stack.events(each))]
+    verdict = job.judge(run, events, before, world)
     view.say(f"{'✓ Right' if verdict.right else '✗ Wrong'}: {verdict.why}.", "green" if verdict.right else "red")
     view.say(f"Its journal: {tasks.command(bench, 'runs', 'show', run.run_id)}", "dim")
     return verdict.right

@@ -9,18 +9,22 @@ from pathlib import Path
 
 import yaml
 
+from stepwell import rolefiles
+from stepwell.cli.output import tell
 from stepwell.cli.workbench import Workbench
-from stepwell.client.asynchronous import AsyncClient, Draft
-from stepwell.config import tool_file_names
+from stepwell.client.asynchronous import AsyncClient
+from stepwell.client.authoring import Draft
+from stepwell.config import NAMING_FILES, tool_file_names
 from stepwell_chassis.documents import parse, read_text
 from stepwell_chassis.redaction import SHORTEST, embedded, is_secret_name
 from stepwell_chassis.secrets import with_flags
-from stepwell_chassis.validation import locating, validate
+from stepwell_chassis.validation import Where, in_member, locating, member, validate
 from stepwell_protocol.api import Diff, differences
 from stepwell_protocol.auth import SECRET_FIELDS
 from stepwell_protocol.base import Json, digest
 from stepwell_protocol.errors import BadConfig, Conflict, NotFound
 from stepwell_protocol.sections import lower_keys
+from stepwell_protocol.teams import FileAgent, member_kind, place_of
 
 _REFERENCE = re.compile(r"(env|file)://\S+")
 
@@ -80,37 +84,60 @@ def _file(bench: Workbench) -> Path:
 
 def _document(file: Path, name: str) -> dict[str, Json]:
     """The keys that the file sets, checked."""
+    return _in_file(file, ()) | {"name": name}
+
+
+def _in_file(file: Path, above: tuple[Path, ...]) -> dict[str, Json]:
+    if file.resolve() in above:
+        raise BadConfig(f"{file} would be among its own agents. Remove it.")
     text = read_text(file)
-    policies: dict[str, Json] = {}
-    written, where = parse(text, str(file), unique_keys=True), locating(file, text)
-    if isinstance(written, dict) and tool_file_names(lower_keys(written, ["tools"]).get("tools")):
+    written = parse(text, str(file), unique_keys=True)
+    return _written_out({} if written is None else written, locating(file, text), (*above, file.resolve()), file)
+
+
+def _written_out(written: Json, where: Where, above: tuple[Path, ...], file: Path) -> dict[str, Json]:
+    """With all that it names of this machine's files, which a server cannot read."""
+    written = lower_keys(written, NAMING_FILES) if isinstance(written, dict) else validate(written, where)
+    found: dict[str, Json] = {}
+    if tool_file_names(written.get("tools")):
         raise BadConfig(
             f"{where(['tools'])}: `tools` names a file, and a server reads none of yours. "
             "Write its apps out under `tools`, with each spec as a URL."
         )
-    if isinstance(written, dict) and (given := (written := lower_keys(written, ["policies"])).get("policies")):
+    if given := written.get("policies"):
         from stepwell import policyfiles
 
-        own = policyfiles.written_out(file.parent, given, lambda path: where(["policies", *path]), file)
-        written, policies = written | {"policies": None}, {"policies": own}
-    document = (
-        validate({} if written is None else written, where).model_dump(mode="json", exclude_unset=True) | policies
-    )
-    for app, source in document.get("tools", {}).items():
-        for place in _secrets(source):
-            path = ["tools", app, *place]
+        found["policies"] = policyfiles.written_out(file.parent, given, lambda path: where(["policies", *path]), file)
+    if isinstance(folder := written.get("role_instructions"), str):
+        written = written | {"role_instructions": rolefiles.read(file.parent / Path(folder).expanduser(), {}, tell)}
+    if isinstance(team := written.get("agents"), dict):
+        found["agents"] = {name: _member(name, each, where, above, file) for name, each in team.items()}
+    config = validate(written | found | ({"policies": None} if given else {}), where)
+    document = config.model_dump(mode="json", exclude_unset=True) | found
+    for app, source in config.apps.items():
+        for place in _secrets(source.model_dump(mode="json", exclude_unset=True)):
+            path = [*place_of(app, source).split("."), *place]
             raise BadConfig(
                 f"{where(path)}: `{'.'.join(map(str, path))}` may hold a secret, and a draft is stored as it stands. "
                 "Write a reference such as env://NAME, which the server's operator has listed."
             )
-    return document | {"name": name}
+    return document
+
+
+def _member(name: str, entry: Json, where: Where, above: tuple[Path, ...], file: Path) -> dict[str, Json]:
+    if isinstance(entry, dict) and member_kind(entry) == "inline":
+        return _written_out(entry, in_member(name, where), above, file)
+    if isinstance(read := member(name, entry, where), FileAgent):
+        own = _in_file(file.parent / Path(read.file).expanduser(), above)
+        return own | ({"description": read.description} if read.description else {})
+    return read.model_dump(mode="json", exclude_unset=True)
 
 
 def _secrets(source: dict[str, Json]) -> Iterator[list[str | int]]:
     """The places where an app's settings spell one out."""
     auth, health = source.get("auth") or {}, source.get("health") or {}
     named: list[tuple[list[str | int], bool, str | None]] = [(["health", "url"], False, health.get("url"))]
-    named += [([key], False, source.get(key)) for key in ("openapi", "base_url", "mcp", "command")]
+    named += [([key], False, source.get(key)) for key in ("openapi", "base_url", "mcp", "a2a", "command")]
     named += [(["auth", key], key in SECRET_FIELDS, auth.get(key)) for key in (*SECRET_FIELDS, "token_url", "issuer")]
     named += [(["auth", "params", key], is_secret_name(key), value) for key, value in auth.get("params", {}).items()]
     for part in ("headers", "env", "server_variables"):

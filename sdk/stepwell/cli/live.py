@@ -33,7 +33,7 @@ class LiveView:
                 self._streamed, self._bar = ("" if event.replaces else self._streamed) + event.text, (0, 0)
                 self.busy("Writing")
                 return
-            case ModelReplied():
+            case ModelReplied(purpose=None):
                 self._streamed, self._prose = "", event.text.partition("```")[0].strip()
             case CellStarted():
                 if self._prose:
@@ -41,7 +41,7 @@ class LiveView:
                 code = Syntax(visible(event.code), "python", theme="ansi_dark", background_color="default")
                 self.console.line()
                 for text in code.highlight(code.code).split():
-                    self.console.print(Text("    ") + text, soft_wrap=True)
+                    self.console.print(Text(f"{story.indent(event)}    ") + text, soft_wrap=True)
                 self.console.line()
                 self._prose = ""
         for line in story.lines(event):

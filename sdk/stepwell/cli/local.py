@@ -73,9 +73,9 @@ class Local:
         offered = await self.stack.registry.tools(version)
         return f"{version.config.name}, on {models.names(version.config.model)}, with {len(offered)} tools"
 
-    async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = ()) -> str:
+    async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = (), **more: Json) -> str:
         version = self._settled()
-        return await self.stack.submit_task(version, task, thread_id, images=tuple(images))
+        return await self.stack.submit_task(version, task, thread_id, images=tuple(images), **more)
 
     async def start_call(self, name: str, args: dict[str, Json]) -> str:
         version = self.version()

@@ -1,6 +1,7 @@
 """What `stepwell doctor` tries on this machine."""
 
 import asyncio
+from collections.abc import Iterator
 from functools import partial
 
 from stepwell import config as configs
@@ -8,10 +9,12 @@ from stepwell.cli.local import Local
 from stepwell.cli.site import Check, health
 from stepwell_models.choice import provider_of
 from stepwell_protocol.chat import ChatMessage, Prompt
+from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import StepwellError, Unavailable
 from stepwell_protocol.models import ModelConfig, listed
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sandbox import CellRequest, Ended
+from stepwell_protocol.teams import place_of
 
 JOURNALS = 200
 MODEL_SECONDS = 60
@@ -27,9 +30,9 @@ def examine(local: Local, check: Check) -> bool:
     if not readable:
         return False
     version = local.version(required=False)
-    for app, source in version.config.tools.items():
-        alone = configs.changed(version, tools={app: source}, allow=None)
-        passed.append(check(f"tools.{app}", partial(_app, local, alone)))
+    passed += [check(place, partial(_app, local, alone)) for place, alone in _apps(version, "")]
+    if version.config.agents and all(passed):
+        check("agents", partial(_team, local, version))
     if version.config.allow is not None and all(passed):
         check("allow", partial(_tools, local, version))
     try:
@@ -38,6 +41,22 @@ def examine(local: Local, check: Check) -> bool:
     except StepwellError as error:
         check("model", partial(_failing, error))
     return True
+
+
+def _apps(version: Version, start: str) -> Iterator[tuple[str, Version]]:
+    """Each app and remote agent of the team, by its place, in a version of its own."""
+    bare = configs.changed(version, tools={}, agents={}, allow=None).but(agents={})
+    for app, source in version.config.apps.items():
+        place = place_of(app, source)
+        yield start + place, configs.changed(bare, **{place.partition(".")[0]: {app: source}})
+    for name, entry in version.config.agents.items():
+        if name in version.agents or isinstance(entry, AgentConfig):
+            yield from _apps(version.agents.get(name) or bare.but(config=entry), f"{start}agents.{name}.")
+
+
+async def _team(local: Local, version: Version) -> str:
+    await local.stack.registry.pin(version)
+    return ", ".join(version.config.agents)
 
 
 async def _config(local: Local) -> str:

@@ -65,10 +65,10 @@ class Remote:
         offered = await self.tools()
         return f"{'The draft of ' * self._draft}{await self.agent()}, at {self.url}, with {len(offered)} tools"
 
-    async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = ()) -> str:
+    async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = (), **more: Json) -> str:
         given, agent = [{"base64": each.base64} for each in images], await self.agent()
         run = await self.client.start(
-            task, thread_id=thread_id, images=given, agent=agent, draft=self._draft, read_only=self._read_only
+            task, thread_id=thread_id, images=given, agent=agent, draft=self._draft, read_only=self._read_only, **more
         )
         return run.run_id
 

@@ -2,6 +2,7 @@
 
 import textwrap
 import time
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -11,7 +12,7 @@ from stepwell.cli.options import AsJson, Config, RunId
 from stepwell.cli.output import as_text, show, show_json, show_table
 from stepwell.cli.tasks import cause, next_step, waiting
 from stepwell.cli.workbench import Workbench
-from stepwell_protocol.events import CellStarted, ModelReplied
+from stepwell_protocol.events import CallStarted, CellStarted, Event, ModelReplied
 
 app = typer.Typer(name="runs", help="See and cancel runs.", no_args_is_help=True)
 
@@ -39,6 +40,7 @@ def show_run(run_id: RunId, config: Config = None, as_json: AsJson = False) -> N
     """A run and its journal: the code, each call, and each decision."""
     with Workbench(config) as bench:
         run, events = bench.wait(bench.site.run(run_id)), bench.wait(bench.site.events(run_id))
+        story_events = [] if as_json else [*_with_those_below(bench, events)]
     if as_json:
         show_json(run.model_dump() | {"events": events})
         return
@@ -51,9 +53,16 @@ def show_run(run_id: RunId, config: Config = None, as_json: AsJson = False) -> N
         cost = "unknown" if usage.cost_usd is None else f"${usage.cost_usd:,.6f}"
         show(f"Model: {', '.join(answered)}. Cost: {cost}")
     show(f"Task: {run.task}")
-    for event in events:
+    if run.parent:
+        show(f"Delegated by: {run.parent}")
+    for event in story_events:
         if isinstance(event, CellStarted):
-            show(f"\nCell {event.cell}\n{textwrap.indent(event.code, '    ')}\n")
+            whose = f" of {event.run_id}" * (event.run_id != run.run_id)
+            show(
+                textwrap.indent(
+                    f"\nCell {event.cell}{whose}\n{textwrap.indent(event.code, '    ')}\n", story.indent(event)
+                )
+            )
         for line in story.lines(event):
             show(line.text)
     if run.status == "done":
@@ -64,6 +73,13 @@ def show_run(run_id: RunId, config: Config = None, as_json: AsJson = False) -> N
         show(f"\nNo process is running it. {next_step(bench, run.run_id)}")
     elif run.error:
         show(f"\nError: {cause(bench, run)}")
+
+
+def _with_those_below(bench: Workbench, events: list[Event]) -> Iterator[Event]:
+    for event in events:
+        yield event
+        if isinstance(event, CallStarted) and event.child:
+            yield from _with_those_below(bench, bench.wait(bench.site.events(event.child)))
 
 
 @app.command()

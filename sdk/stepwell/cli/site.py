@@ -24,8 +24,8 @@ class Site(Protocol):
     async def introduction(self) -> str:
         """The agent in a few words, once it is known to be usable."""
 
-    async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = ()) -> str:
-        """Returns the run's id."""
+    async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = (), **more: Json) -> str:
+        """Returns the run's id. `more` are `variables` and `output`."""
 
     async def start_call(self, name: str, args: dict[str, Json]) -> str: ...
 

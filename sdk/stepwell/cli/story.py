@@ -11,16 +11,25 @@ from stepwell_protocol.events import (
     ApprovalDecided,
     ApprovalEscalated,
     ApprovalRequested,
+    CallAccepted,
     CallDenied,
     CallFinished,
     CallSkipped,
     CallStarted,
+    CallWithheld,
     CellEnded,
+    ContextCompacted,
     Event,
     ModelChanged,
     ModelReplied,
+    ModelTold,
     PolicyMatched,
+    Subtask,
+    SubtaskEnded,
+    SubtaskStarted,
+    TaskPlanned,
 )
+from stepwell_protocol.teams import line_of
 from stepwell_protocol.wording import one_line
 
 
@@ -30,7 +39,37 @@ class Line:
     style: str = ""
 
 
+def indent(event: Event) -> str:
+    """By how far its run is below the team's root."""
+    return "    " * len(line_of(event.run_id))
+
+
 def lines(event: Event) -> list[Line]:
+    return [Line(indent(event) + each.text, each.style) for each in _of_planning(event) or _lines(event)]
+
+
+def _of_planning(event: Event) -> list[Line]:
+    match event:
+        case TaskPlanned(subtasks=subtasks) if subtasks:
+            return [Line("  · To do:"), *(Line(f"      - {one_line(each.task)}", "dim") for each in subtasks)]
+        case SubtaskStarted(subtask=Subtask(task=task)):
+            return [Line(f"  · Step {event.number}: {one_line(task)}", "bold")]
+        case SubtaskEnded(failed=True):
+            return [Line(f"  ✗ Step {event.number} failed. {event.error}", "red")]
+        case SubtaskEnded():
+            return [Line(f"  ← Step {event.number}: {_preview(event.result)}", "dim")]
+        case ModelTold(sends_back=str()):
+            return [Line(f"  · {short(event.message.partition(chr(10))[0], 400)}", "yellow")]
+        case ContextCompacted():
+            return [Line(f"  · The conversation is shortened, to fit {event.context_tokens:,} tokens", "dim")]
+        case CallAccepted():
+            return [Line(f"  · It is the remote agent's task {one_line(event.task_id)}", "dim")]
+        case CallWithheld():
+            return [Line(f"  ✗ {event.tool}: {short(event.reason, 400)}", "red")]
+    return []
+
+
+def _lines(event: Event) -> list[Line]:
     match event:
         case ModelReplied(feedback=str(feedback)):
             return [Line(f"  {feedback}", "yellow")]

@@ -3,17 +3,34 @@
 import secrets
 import shlex
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 from stepwell import images
 from stepwell.cli import asking, cards
-from stepwell.cli.options import AgentName, AsJson, Config, Draft, Images, Model, ReadOnly, RunId, Thread, Tools
+from stepwell.cli.options import (
+    AgentName,
+    AsJson,
+    Config,
+    Draft,
+    Images,
+    Model,
+    ReadOnly,
+    RunId,
+    Thread,
+    Tools,
+    json_object,
+)
 from stepwell.cli.output import as_text, show, show_json, tell
 from stepwell.cli.workbench import INTERRUPTED, Workbench
+from stepwell_chassis.documents import parse, read_text
 from stepwell_protocol.errors import BadConfig, Unavailable
 from stepwell_protocol.runs import Approval, Run
+from stepwell_protocol.schema import output_schema
+from stepwell_protocol.teams import root_of
+from stepwell_protocol.variables import checked
 
 EXIT_CODES = {"done": 0, "waiting": 3}
 
@@ -23,6 +40,12 @@ def run(
     thread: Thread = None,
     model: Model = None,
     image: Images = None,
+    variables: Annotated[
+        str | None, typer.Option("--variables", metavar="JSON", help="Values for the model's code, by name.")
+    ] = None,
+    schema: Annotated[
+        Path | None, typer.Option("--schema", metavar="FILE", help="A JSON Schema that the answer must fit.")
+    ] = None,
     config: Config = None,
     tools: Tools = None,
     agent: AgentName = None,
@@ -34,7 +57,9 @@ def run(
     with Workbench(config, tools, model=model, agent=agent, draft=draft, read_only=read_only) as bench:
         if bench.site.caveat:
             tell(bench.site.caveat)
-        run_id = bench.wait(bench.site.start(task, thread, images.read(image or ())))
+        more = {"variables": checked(json_object(variables, "--variables"))} if variables is not None else {}
+        more |= {"output": output_schema(parse(read_text(schema), str(schema)))} if schema else {}
+        run_id = bench.wait(bench.site.start(task, thread, images.read(image or ()), **more))
         finish(bench, carry_on(bench, run_id), as_json=as_json)
 
 
@@ -175,7 +200,7 @@ def ways(bench: Workbench, approval: Approval) -> list[str]:
 def next_step(bench: Workbench, run_id: str) -> str:
     """For a run that nothing holds up any longer."""
     lead = "The server carries the run on. To follow it" if bench.site.runs_by_itself else "To go on"
-    return f"{lead}: {command(bench, 'resume', run_id)}"
+    return f"{lead}: {command(bench, 'resume', root_of(run_id))}"
 
 
 def command(bench: Workbench, *words: str) -> str:

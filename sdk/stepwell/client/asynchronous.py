@@ -3,47 +3,35 @@
 import secrets
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
-from datetime import datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from stepwell.client import following
+from stepwell.client.authoring import Authoring
 from stepwell.client.following import run_path
 from stepwell.client.overseer import ServerOverseer
-from stepwell.client.wire import BadReply, Setback, Wire, content, header, read, step
+from stepwell.client.wire import Setback, Wire, content, header, read, step
 from stepwell.decisions import Calls, checked
 from stepwell.images import Images
 from stepwell.images import read as read_images
 from stepwell.oversight import Overseer, Oversight
+from stepwell.typed import Output, typed
 from stepwell_chassis.settings import environment
 from stepwell_protocol.api import (
-    AgentInfo,
-    Diff,
     Erased,
     Identity,
     IssuedKey,
     Key,
-    Page,
-    Release,
     Role,
     Thread,
     ThreadDetail,
-    Validation,
 )
-from stepwell_protocol.backtests import USUAL_RUNS, Backtest
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.errors import BadInput, Outage, rebuilt
 from stepwell_protocol.events import Event, RunEnded, RunWaiting
-from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 from stepwell_protocol.runs import Approval, Run, RunStatus
-
-LONGEST_PAGE = 1000
-
-
-class Draft(Message):
-    config: dict[str, Json]
-    revision: int
-    """Pass it on when saving or publishing, to be refused if the draft has changed since."""
+from stepwell_protocol.teams import root_of
+from stepwell_protocol.variables import checked as checked_variables
 
 
 class Readiness(Message):
@@ -51,7 +39,7 @@ class Readiness(Message):
     checks: dict[str, bool]
 
 
-class AsyncClient(Oversight):
+class AsyncClient(Authoring, Oversight):
     """A Stepwell server. Belongs to the event loop that first uses it.
 
     The arguments default to STEPWELL_URL, STEPWELL_TOKEN, STEPWELL_AGENT and, for the operator, STEPWELL_TENANT.
@@ -82,6 +70,8 @@ class AsyncClient(Oversight):
         *,
         thread_id: str | None = None,
         images: Images = (),
+        variables: Mapping[str, Any] | None = None,
+        output: object = None,
         agent: str | None = None,
         draft: bool = False,
         version: int | None = None,
@@ -92,9 +82,10 @@ class AsyncClient(Oversight):
         if not isinstance(task, str) or not task.strip():
             raise BadInput('The task is empty. Say what to do, as in "List our five largest accounts".')
         job = {"input": task, "thread_id": thread_id, "images": read_images(images), "draft": draft}
-        return await self._start(
-            job if version is None else job | {"version": version}, agent, idempotency_key, read_only
-        )
+        more: dict[str, Json] = {"variables": variables and checked_variables(variables), "version": version}
+        more["output"] = None if output is None else Output(output).schema
+        given = {name: each for name, each in more.items() if each is not None}
+        return await self._start(job | given, agent, idempotency_key, read_only)
 
     async def invoke(
         self,
@@ -102,6 +93,8 @@ class AsyncClient(Oversight):
         *,
         thread_id: str | None = None,
         images: Images = (),
+        variables: Mapping[str, Any] | None = None,
+        output: object = None,
         agent: str | None = None,
         draft: bool = False,
         read_only: bool = False,
@@ -112,12 +105,14 @@ class AsyncClient(Oversight):
             task,
             thread_id=thread_id,
             images=images,
+            variables=variables,
+            output=output,
             agent=agent,
             draft=draft,
             read_only=read_only,
             idempotency_key=idempotency_key,
         )
-        return await self.wait(run.run_id)
+        return typed(await self.wait(run.run_id), output)
 
     async def stream(
         self,
@@ -125,6 +120,8 @@ class AsyncClient(Oversight):
         *,
         thread_id: str | None = None,
         images: Images = (),
+        variables: Mapping[str, Any] | None = None,
+        output: object = None,
         agent: str | None = None,
         draft: bool = False,
         read_only: bool = False,
@@ -135,6 +132,8 @@ class AsyncClient(Oversight):
             task,
             thread_id=thread_id,
             images=images,
+            variables=variables,
+            output=output,
             agent=agent,
             draft=draft,
             read_only=read_only,
@@ -157,13 +156,13 @@ class AsyncClient(Oversight):
         except Outage as error:
             raise rebuilt(error.code, f"{error} {run_id} is kept: resume it later.", error.status) from None
 
-    async def resume(self, run_id: str) -> Run:
+    async def resume(self, run_id: str, *, output: object = None) -> Run:
         """`wait`, after starting a run again that has failed for an outside cause. A decision has woken it already."""
         run = await self.run(run_id)
         # Nothing would ever move a run that has no user, since no server started it. The server says so.
         if run.resumable or (run.user is None and run.status in ("queued", "waiting")):
             await self._wire.post(Run, f"{run_path(run_id)}/resume")
-        return await self.wait(run_id)
+        return typed(await self.wait(root_of(run_id)), output)
 
     async def cancel(self, run_id: str) -> Run:
         """End the run for good. It is still `running` until its write in flight, if any, has a result."""
@@ -253,25 +252,6 @@ class AsyncClient(Oversight):
         """All of the user's threads, for good. Refused while one of their runs is unfinished."""
         return await self._wire.delete(Erased, f"/v1/users/{step(user, 'the name of a user')}")
 
-    async def tools(
-        self, query: str | None = None, *, limit: int = 10, agent: str | None = None, draft: bool = False
-    ) -> list[ToolInfo]:
-        """All that the agent may call, or the `limit` best matches for `query`."""
-        if query is not None and not query.strip():
-            return []
-        agent, limit = await self.agent_name(agent), min(limit, LONGEST_PAGE) if query else LONGEST_PAGE
-        found = self._wire.items("/v1/tools", {"agent": agent, "draft": draft, "q": query, "limit": limit})
-        return [read(ToolInfo, item) async for item in found]
-
-    async def describe_tool(
-        self, name: str, part: str = "", *, agent: str | None = None, draft: bool = False
-    ) -> ToolDetail:
-        """In full, or one `part` of it, such as `body.owner`."""
-        path = f"/v1/tools/{step(name, 'the name of a tool')}"
-        return await self._wire.get(
-            ToolDetail, path, {"agent": await self.agent_name(agent), "part": part or None, "draft": draft}
-        )
-
     async def start_call(
         self,
         name: str,
@@ -286,88 +266,6 @@ class AsyncClient(Oversight):
         return await self._start(
             {"tool": name, "args": dict(args or {}), "draft": draft}, agent, idempotency_key, read_only
         )
-
-    async def check_tools(self, *, agent: str | None = None) -> list[AppHealth]:
-        """Try each app of the live version, and report how its tools have changed."""
-        found = self._wire.items(await self._of(agent, "tools/check"), method="POST")
-        return [read(AppHealth, item) async for item in found]
-
-    async def accept_tools(self, *names: str, agent: str | None = None) -> list[Change]:
-        """Agree to the changes of those apps or tools, or else of all."""
-        found = self._wire.items(await self._of(agent, "tools/accept"), {"only": [*names] or None}, "POST")
-        return [read(Change, item) async for item in found]
-
-    async def agents(self) -> list[AgentInfo]:
-        """The tenant's, published or not."""
-        return [read(AgentInfo, item) async for item in self._wire.items("/v1/agents")]
-
-    async def agent_name(self, agent: str | None = None) -> str:
-        """The agent that a call with this `agent` acts on."""
-        if named := self._agent if agent is None else agent:
-            return named
-        published = [each.name for each in await self.agents() if each.live]
-        if len(published) != 1:
-            there = f"has {', '.join(published[:20])}" if published else "has published none"
-            raise BadInput(f"No agent is named, and this tenant {there}. Name one, as with STEPWELL_AGENT.")
-        return published[0]
-
-    async def draft(self, *, agent: str | None = None) -> Draft:
-        """The config that is being edited."""
-        return await self._draft("GET", agent, None, {})
-
-    async def save_draft(self, config: Mapping[str, Json], *, revision: int | None, agent: str | None = None) -> Draft:
-        """`revision` is the one that was edited, 0 for a new agent, or None to replace whatever is there."""
-        return await self._draft("PUT", agent or config.get("name"), dict(config), _if_match(revision))
-
-    async def policies(self, *, agent: str | None = None, draft: bool = False) -> list[dict[str, Json]]:
-        """The live version's, or the draft's, each as its JSON."""
-        return [item async for item in self._wire.items(await self._of(agent, "draft/" * draft + "policies"))]
-
-    async def add_policies(
-        self, given: Json, *, replace: bool = False, revision: int | None = None, agent: str | None = None
-    ) -> list[dict[str, Json]]:
-        """To the draft: all or none. `given` is as the config's `policies`, and its files are read here."""
-        from stepwell import policyfiles
-
-        body = policyfiles.written_out(Path.cwd(), given, lambda path: "add_policies()")
-        path, query = await self._of(agent, "draft/policies"), {"replace": replace}
-        reply = await self._wire.send("POST", path, query=query, body=body, headers=_if_match(revision))
-        return read(Page[dict[str, Json]], content(reply)).items
-
-    async def remove_policy(
-        self, policy_id: str, *, revision: int | None = None, agent: str | None = None
-    ) -> dict[str, Json]:
-        """From the draft. Returns it."""
-        path = await self._of(agent, f"draft/policies/{step(policy_id, 'the id of a policy')}")
-        return dict(content(await self._wire.send("DELETE", path, headers=_if_match(revision))))
-
-    async def validate(self, *, agent: str | None = None) -> Validation:
-        """Check the draft under the operator's rules, and try each of its apps."""
-        return await self._wire.post(Validation, await self._of(agent, "validate"))
-
-    async def diff(self, *, agent: str | None = None) -> Diff:
-        """How the draft differs from the live version."""
-        return await self._wire.get(Diff, await self._of(agent, "diff"))
-
-    async def backtest(
-        self, *, since: datetime | None = None, limit: int = USUAL_RUNS, agent: str | None = None
-    ) -> Backtest:
-        """The decisions in the newest `limit` runs that the draft would change."""
-        start = since.astimezone().isoformat() if isinstance(since, datetime) else since
-        return await self._wire.get(Backtest, await self._of(agent, "backtest"), {"since": start, "limit": limit})
-
-    async def publish(self, note: str = "", *, revision: int | None = None, agent: str | None = None) -> Release:
-        """Make the draft a version, which new runs get. With `revision`, only if the draft is still at that."""
-        return await self._wire.post(Release, await self._of(agent, "publish"), {"note": note}, _if_match(revision))
-
-    async def rollback(self, version: int | None = None, *, agent: str | None = None) -> Release:
-        """Make another version live: by default, the one before the live one."""
-        return await self._wire.post(Release, await self._of(agent, "rollback"), {"version": version})
-
-    async def versions(self, *, agent: str | None = None) -> AsyncGenerator[Release, None]:
-        """Newest first."""
-        async for item in self._wire.items(await self._of(agent, "versions")):
-            yield read(Release, item)
 
     async def me(self) -> Identity:
         """Whom the token stands for."""
@@ -418,21 +316,6 @@ class AsyncClient(Oversight):
         said = {"decision": verdict} | checked(more)
         return await self._wire.post(Approval, f"{_approval_path(approval_id)}/decision", said)
 
-    async def _of(self, agent: str | None, part: str) -> str:
-        return f"/v1/agents/{step(await self.agent_name(agent), 'the name of an agent')}/{part}"
-
-    async def _draft(
-        self, method: Literal["GET", "PUT"], agent: str | None, config: Json, headers: Mapping[str, str]
-    ) -> Draft:
-        reply = await self._wire.send(method, await self._of(agent, "draft"), body=config, headers=headers)
-        if not (tag := reply.headers.get("ETag", "").removeprefix("W/").strip('"')).isdecimal():
-            raise BadReply("The draft came without its revision. Have any proxy pass the ETag header on as it is.")
-        return read(Draft, {"config": content(reply), "revision": int(tag)})
-
 
 def _approval_path(approval_id: str) -> str:
     return f"/v1/approvals/{step(approval_id, 'the id of an approval')}"
-
-
-def _if_match(revision: int | None) -> dict[str, str]:
-    return {} if revision is None else {"If-Match": f'"{revision}"'}

@@ -79,3 +79,20 @@ final_answer(f"Thanked {top['name']}.")""",
     _check_mail,
 )
 JOBS = (TOTAL, THANKS)
+
+_LOOK_UP = "What is the email address of the account with the highest revenue?"
+_SEND = "Send a thank-you email to `address`."
+TEAM_JOBS = (
+    Job(
+        "Find the email address of the account with the highest revenue, and have a thank-you email sent to it.",
+        f'address = delegate_to_crm("{_LOOK_UP}")\nfinal_answer(delegate_to_mail("{_SEND}", ["address"]))',
+        _check_mail,
+    ),
+)
+PROGRAMS = {job.task: job.program for job in (*JOBS, *TEAM_JOBS)} | {
+    _LOOK_UP: 'final_answer(max(crm_list_accounts(), key=lambda account: account["revenue"])["email"])',
+    _SEND: """\
+mail_send_email(body={"to": address, "subject": "Thank you", "text": "Thank you for your business."})
+final_answer(f"Thanked {address}.")""",
+}
+"""By their tasks."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from fastapi import FastAPI, Response
 from fastapi.responses import JSONResponse
 
-from stepwell.demo.jobs import JOBS
+from stepwell.demo.jobs import JOBS, PROGRAMS
 from stepwell_protocol.base import Json
 from stepwell_protocol.completions import ChatRequest, Turn
 
@@ -22,8 +22,8 @@ _NO_MODEL = (
 
 def reply_to(messages: Sequence[Turn]) -> str:
     *earlier, last = messages
-    if job := next((job for job in JOBS if last.text.endswith(job.task)), None):
-        return f"```python\n{job.program}\n```"
+    if task := next(filter(last.text.endswith, PROGRAMS), None):
+        return f"```python\n{PROGRAMS[task]}\n```"
     # Every program ends its run, so more words right after one are either a new task or news of a failure.
     if earlier and earlier[-1].text.startswith("```") and last.text.startswith(("The code ", "None of the code")):
         return f"The saved program did not finish, and a stand-in cannot try another way. {last.text.splitlines()[0]}"

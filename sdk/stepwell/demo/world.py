@@ -49,6 +49,16 @@ def serving(world: World, folder: Path, *, whole: bool = False) -> Iterator[Vers
         yield Version(config=config, folder=str(folder))
 
 
+def as_team(version: Version) -> Version:
+    """A supervisor, with an agent for each app."""
+    config, about = version.config, {"crm": "Looks up accounts and deals", "mail": "Writes and sends emails"}
+    agents = {
+        app: AgentConfig(description=about[app], tools={app: each}, limits=config.limits)
+        for app, each in config.tools.items()
+    }
+    return version.but(config=config.model_copy(update={"tools": {}, "agents": agents}))
+
+
 @contextmanager
 def hosted(app: FastAPI) -> Iterator[str]:
     """The URL of `app`. Its socket listens from the start, so a request waits for the server instead of failing."""

@@ -1,14 +1,15 @@
 """Lists of tool sources in other programs' formats: CUGA's `mcp_servers.yaml`, and the JSON of MCP clients."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from stepwell.held import Held
 from stepwell.toolfiles.entries import Skipped, plain_key, translate
 from stepwell.toolfiles.variables import Variables
 from stepwell_chassis.documents import parse
-from stepwell_chassis.validation import locating, validate
+from stepwell_chassis.validation import Where, locating, validate
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.sources import OpenApiConfig, SourceConfig
@@ -18,22 +19,39 @@ _SPEC = re.compile(r"""(?mi)^["']?(?:openapi|swagger)["']? *: *["']?[23]|"(?:ope
 _STRING = r'("(?:\\.|[^"\\\n])*")'
 
 
+def picked(given: Path) -> tuple[Path, list[str] | None]:
+    """From `servers.yaml#crm,mail`: the file, and the apps that are wanted of it."""
+    name, mark, apps = given.name.rpartition("#")
+    if not (mark and name) or os.path.exists(given):
+        return given, None
+    return given.with_name(name), [app_name(each) for each in apps.split(",")]
+
+
+def names(file: Path, text: str) -> list[str]:
+    return [app_name(name) for name, _, _ in _entries(_parsed(file, text)[0], file)]
+
+
 def read(
-    file: Path, text: str, env: Mapping[str, str], held: Held, warn: Callable[[str], None]
+    file: Path,
+    text: str,
+    env: Mapping[str, str],
+    held: Held,
+    warn: Callable[[str], None],
+    only: Collection[str] | None = None,
 ) -> dict[str, SourceConfig]:
     """The apps in the file. An OpenAPI spec is one app, named after its file."""
     if _SPEC.search(text):
-        return {_app_name(file.name.partition(".")[0]): OpenApiConfig(openapi=str(file))}
-    is_json = file.suffix.lower() in (".json", ".jsonc") or bool(re.match(r"\s*(\{|//|/\*)", text))
-    text = _without_comments(text) if is_json else text
-    # CUGA fills variables in before it parses, so its files have them where YAML takes no braces.
-    text = re.sub(r"\$\{([^{}\n]*)\}", "$\ue000\\1\ue001", text)
-    document, where = _with_braces(parse(text, str(file), unique_keys=True)), locating(file, text)
+        return {app_name(file.name.partition(".")[0]): OpenApiConfig(openapi=str(file))}
+    document, where, is_json = _parsed(file, text)
+    if only and (missing := [name for name in only if name not in names(file, text)]):
+        raise BadConfig(f"{file} has no app named {missing[0]}. Choose from {', '.join(names(file, text))}.")
     # An editor keeps its file in a folder such as .vscode, and starts the servers in the one above.
     folder = file.parent.parent if file.parent.name in (".vscode", ".cursor", ".roo", ".gemini") else file.parent
     apps: dict[str, SourceConfig] = {}
     for name, entry, path in _entries(document, file):
-        app, variables = _app_name(name), Variables(env, folder, held.filled_in, cuga=not is_json)
+        app, variables = app_name(name), Variables(env, folder, held.filled_in, cuga=not is_json)
+        if only is not None and app not in only:
+            continue
 
         def place(keys: Sequence[str | int], path: list[str | int] = path) -> str:
             return where([*path, *keys[2:]])
@@ -52,6 +70,14 @@ def read(
                 raise BadConfig(f"{place(())}: two apps are named {app}. Rename one.")
             apps |= validate({"tools": {app: settings}}, place).tools
     return apps
+
+
+def _parsed(file: Path, text: str) -> tuple[Json, Where, bool]:
+    is_json = file.suffix.lower() in (".json", ".jsonc") or bool(re.match(r"\s*(\{|//|/\*)", text))
+    text = _without_comments(text) if is_json else text
+    # CUGA fills variables in before it parses, so its files have them where YAML takes no braces.
+    text = re.sub(r"\$\{([^{}\n]*)\}", "$\ue000\\1\ue001", text)
+    return _with_braces(parse(text, str(file), unique_keys=True)), locating(file, text), is_json
 
 
 def _entries(document: Json, file: Path) -> Iterator[tuple[str, Json, list[str | int]]]:
@@ -83,7 +109,7 @@ def _with_braces(value: Json) -> Json:
     return value.replace("\ue000", "{").replace("\ue001", "}") if isinstance(value, str) else value
 
 
-def _app_name(name: str) -> str:
+def app_name(name: str) -> str:
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")
     return name if name[:1].isalpha() else f"app_{name}".rstrip("_")
 

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -18,6 +18,7 @@ from stepwell_chassis.tasks import in_thread
 from stepwell_protocol.base import Json, Schema, digest
 from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.runs import FunctionRules
+from stepwell_protocol.schema import answer_validator
 from stepwell_protocol.tools import ALL_FIELDS, Risk, Tool
 from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.parameters import Parameters
@@ -42,6 +43,8 @@ class FunctionTool:
     sensitive: tuple[str, ...] = ()
     trusted: tuple[str, ...] = ()
     private: bool = False
+    parameters: Schema | None = field(default=None, hash=False)
+    """In place of what its signature says. It then gets its arguments by name, as JSON has them."""
 
     def __post_init__(self) -> None:
         if not self.name.isidentifier() or keyword.iskeyword(self.name):
@@ -52,6 +55,11 @@ class FunctionTool:
             raise BadConfig(f"{self.name} has the cost {self.cost!r}. Give a whole number of cost units, 0 or more.")
         if not all(isinstance(path, str) and path for path in self.sensitive + self.trusted):
             raise BadConfig(f'`sensitive` and `trusted` of {self.name} take lists of names, as in ["to", "body.cc"].')
+        if self.parameters is not None:
+            try:
+                answer_validator(self.parameters)
+            except ValueError as error:
+                raise BadConfig(f"`parameters` of {self.name}: {error}. Correct it.") from None
 
     @property
     def rules(self) -> FunctionRules:
@@ -86,7 +94,7 @@ def import_tools(app: str, target: str, folder: Path) -> list[FunctionTool]:
     """The tools at `module:NAME`, each named after `app`."""
     module_name, _, name = target.partition(":")
     try:
-        found = getattr(_import(module_name, folder), name)
+        found = getattr(module_in(module_name, folder), name)
     except (Exception, SystemExit) as error:
         raise BadConfig(
             f"tools.{app}.python: cannot load {target} from {folder}: {type(error).__name__}: {error}. "
@@ -122,18 +130,23 @@ class FunctionSource:
 
 
 def _from_function(app: str, given: FunctionTool) -> tuple[Tool, _Invoke]:
-    parameters = Parameters(given.fn, _unwrapped(given.fn), given.name, keyed=given.idempotent)
+    if given.parameters is None:
+        parameters = Parameters(given.fn, _unwrapped(given.fn), given.name, keyed=given.idempotent)
+        tool = Tool(given.name, app, parameters.summary, parameters.schema, parameters.returns)
+    else:
+        schema = {"type": "object", "additionalProperties": False} | given.parameters
+        tool = Tool(given.name, app, inspect.getdoc(_unwrapped(given.fn)) or "", schema)
     is_async = inspect.iscoroutinefunction(given.fn)
 
     async def invoke(args: dict[str, Json], key: str | None) -> object:
-        positional, named = parameters.bind(args, key)
+        positional, named = parameters.bind(args, key) if given.parameters is None else ([], args)
         call = partial(given.fn, *positional, **named)
         result = call() if is_async else await in_thread(lambda: _drained(call()))
         if inspect.isasyncgen(result):
             return [item async for item in result]
         return await result if inspect.isawaitable(result) else result
 
-    return Tool(given.name, app, parameters.summary, parameters.schema, parameters.returns), invoke
+    return tool, invoke
 
 
 def _from_langchain(app: str, given: FunctionTool) -> tuple[Tool, _Invoke]:
@@ -183,7 +196,7 @@ def _classified(error: BaseException) -> CallFailed | CallInDoubt:
     return CallFailed(str(error) if builtin is type(error) else message, type=builtin.__name__)
 
 
-def _import(name: str, folder: Path) -> ModuleType:
+def module_in(name: str, folder: Path) -> ModuleType:
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
