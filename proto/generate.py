@@ -21,9 +21,14 @@ from stepwell_sandbox import wire
 
 
 def _as_written(schema: Schema) -> Schema:
-    """`policies` has more spellings in a file than the one that is stored, and an editor must not mark those."""
-    stored, short = schema["properties"]["policies"], {"type": ["string", "object"]}
-    schema["properties"]["policies"] = {"anyOf": [stored, short, {"type": "array", "items": short}]}
+    """Some keys have more spellings in a file than the one that is stored, and an editor must not mark those."""
+    keys, short, path = schema["$defs"]["AgentConfig"]["properties"], {"type": ["string", "object"]}, {"type": "string"}
+    keys["policies"] = {"anyOf": [keys["policies"], short, {"type": "array", "items": short}]}
+    keys["role_instructions"] = {"anyOf": [keys["role_instructions"], path]}
+    entries = keys["agents"]["patternProperties"]
+    entries |= {pattern: {"anyOf": [each, path]} for pattern, each in entries.items()}
+    schema |= schema["$defs"]["AgentConfig"]
+    del schema["$ref"]
     return schema
 
 

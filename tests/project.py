@@ -32,9 +32,14 @@ class Project:
         (self.folder / "bank.json").write_text(json.dumps(self.bank.spec))
 
     def configure(self, bank=None, **settings):
+        self.write({"tools": {"bank": self.source() | (bank or {})}} | settings)
+
+    def source(self):
         rules = {"risk": {"bank_refund": "financial"}, "idempotent": ["bank_deposit"]}
-        source = {"openapi": "bank.json", "base_url": self.bank.url} | rules | (bank or {})
-        self.file.write_text(yaml.safe_dump({"tools": {"bank": source}} | settings))
+        return {"openapi": "bank.json", "base_url": self.bank.url} | rules
+
+    def write(self, config):
+        self.file.write_text(yaml.safe_dump(config))
 
     def agent(self, **options):
         return Agent.from_file(self.file, **options)
@@ -106,7 +111,13 @@ class ServedProject(Project):
     def configure(self, bank=None, **settings):
         source = self._tenant.config["tools"]["bank"] | (bank or {})
         self._tenant.permit(hosts=[url.removeprefix("http://") for url in {self.bank.url, source["base_url"]}])
-        self._tenant.publish(tools={"bank": source}, **settings)
+        self.write({"tools": {"bank": source}} | settings)
+
+    def source(self):
+        return self._tenant.config["tools"]["bank"]
+
+    def write(self, config):
+        self._tenant.publish(**{"tools": {}} | config)
 
     def update_spec(self):
         # By itself, a server fetches a spec again only after a minute.

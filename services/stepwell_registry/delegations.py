@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from stepwell_protocol.base import Json, storable
 from stepwell_protocol.events import CallFinished, CallStarted, ModelChanged, RunCreated, Vouched
 from stepwell_protocol.registry import CallResult, Delegated
+from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Run, Version
 from stepwell_protocol.teams import PublishedAgent, call_id, line_of
 from stepwell_protocol.tools import Mark, Raised, Returned
@@ -41,6 +42,14 @@ class Report:
 class Delegation(Ruling):
     """What local and remote ones share."""
 
+    def _gate(
+        self, journal: Journal, args: dict[str, Json], sent: int, agreed: Deciders | None = None
+    ) -> Send | CallResult:
+        """Nobody is asked about one that could not be made."""
+        if isinstance(args.get("task"), str) and (obstacle := self._obstacle(journal, args)):
+            return self._withhold(journal, args, obstacle)
+        return super()._gate(journal, args, sent, agreed)
+
     def _obstacle(self, locked: Journal, args: dict[str, Json]) -> Raised | None:
         assert self._terms
         if self._terms.config.limits.depth == 0:
@@ -65,7 +74,7 @@ class LocalDelegation(Delegation):
         tx, run, request = locked.tx, locked.run, self._request
         if isinstance(self.member, Raised):
             return self._withhold(locked, args, self.member)
-        if obstacle := self._obstacle(locked, args) or _crowded(tx, run["id"], self.member):
+        if obstacle := _crowded(tx, run["id"], self.member):
             return self._withhold(locked, args, obstacle)
         if stop := stops.of_agent(stops.of_tenant(tx, run["tenant_id"]), self.member.names):
             return self._deny(locked, args, stops.in_words(stop), "stopped")

@@ -10,7 +10,7 @@ from stepwell_protocol.teams import RemoteAgent
 from stepwell_protocol.tools import Raised, Returned
 from stepwell_protocol.wording import short
 from stepwell_registry.delegations import Delegation
-from stepwell_registry.gate import Allow, Ask
+from stepwell_registry.gate import Ask
 from stepwell_registry.rulings import InDoubt, Send
 from stepwell_registry.sources import RemoteStep, RemoteTask
 from stepwell_store import approvals
@@ -67,13 +67,6 @@ class Relay(Delegation):
         elif locked.tx.now - last.at.timestamp() > agent.timeout:
             task["cancel"] = f"had not finished after {agent.timeout:g} s"
         return Send({}, task=RemoteTask(**task))
-
-    def _start(
-        self, locked: Journal, args: dict[str, Json], allowed: Allow, sent: int, doubted: bool = False
-    ) -> Send | CallResult:
-        if obstacle := self._obstacle(locked, args):
-            return self._withhold(locked, args, obstacle)
-        return super()._start(locked, args, allowed, sent)
 
     def _after_start(self, locked: Journal, started: CallStarted, sent: int) -> CallResult:
         return self._doubt(locked, started.args, "the process that was giving this task stopped before it was taken on")
