@@ -182,7 +182,7 @@ def _keys_beside(kind: type[Section], located: Sequence[str | int]) -> list[str]
         inner += [root["$defs"][schema["$ref"].rpartition("/")[2]]] if "$ref" in schema else []
         return [each for part in inner for each in sections(part)] or [schema]
 
-    found = [root]
+    found = sections(root)
     for at, step in enumerate(located[:-1]):
         if at == 2 and located[0] == "tools":
             found = [each for each in found if step in each.get("required", ())]

@@ -15,8 +15,13 @@ RUNS, READ = 200, 10
 
 
 def _learners(user: ColumnElement[bool]) -> Select[str]:
-    newest = select(table.c.id, table.c.agent, table.c.created_at).where(table.c.tenant_id == bindparam("tenant"), user)
-    last = newest.order_by(table.c.created_at.desc()).limit(RUNS).subquery()
+    whose = (table.c.tenant_id == bindparam("tenant")) & user
+    first = table.alias()
+    began = select(first.c.created_at).where(
+        first.c.tenant_id == bindparam("tenant"), first.c.thread_id == bindparam("thread"), first.c.position == 1
+    )
+    before = select(*table.c["id", "agent", "created_at"]).where(whose, table.c.created_at < began.scalar_subquery())
+    last = before.order_by(table.c.created_at.desc()).limit(RUNS).subquery()
     learned = select(events.c.seq).where(events.c.run_id == last.c.id, events.c.kind == "shapes.learned").exists()
     return select(last.c.id).where(last.c.agent == bindparam("agent"), learned).order_by(last.c.created_at.desc())
 
@@ -26,9 +31,12 @@ _of_nobody = _learners(table.c.user_id.is_(None)).limit(READ)
 
 
 def recalled(tx: Tx, run_id: str, tools: Collection[str]) -> dict[str, str]:
-    """From the journals of the same agent and user, so that it goes when they are erased."""
+    """From the journals of the same agent and user, so that it goes when they are erased.
+
+    They are those from before the thread began, so that its prompt only grows.
+    """
     run, found = runs.get(tx, run_id), dict[str, str]()
-    whose = {"tenant": run.tenant_id, "agent": run.agent}
+    whose = {"tenant": run.tenant_id, "agent": run.agent, "thread": run.thread_id}
     for row in reversed(tx.rows(_of_user, **whose, user=run.user_id) if run.user_id else tx.rows(_of_nobody, **whose)):
         for event in journal.read(tx, row.id, ("shapes.learned",)):
             found |= event.shapes if isinstance(event, ShapesLearned) else {}

@@ -54,7 +54,7 @@ class Feedback:
             edits=[log.sent[number] for number in sorted(log.edited & log.sent.keys())],
             stubs=stubs,
             details=finished.described,
-            shapes=shapes,
+            shapes={name: it for name, it in shapes.items() if f"{name}(...) -> {it}" not in self._history.system},
             arrivals=await self._registry.arrivals(self._run.version, since),
             advice=advice,
         )

@@ -121,11 +121,12 @@ class Loop:
     async def _brief(self, matched: Sequence[Event] = (), standing: str = "", notes: str = "") -> None:
         created, config, does = self._history.created, self._config, self._config.does
         briefing = await self._registry.brief(self._version, created.task)
-        system = prompts.system(config, briefing, standing)
         recalled = partial(shapes.recalled, run_id=created.run_id, tools=briefing.shapeless)
+        known = prompts.returned(await self._run.database.read(recalled)) if briefing.shapeless else ""
+        system = prompts.system(config, briefing, known * briefing.complete, standing)
         plans_itself = does.plan and not (does.decompose or config.asking.plan) and parts.has_several(created.task)
         notes = prompts.paragraphs(
-            prompts.returned(await self._run.database.read(recalled)) if briefing.shapeless else "",
+            known * (not briefing.complete),
             notes,
             prompts.given(created.variables),
             "" if does.decompose else prompts.typed(created.output),

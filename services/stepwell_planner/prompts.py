@@ -81,7 +81,7 @@ _ROLES = {"shortlister": "Choosing tools", "code_agent": "Writing code", "answer
 _SHOWN = 20
 
 
-def system(config: AgentConfig, briefing: Briefing, guides: str) -> str:
+def system(config: AgentConfig, briefing: Briefing, shapes: str, guides: str) -> str:
     built_in = [*[_DESCRIBE] * briefing.abridged, *[_ASK] * briefing.asks_user]
     own = "\n".join([*(briefing.stubs if briefing.complete else [_SEARCH]), *built_in])
     return paragraphs(
@@ -89,6 +89,7 @@ def system(config: AgentConfig, briefing: Briefing, guides: str) -> str:
         _EXAMPLE * bool(briefing.stubs or not briefing.agents),
         _TEAM_EXAMPLE * bool(briefing.agents),
         f"# Your tools\n{own or 'There are none.'}" if own or not briefing.agents else "",
+        shapes,
         "\n".join([_AGENTS, *briefing.agents]) if briefing.agents else "",
         "\n".join(["# The apps that your tools are named after", *briefing.apps]) if briefing.apps else "",
         *(f"# {title}\n{config.told(role)}" for role, title in _ROLES.items() if config.told(role)),

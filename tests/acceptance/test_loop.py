@@ -87,11 +87,12 @@ async def test_a_replay_that_departs_from_the_journal_stops_the_run(project, mod
 
 async def test_prompts_only_grow_and_are_the_same_in_every_process(project, model):
     script = [cell("rows = bank_list_accounts()"), cell("final_answer(len(rows))"), "You asked for a count."]
-    model.says(*script, *script)
-    for thread in ("one", "two"):
+    # The first thread teaches the shape of the result.
+    model.says(*script * 3)
+    for thread in ("first", "one", "two"):
         project.cli("run", "Count", "--thread", thread)
         await project.agent().invoke("What did I ask?", thread_id=thread)
-    assert model.prompts[:3] == model.prompts[3:]
+    assert model.prompts[3:6] == model.prompts[6:]
     for earlier, later in zip(model.prompts[:2], model.prompts[1:3], strict=True):
         assert later[: len(earlier)] == earlier
     assert [each["role"] for each in model.prompts[2]] == ["system"] + ["user", "assistant"] * 2 + ["user"]

@@ -247,7 +247,7 @@ async def test_the_shape_of_a_result_with_no_schema_is_learned_without_its_value
     assert shape in model.last_told
     await agent.invoke("In another thread")
 
-    assert shape in model.last_told
+    assert shape in model.prompts[-1][0]["content"]
     assert "owner-" not in text_of(model.prompts[-1])
 
 

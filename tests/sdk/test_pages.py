@@ -62,8 +62,17 @@ async def answer(model, function, *cells, **settings):
 
 @pytest.mark.parametrize(
     ("function", "calls"),
-    [(bare, 3), (unknown_size, 6), (counted, 3), (numbered, 3), (cursor, 3), (linked, 3), (after_the_last, 3)]
-    + [(ignoring, 2), (refusing_more, 6)],
+    [
+        (bare, 3),
+        (unknown_size, 6),
+        (counted, 3),
+        (numbered, 3),
+        (cursor, 3),
+        (linked, 3),
+        (after_the_last, 3),
+        (ignoring, 2),
+        (refusing_more, 6),
+    ],
 )
 async def test_a_call_that_names_no_page_gets_them_all(model, function, calls):
     run = await answer(model, function, f"got = rows()\nfinal_answer({ROWS_OF})")

@@ -60,7 +60,7 @@ class Project:
         for what, places in (("skills", ["skills", "../.agents/skills"]), ("knowledge store", ["knowledge"])):
             held = [path for each in places if (path := Path(os.path.normpath(self._cuga / each))).is_dir()]
             found.left += [f"{self._relative(path)}: Stepwell has no {what}." for path in held]
-        if not (found.carried or found.left):
+        if not (found.left or found.config.keys() - {"name", "model"} or (self._folder / ".env").is_file()):
             raise BadConfig(
                 f"{self._folder} has no settings.toml, mcp_servers.yaml or .cuga. Give a CUGA project's folder."
             )
