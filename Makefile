@@ -13,10 +13,14 @@ MCP_NODE := conformance@0.1.16 server-everything@2026.8.31 server-filesystem@202
 MCP_PYTHON := mcp-server-time==2026.10.19 mcp-server-git==2026.10.19
 DOJO := agentdojo==0.1.35 deepdiff==9.3.0 orderly-set==5.5.0 email-validator==2.4.0 dnspython==2.9.2
 SMOL := smolagents==1.26.0 jinja2==3.1.6 markupsafe==3.0.4 pillow==13.0.0
+EXAMPLE_langflow := lfx==1.13.0
+EXAMPLE_crewai := crewai==1.15.56 'crewai-tools[mcp]==1.15.56'
+EXAMPLE_autogen := autogen-agentchat==0.7.5 'autogen-ext[openai,mcp]==0.7.5' 'mcp<2'
+EXAMPLE_llamaindex := llama-index-core==0.14.26 llama-index-tools-mcp==0.6.0 llama-index-llms-openai
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose image mcp-servers fuzzer chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-solving score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose image mcp-servers fuzzer examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-solving score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -37,7 +41,7 @@ test: .venv/has-dev ## Run the tests
 	@$(COMPILE)
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup -m "not slow and not deployed"
 
-test-full: install test ## Those, the rest of each sampled suite, and the ones that run the 3.4 GB local model
+test-full: install examples test ## Those, the rest of each sampled suite, and the ones that run the 3.4 GB local model
 	$(BIN)/pytest -q -m slow
 
 test-cluster: .venv/has-dev ## Test the images, Compose and the chart, on your Docker and kubectl's cluster
@@ -53,6 +57,8 @@ image: ## Build stepwell:core, or another TARGET; takes TAG, BASE, EXTRAS and PR
 mcp-servers: .mcp/has-node-servers .mcp/has-python-servers ## Install the MCP reference servers and conformance suite, which tests use
 
 fuzzer: .fuzz/has-schemathesis ## Install Schemathesis, which tests use
+
+examples: $(addprefix .examples/has-,langflow crewai autogen llamaindex) ## Install the frameworks that examples/ is tested with
 
 chaos: .venv/has-dev ## Drive 200 runs through a cluster while its parts are killed
 	@$(BIN)/python -m tests.chaos
@@ -146,4 +152,10 @@ pins: ## Write constraints.txt from what .venv holds
 .smol/has-smolagents: Makefile | .venv/has-base
 	@rm -rf .smol
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target .smol $(SMOL)
+	@touch $@
+
+# An environment each, since their pins disagree.
+.examples/has-%: Makefile
+	@test -x .examples/$*/bin/python || $(PYTHON) -m venv .examples/$*
+	@.examples/$*/bin/python -m pip install --quiet --disable-pip-version-check --no-compile $(EXAMPLE_$*)
 	@touch $@

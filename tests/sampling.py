@@ -19,7 +19,11 @@ SAMPLED = (
     "sources/test_mcp_oauth.py",
     "sources/test_mcp_transports.py",
 )
-ALWAYS = ("test_a_short_round_of_chaos", "test_langchain_s_own_tracer_sends_langsmith_nothing_of_a_tool")
+ALWAYS = (
+    "test_a_team_of_three_levels_outlives_its_planner_and_its_registry",
+    "test_a_short_round_of_chaos",
+    "test_langchain_s_own_tracer_sends_langsmith_nothing_of_a_tool",
+)
 
 
 def mark_the_rest_slow(items):

@@ -31,6 +31,8 @@ def blocks(page, language):
         ("README.md", "final_answer(refund(7))", "Approving refund {'order_id': 7}\nOrder 7 is refunded.\n"),
         ("docs/sdk.md", "import math\nfinal_answer(math.factorial(17))", "done 355687428096000\n"),
         ("docs/tools.md", "", ""),
+        ("docs/teams.md", "final_answer('Roses')", "Roses\n"),
+        ("docs/frameworks.md", "final_answer(refund(7))", "Approving refund\nRefunded\n"),
     ],
 )
 def test_each_program_runs(model, page, code, printed):

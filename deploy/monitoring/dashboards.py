@@ -140,6 +140,11 @@ def agents() -> Json:
         "Runs": [
             [bars("Runs", m.RUNS, "outcome"), Panel("lines", "Time", m.RUN_SECONDS.help, spread(m.RUN_SECONDS), "s")],
             [Panel("lines", "Cells per run", m.RUN_CELLS.help, cells), bars("Cells", m.CELLS, "outcome")],
+            [
+                bars("Failures", m.FAILURES, "kind"),
+                bars("Repairs", m.REPAIRS, "kind"),
+                bars("Delegations", m.DELEGATIONS, "kind"),
+            ],
         ],
         "Models and cost": [
             [bars("Cost", m.COST, "agent", unit="currencyUSD"), bars("Tokens", m.TOKENS, "type")],

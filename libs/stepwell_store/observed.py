@@ -10,21 +10,32 @@ from stepwell_chassis.telemetry.scope import Telemetry, span, trace_of
 from stepwell_protocol.events import (
     ApprovalEscalated,
     ApprovalRequested,
+    CallAccepted,
     CallDenied,
     CallFinished,
     CallStarted,
+    CallWithheld,
     CellEnded,
+    ContextCompacted,
     Event,
     ModelReplied,
+    ModelTold,
     PolicyMatched,
     RunCreated,
     RunEnded,
     RunWaiting,
+    SubtaskEnded,
 )
 from stepwell_protocol.runs import ApprovalStatus
 from stepwell_store.transaction import Row
 
 OUTCOMES = ("done", "failed", "cancelled")
+_REPAIRS = {
+    "context.compacted": "compaction",
+    "call.withheld": "withheld_call",
+    "model.told": "answer_sent_back",
+    "subtask.ended": "failed_subtask",
+}
 
 
 def appended(telemetry: Telemetry, run: Mapping[str, Any], events: list[Event]) -> None:
@@ -63,6 +74,12 @@ def _measure(meter: metrics.Meter, run: Mapping[str, Any], event: Event) -> None
             meter.record(metrics.RUN_SECONDS, event.at.timestamp() - run["created_at"] if event.at else 0, *whose)
         case CellEnded():
             meter.record(metrics.CELLS, 1, *whose, event.outcome)
+            if event.failure:
+                meter.record(metrics.FAILURES, 1, *whose, event.failure)
+        case ContextCompacted() | CallWithheld() | ModelTold(sends_back=str()) | SubtaskEnded(failed=True):
+            meter.record(metrics.REPAIRS, 1, *whose, _REPAIRS[event.kind])
+        case CallAccepted():
+            meter.record(metrics.DELEGATIONS, 1, *whose, "remote")
         case ModelReplied():
             fresh = event.prompt_tokens - event.cached_tokens
             for kind, count in (("input", fresh), ("cached", event.cached_tokens), ("output", event.completion_tokens)):
@@ -76,6 +93,8 @@ def _measure(meter: metrics.Meter, run: Mapping[str, Any], event: Event) -> None
         case CallStarted(attempt=1):
             meter.record(metrics.CALLS, 1, *whose, event.tool)
             meter.record(metrics.COST_UNITS, event.cost, *whose)
+            if event.child:
+                meter.record(metrics.DELEGATIONS, 1, *whose, "local")
         case ApprovalRequested():
             meter.record(metrics.APPROVALS_ASKED, 1, *whose, event.approval_kind)
         case ApprovalEscalated():

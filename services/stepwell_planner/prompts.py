@@ -17,11 +17,13 @@ reply with no code."""
 
 _EXAMPLE = """\
 # An example, with other tools
-library_list_books(genre: str = None) -> list[{"id": int, "title": str, "pages": int}]
-Task: How many poetry books have over 100 pages?
+library_list_authors() -> list[{"id": int, "name": str}]
+library_list_books(genre: str = None) -> list[{"author_id": int, "title": str, "pages": int}]
+Task: How many pages have the books by Ana Reyes in all?
 ```python
-books = library_list_books(genre="poetry")
-final_answer(len([book for book in books if book["pages"] > 100]))
+author = [author for author in library_list_authors() if author["name"] == "Ana Reyes"][0]
+books = [book for book in library_list_books() if book["author_id"] == author["id"]]
+final_answer(sum(book["pages"] for book in books))
 ```
 
 # Another example, with other tools

@@ -55,7 +55,7 @@ async def test_an_approval_at_the_bottom_parks_the_whole_team_and_resumes_it(pro
     assert (len(model.prompts), run.usage.model_calls, run.usage.prompt_tokens) == (3, 3, 300)
     assert (await agent.verify_audit()).ok
     shown = project.cli("runs", "show", run.run_id).stdout
-    assert '            → bank_refund(body={"ref": "b"})'[2:] in shown
+    assert '\n          → bank_refund(body={"ref": "b"})' in shown
     assert [each["run_id"] for each in project.json("runs", "list")] == [run.run_id]
 
 
@@ -72,7 +72,7 @@ def finish(project):
     return run
 
 
-@pytest.mark.embedded_only("a cluster's processes are killed in test_teams_of_agents.py")
+@pytest.mark.embedded_only("a cluster's processes are killed in tests/platform/test_faults.py")
 @pytest.mark.parametrize(
     ("stage", "point", "nth"),
     [

@@ -42,6 +42,18 @@ class Scrape:
         return [each for each in self.samples if each.name == f"stepwell_{name}" and each.labels.items() >= wanted]
 
 
+def test_delegations_failures_and_repairs_are_counted(tenant, server):
+    tenant.publish(agents={"clerk": {}})
+    tenant.model.says(cell("delegate_to_clerk('Go')\n1 / 0"), "Done", "one", "1")
+
+    assert tenant.run(output={"type": "integer"})["answer"] == 1
+
+    eventually(lambda: Scrape(server, tenant=tenant.name)("runs_total") == 2)
+    now = Scrape(server, tenant=tenant.name, agent="bank")
+    counted = [now.by(f"{name}_total", "kind") for name in ("delegations", "cell_failures", "repairs")]
+    assert counted == [{"local": 1}, {"slip": 1}, {"answer_sent_back": 1}]
+
+
 def test_runs_tokens_cost_and_calls_are_each_counted_once_across_a_replay(tenant, server, bank):
     tenant.permit(models=PRICED)
     tenant.publish()

@@ -22,6 +22,8 @@ from stepwell_protocol.chat import NativeCall, Reply
         ("```python\nx = 1```\nDone.", ["x = 1"]),
         ("```python print(1)```", ["print(1)"]),
         ("```python\nx = 1\n", ["x = 1"]),
+        ("```python\nx = 1\n``\n\nThis sets x, as asked.\n", ["x = 1"]),
+        ("```python\ns = '''\nThis is text.", ["s = '''\nThis is text."]),
         ("```python\nx = 1  # ends in ```\ny = 2\n```", ["x = 1  # ends in ```\ny = 2"]),
         ('```python\n# it\'s """ odd\nx = 1\n```\nIt\'s done.', ['# it\'s """ odd\nx = 1']),
         ("```python\ns = '''\n```python\nz()\n```\n'''\n```", ["s = '''\n```python\nz()\n```\n'''"]),

@@ -10,6 +10,7 @@ import pytest
 
 from tests import chaos
 from tests.acceptance.test_crashes import LOOP
+from tests.acceptance.test_delegation import ANSWER, THREE
 from tests.outside import cell
 from tests.platform.conftest import Tenant, events, ok, refused
 from tests.servers import STEPWELL, Cluster, Process, eventually, free_port, lacking
@@ -86,6 +87,29 @@ def test_a_kill_at_each_point_repeats_no_write(tenant, cluster, bank, service, p
             approval, "approve" if approval["kind"] == "call" else "happened" if ref in bank.refs else "retry"
         )
     assert (sorted(run["answer"]), len(bank.refs), asked) == (sorted(bank.refs), 8, doubted)
+
+
+def test_a_team_of_three_levels_outlives_its_planner_and_its_registry(tenant, cluster, bank):
+    tenant.publish("clerk")
+    tenant.publish(tools={}, agents={"clerk": {"agents": {"clerk": "clerk"}}})
+    tenant.model.always, bank.faults = THREE, ["hold"]
+    run = tenant.run("Do top", wait=False)
+    bank.holding.get(timeout=60)
+    cluster.processes["planner"].kill()
+    bank.let_go.set()
+    eventually(
+        lambda: cluster.sql(f"SELECT 1 FROM events WHERE kind = 'call.finished' AND run_id LIKE '{run['run_id']}-%'")
+    )
+    expire_leases(cluster)
+    cluster.processes["planner"].start()
+    [approval] = tenant.until(run, "waiting")["approvals"]
+    for name in ("planner", "registry"):
+        cluster.processes[name].kill()
+    tenant.decide(approval)
+    for name in ("registry", "planner"):
+        cluster.processes[name].start()
+
+    assert (tenant.until(run, "done")["answer"], bank.refs, len(tenant.model.prompts)) == (ANSWER, ["a", "b", "c"], 3)
 
 
 def test_a_write_outlives_its_planner_and_a_dead_planner_s_lease_runs_out(tenant, cluster, bank):

@@ -178,3 +178,23 @@ def test_a_draft_gets_the_operators_models_by_name(tenant):
         tenant.publish(model={"name": "large", "temperature": 0})
         own.says(lambda messages: tenant.permit() or cell("print(1)"))
         assert ("`model` is not permitted" in tenant.run()["error"], len(own.prompts)) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("agents", "said"),
+    [
+        ({"far": "http://127.0.0.1:9"}, "agents.far.a2a"),
+        ({"own": {"file": "/etc/hosts"}}, "agents.own"),
+        (
+            {"own": {"agents": {"inner": {"tools": {"os": {"python": "os:getcwd"}}}}}},
+            "agents.own.agents.inner.tools.os",
+        ),
+        ({"own": {"model": "openai:unlisted"}}, "agents.own.model"),
+        ({"own": {"limits": {"cells": 10**6}}}, "agents.own.limits.cells"),
+    ],
+)
+def test_a_draft_s_agents_are_held_to_all_that_it_is(tenant, agents, said):
+    reply = tenant.builder.put("/v1/agents/bank/draft", json={"agents": agents})
+
+    assert reply.is_client_error
+    assert said in reply.json()["detail"]

@@ -180,7 +180,7 @@ def test_import_writes_a_config_that_runs_and_lists_the_rest(theirs, project, mo
 
 def test_import_gives_a_supervisors_agents_their_policies_and_copies_no_token(theirs, project, model):
     more = """
-      - {name: far, a2a_protocol: {enabled: true, endpoint: "http://127.0.0.1:9", auth: {type: bearer, token: sk-abc123}}}
+      - {name: far, a2a_protocol: {endpoint: "http://127.0.0.1:9", auth: {type: bearer, token: sk-abc123}}}
       - {name: coder, acp_protocol: {enabled: true, command: x}}
     """
     write(theirs, **{"supervisor.yaml": SUPERVISOR + more, ".env": "FAR_TOKEN=sk-abc123"})

@@ -39,7 +39,7 @@ async def test_each_agent_keeps_its_own_functions_and_model_and_a_new_supervisor
         run = await supervisor.invoke("Go")
     async with Agent() as stranger:
         await stranger.approve(run.approvals[0].id)
-        with pytest.raises(StepwellError, match="mail.send, which this process does not have"):
+        with pytest.raises(StepwellError, match=r"mail\.send, which this process does not have"):
             await stranger.resume(run.run_id)
     async with Supervisor(agents=team(sent)) as supervisor:
         assert ((await supervisor.resume(run.run_id)).answer, sent) == ("sent", ["crmmail"])
@@ -68,7 +68,7 @@ async def test_callbacks_hear_of_their_own_runs_and_those_below_and_cannot_break
 
 async def test_a_provider_is_asked_before_each_run_and_its_tools_pass_the_gate(model):
     class Provider:
-        names = ["double"]
+        names = ("double",)
 
         async def get_tools(self):
             schema = {"properties": {"n": {"type": "integer"}}, "required": ["n"]}
