@@ -1,4 +1,7 @@
-"""An AutoGen agent with a Stepwell server's agents as its tools. Needs autogen-agentchat and autogen-ext[openai,mcp]."""
+"""An AutoGen agent with a Stepwell server's agents as its tools.
+
+Needs autogen-agentchat, autogen-ext[openai,mcp] and mcp<2.
+"""
 
 import asyncio
 import os

@@ -47,9 +47,9 @@ def test_with_no_model_to_be_had_it_says_so_and_runs_saved_programs(project, mod
     shown = project.cli("demo").stdout
     for expected in ("No model can be had", "saved program", "approves this for itself", "2 of 2 right"):
         assert expected in shown
-    assert "1 of 1 right" in project.cli("demo", "supervisor").stdout
     assert model.prompts == []
     assert project.sql("SELECT count(*) FROM events WHERE kind = 'call.finished'") == [(3,)]
+    assert "1 of 1 right" in project.cli("demo", "supervisor").stdout
 
 
 @pytest.mark.slow

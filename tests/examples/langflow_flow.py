@@ -1,4 +1,7 @@
-"""Run in Langflow's environment: loads the component as its editor does, and runs a flow. Usage: FILE URL TOKEN TASK..."""
+"""In Langflow's environment: loads the component as its editor does, and runs a flow.
+
+Usage: langflow_flow.py FILE URL TOKEN TASK...
+"""
 
 import asyncio
 import json
