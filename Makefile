@@ -14,7 +14,7 @@ MCP_PYTHON := mcp-server-time==2026.10.19 mcp-server-git==2026.10.19
 DOJO := agentdojo==0.1.35 deepdiff==9.3.0 orderly-set==5.5.0 email-validator==2.4.0 dnspython==2.9.2
 SMOL := smolagents==1.26.0 jinja2==3.1.6 markupsafe==3.0.4 pillow==13.0.0
 EXAMPLE_langflow := lfx==1.13.0
-EXAMPLE_crewai := crewai==1.15.56 'crewai-tools[mcp]==1.15.56'
+EXAMPLE_crewai := crewai==1.15.30 'crewai-tools[mcp]==1.15.30'
 EXAMPLE_autogen := autogen-agentchat==0.7.5 'autogen-ext[openai,mcp]==0.7.5' 'mcp<2'
 EXAMPLE_llamaindex := llama-index-core==0.14.26 llama-index-tools-mcp==0.6.0 llama-index-llms-openai
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
