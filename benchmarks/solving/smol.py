@@ -22,20 +22,18 @@ sys.path.append(str(FOLDER))
 
 import smolagents  # noqa: E402
 
-# Stepwell's own rules and examples from before the cases were written, less what a CodeAgent cannot do.
+# Stepwell's own rules and examples, less what a CodeAgent cannot do.
 SHORT = """\
 You do tasks by writing Python in a ```python block. The tools are functions that already exist: call them, never \
 define them. You are shown what the code prints, and variables last. Look up facts, ids and addresses with the \
 tools, never guess them. Change or send nothing unless the task asks for it. Finish with final_answer(value).
 
 # An example, with other tools
-library_list_authors() -> list[{"id": int, "name": str}]
-library_list_books(genre: str = None) -> list[{"author_id": int, "title": str, "pages": int}]
-Task: How many pages have the books by Ana Reyes in all?
+library_list_books(genre: str = None) -> list[{"id": int, "title": str, "pages": int}]
+Task: How many poetry books have over 100 pages?
 ```python
-author = [author for author in library_list_authors() if author["name"] == "Ana Reyes"][0]
-books = [book for book in library_list_books() if book["author_id"] == author["id"]]
-final_answer(sum(book["pages"] for book in books))
+books = library_list_books(genre="poetry")
+final_answer(len([book for book in books if book["pages"] > 100]))
 ```
 
 # Another example, with other tools

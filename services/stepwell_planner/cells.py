@@ -45,6 +45,7 @@ class Seen:
     pictures: list[images.Found] = field(default_factory=list)
     asked: list[str] = field(default_factory=list)
     """A digest of each call."""
+    wrote: bool = False
     raised: Raised | None = None
     """The last error."""
     shapes: dict[str, str] = field(default_factory=dict)
@@ -161,6 +162,7 @@ class Cells:
             for call, result in pairs:
                 pictures[call.number] = images.within(result)
                 seen.add(call, result)
+                seen.wrote |= isinstance(result, Returned) and call.tool in tools and tools[call.tool].writes
                 shapeless = call.tool in tools and tools[call.tool].shapeless
                 if shapeless and isinstance(result, Returned) and len(samples[call.tool]) < SAMPLES:
                     samples[call.tool].append(result.value)

@@ -49,12 +49,6 @@ def compacted(history: History, writes: Sequence[CallStarted], context: int) -> 
     return ContextCompacted(message=message, kept=kept, context_tokens=context)
 
 
-def afresh(history: History, writes: Sequence[CallStarted], context: int) -> ContextCompacted:
-    """With none of the model's own turns left."""
-    room = int(max(AIM * context - tokens(history.system) - tokens(history.stretch.brief), 200))
-    return ContextCompacted(message=_recap(history, writes, 0, min(room, 4000)), kept=0, context_tokens=context)
-
-
 def _recap(history: History, writes: Sequence[CallStarted], kept: int, room: int) -> str:
     """Each part takes its share of what those before it have left."""
     stretch = history.stretch
@@ -81,8 +75,7 @@ def _recap(history: History, writes: Sequence[CallStarted], kept: int, room: int
     plan = re.match(r"(#.*\n){2,}", stretch.steps[0][0]) if dropped else None
     notes = [] if history.subtask else history.notes
     said = [*notes, f"Your plan:\n{short(plan[0].strip(), 800)}" if plan else "", steps, denied, done, tools]
-    again = f"Task: {history.created.task}" * (not kept and not history.plan and len(history.created.task) < 500)
-    return prompts.paragraphs(earlier, stretch.brief, *said, variables, names, last, again * bool(last))
+    return prompts.paragraphs(earlier, stretch.brief, *said, variables, names, last)
 
 
 def latest(title: str, lines: Sequence[str], room: int) -> str:

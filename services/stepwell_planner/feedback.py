@@ -42,7 +42,7 @@ class Feedback:
             log = await self._run.database.read(partial(CellLog.load, cell=cell))
         writes = log.writes if failed else []
         self._history.loose_writes += writes
-        advice = ""
+        advice = prompts.WRITTEN * (finished.wrote and ended.outcome == "ok" and not log.skipped)
         if failure and config.does.reflect:
             replan = failures.remedy([*self._history.stretch.failures, failure]) != "retry"
             advice = prompts.reflection(ended, failure, config.told("reflection"), replan=replan)

@@ -17,13 +17,11 @@ reply with no code."""
 
 _EXAMPLE = """\
 # An example, with other tools
-library_list_authors() -> list[{"id": int, "name": str}]
-library_list_books(genre: str = None) -> list[{"author_id": int, "title": str, "pages": int}]
-Task: How many pages have the books by Ana Reyes in all?
+library_list_books(genre: str = None) -> list[{"id": int, "title": str, "pages": int}]
+Task: How many poetry books have over 100 pages?
 ```python
-author = [author for author in library_list_authors() if author["name"] == "Ana Reyes"][0]
-books = [book for book in library_list_books() if book["author_id"] == author["id"]]
-final_answer(sum(book["pages"] for book in books))
+books = library_list_books(genre="poetry")
+final_answer(len([book for book in books if book["pages"] > 100]))
 ```
 
 # Another example, with other tools
@@ -72,6 +70,7 @@ Each does a task with tools of its own, and returns its answer. It knows only wh
 PLAN_IN_CODE = (
     "This task has several parts. Begin your code with a plan, as one comment for each part, and do them all."
 )
+WRITTEN = "Those calls are done, and not to be made again. If the task needs no more, call final_answer."
 CARRY_OUT = "None of it has run yet. Carry it out now."
 ONLY_THIS_STEP = "The task is done step by step. Do only this step, and finish it with final_answer(what it came to)."
 ANSWER_NOW = "The steps are over. Do none of them again. Give the answer to the whole task, and say what was not done."

@@ -81,6 +81,15 @@ def python_blocks(text: str) -> list[str]:
     return blocks
 
 
+def repeats(code: str, earlier: str) -> bool:
+    """Whether it differs at most in quotes and spaces, and by an answer at its end. A comment is a difference."""
+    return _gist(earlier) in (_gist(code), _gist(re.sub(r"\nfinal_answer\(.*\)\Z", "", code)))
+
+
+def _gist(code: str) -> str:
+    return re.sub(r"""['"\\\s]""", "", code)
+
+
 def is_plan(text: str) -> bool:
     return bool(re.match(r"(?i)\W*(here(.s| is) )?(my |the |a )?plan\b", text))
 

@@ -1,6 +1,5 @@
 """Gets the model's next reply in the conversation, which is kept within its context."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 
@@ -39,11 +38,7 @@ class Turns:
 
     async def _reply(self, opening: str) -> Reply:
         full = compaction.FULL * self._run.context_tokens
-        stretch = self._history.stretch
-        # A model that goes round in circles copies what it sees.
-        if self._run.version.config.does.reflect and stretch.turns and stretch.failures[1:][-1:] == ["stuck"]:
-            await self._run.append(compaction.afresh(self._history, await self._run.writes(), self._run.context_tokens))
-        elif compaction.size(self._history, full) > full:
+        if compaction.size(self._history, full) > full:
             await self._compact(self._run.context_tokens)
         while True:
             try:
@@ -74,10 +69,8 @@ class Turns:
 
     async def _just_written(self, code: str) -> list[CallStarted]:
         """The run's latest writes, if this very code made them and succeeded: a model that is stuck would pay twice."""
-        # It may only have added the answer.
-        codes = (code, re.sub(r"\nfinal_answer\(.*\)\Z", "", code))
-        if any(cell.code in codes for cell in self._history.cells):
+        if any(replies.repeats(code, cell.code) for cell in self._history.cells):
             for cell in reversed(self._history.cells):
                 if writes := (await self._run.database.read(partial(CellLog.load, cell=cell))).writes:
-                    return writes if cell.code in codes and cell.outcome in SUCCEEDED else []
+                    return writes if replies.repeats(code, cell.code) and cell.outcome in SUCCEEDED else []
         return []

@@ -230,11 +230,10 @@ async def test_a_model_that_gets_nowhere_is_told_and_then_stopped(project, model
     assert (run.status, len(model.prompts)) == ("failed", 6)
     assert "is stuck" in run.error
     assert "had this very result before" in model.last_told
-    assert [len(each) for each in model.prompts] == [2, 4, 6, 2, 2, 2]
 
 
 async def test_a_write_is_not_run_again_only_to_add_the_answer(project, model, bank):
-    model.says(cell('bank_pay(body={"ref": "a"})'), cell('bank_pay(body={"ref": "a"})\nfinal_answer(1)'), "Paid")
+    model.says(cell('bank_pay(body={"ref": "a"})'), cell("bank_pay(body={'ref': 'a'})\nfinal_answer(1)"), "Paid")
 
     assert ((await project.agent().invoke("Go")).answer, bank.refs) == ("Paid", ["a"])
 
