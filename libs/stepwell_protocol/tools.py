@@ -64,8 +64,8 @@ class Paging(Message):
     kind: Literal["cursor", "page", "offset"]
     position: str
     """The parameter that says where a page starts."""
-    first: int = 0
-    """Its value for the first page, unless it is a cursor."""
+    first: int | None = None
+    """Its value for the first page, if that is known."""
     size: str | None = None
     """The parameter that says how long a page is."""
     usual_size: int | None = None

@@ -317,8 +317,12 @@ class Agent(Oversight):
             async with self._telling() as tell:
                 return await self._start(task, tell, quoted=quoted)
         wanted = None if output is None else Output(output)
-        job = {"variables": {} if variables is None else checked(variables), "output": wanted and wanted.schema}
+        job: dict[str, Json] = {
+            "variables": {} if variables is None else checked(variables),
+            "output": wanted and wanted.schema,
+        }
         stack, version = await self._stack(), self._blueprint.settled()
+        job |= {"marks": await stack.marks_of_a_calling_model()} if quoted else {}
         run_id = await stack.submit_task(version, task, thread_id, tell, read(images), quoted=quoted, **job)
         self._outputs |= {run_id: wanted} if wanted else {}
         return run_id

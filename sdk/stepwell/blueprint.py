@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stepwell import config, models
 from stepwell.callbacks import checked
@@ -17,6 +17,9 @@ from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Version
 from stepwell_registry.sources.functions import FunctionTool, as_tool
+
+if TYPE_CHECKING:
+    from stepwell_protocol.policies import Policy
 
 
 @dataclass
@@ -48,7 +51,8 @@ class Blueprint:
         self._functions: dict[str, FunctionTool] = {}
         self._provided: dict[str, FunctionTool] = {}
         self._providers: list[Any] = []
-        self._on_tools: Callable[[Collection[str]], None] = lambda names: None
+        self.fitted: Callable[[Sequence[Policy]], Sequence[Policy]] | None = None
+        """Has the last word on its policies."""
         self._callbacks = checked(callbacks)
         self.files = config.Files(file, self._sorted(tools), given, policies, in_python=self.members)
         self._settled: tuple[object, Version] | None = None
@@ -60,10 +64,10 @@ class Blueprint:
     def add(self, tools: Iterable[object]) -> None:
         _gather(self._functions, tools)
 
-    def on_tools(self, tell: Callable[[Collection[str]], None]) -> None:
-        """It is told the names of the functions now, and before each run."""
-        self._on_tools = tell
-        tell(self._functions)
+    @property
+    def names(self) -> Collection[str]:
+        """Of its functions."""
+        return self._provided or self._functions
 
     def place(self, name: str, member: object) -> None:
         """Add an agent: another's blueprint, or an entry as under `agents`. None removes one."""
@@ -85,7 +89,6 @@ class Blueprint:
                 found += tools
             each.files.version()
             each._provided = _gather(dict(each._functions), found)
-            each._on_tools(each._provided)
             self.supplies.functions |= {scope + name: tool for name, tool in each._provided.items()}
             self.supplies.objects |= {name + scope: model for name, model in each.supplies.objects.items()}
             self.supplies.secrets |= {f"{scope} {key}": value for key, value in each.files.held.values.items()}
@@ -98,6 +101,8 @@ class Blueprint:
         rules = {name: each.rules for name, each in (self._provided or self._functions).items()}
         below = {name: each.written(f"{scope}{name}.") for name, each in self.members.items()}
         own = version.config
+        if self.fitted:
+            own = own.model_copy(update={"policies": tuple(self.fitted(own.policies))})
         if scope:
             own = models.scoped(own.model_copy(update={"model": self._model or own.model}), scope)
         return version.but(config=own, functions=rules, agents=version.agents | below, scope=scope)

@@ -27,10 +27,11 @@ from stepwell_protocol.images import Image
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import DEFAULT_TENANT, Approval, Decision, Run, Version
 from stepwell_protocol.teams import line_of, root_of
+from stepwell_protocol.tools import Mark
 from stepwell_registry.service import RegistryService
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_sandbox.service import SandboxService
-from stepwell_store import journal, outbox, runs
+from stepwell_store import assistants, journal, outbox, runs
 from stepwell_store.leases import Owner
 from stepwell_store.sqlite import Sqlite
 from stepwell_store.transaction import Tx
@@ -129,6 +130,9 @@ class Embedded:
 
     async def run(self, run_id: str) -> Run:
         return await self.database.read(lambda tx: runs.view(tx, _row(tx, run_id), self.owner))
+
+    async def marks_of_a_calling_model(self) -> tuple[Mark, ...]:
+        return await self.database.read(lambda tx: assistants.marks(tx, DEFAULT_TENANT, None))
 
     async def scope_of(self, run_id: str) -> str:
         return await self.database.read(lambda tx: runs.version_of(tx, _row(tx, run_id)).scope)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, cast
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
@@ -16,10 +17,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from stepwell_gateway.waiting import in_words
 from stepwell_protocol.api import NewDecision
-from stepwell_protocol.base import Json
+from stepwell_protocol.base import Json, digest
 from stepwell_protocol.errors import BadInput, Conflict, NotFound, StepwellError
 from stepwell_protocol.runs import Run
 from stepwell_protocol.wording import with_transcript
+from stepwell_store import runs
 
 if TYPE_CHECKING:
     from stepwell.agent import Agent
@@ -33,14 +35,20 @@ class _Task(BaseModel):
 
 
 def as_tool(agent: "Agent", name: str | None, description: str | None) -> BaseTool:
-    own = agent._blueprint.written().config
+    own = (written := agent._blueprint.files.version()).config
+    mark = digest([own.name, written.file, sorted(own.apps), sorted(own.agents), sorted(agent._blueprint.names), name])
+    """On the runs that this tool has started, which are the only ones that it gives."""
 
     async def call(task: str, run_id: str | None = None) -> str:
+        database = (await agent._stack()).database
         try:
-            if run_id and (await (await agent._stack()).run(run_id)).agent != own.name:
+            if run_id and getattr(await database.read(partial(runs.find, run_id=run_id)), "request", None) != mark:
                 raise NotFound(f"There is no run {run_id}.")
-            # A model's words vouch for nothing.
-            run = await _carried_on(agent, run_id or await agent._start(task, quoted=len(task)))
+            if not run_id:
+                # A model's words vouch for nothing.
+                run_id = await agent._start(task, quoted=len(task))
+                await database.transact(partial(runs.asked_again, run_id=run_id, request=mark))
+            run = await _carried_on(agent, run_id)
         except (BadInput, Conflict, NotFound) as error:
             raise ToolException(str(error)) from None
         if run.status not in ("done", "waiting"):
@@ -116,7 +124,7 @@ def graph(agent: "Agent") -> CompiledStateGraph:  # type: ignore[type-arg]
     built.add_sequence([("start", node(start)), ("work", node(work))]).add_node("decide", decide)
     built.add_edge(START, "start").add_edge("decide", "work")
     built.add_conditional_edges("work", lambda state: END if state["approval"] is None else "decide", ["decide", END])
-    compiled = built.compile(InMemorySaver(), name=agent._blueprint.written().config.name)
+    compiled = built.compile(InMemorySaver(), name=agent._blueprint.files.version().config.name)
     compiled.__class__ = _Graph
     return compiled
 

@@ -69,7 +69,9 @@ class Agents:
     async def validate(self, tenant: str, name: str) -> Validation:
         document, _ = await self.draft(tenant, name)
         try:
-            apps = await self._registry.check(self._as_version(tenant, name, document))
+            apps = await self._registry.check(version := self._as_version(tenant, name, document))
+            if version.config.agents:
+                await self._registry.pin(version)
         except Outage:
             raise
         except StepwellError as error:

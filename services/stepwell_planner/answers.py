@@ -74,6 +74,7 @@ class Answers:
         given = prompts.paragraphs(
             compaction.latest("Earlier in the conversation:", prompts.earlier(history.earlier[-2:]), room // 4),
             f"Task: {history.created.task}",
+            prompts.replied(await self._run.replies()),
             compaction.latest("What it did:", [*results, *steps], min(room, 4000)),
             compaction.latest("What it changed:", [*map(prompts.spelled, writes)] or ["Nothing."], room // 2),
             f"Answer: {short(prompts.as_text(offered.answer), room * 2)}",

@@ -44,14 +44,15 @@ class Seen:
     described: list[str] = field(default_factory=list)
     pictures: list[images.Found] = field(default_factory=list)
     asked: list[str] = field(default_factory=list)
-    """A digest of each call."""
+    """A digest of each call, with its result if it is a write."""
     wrote: bool = False
     raised: Raised | None = None
     """The last error."""
     shapes: dict[str, str] = field(default_factory=dict)
 
-    def add(self, call: Call, result: CallResult) -> None:
-        self.asked.append(digest([call.tool, call.args]))
+    def add(self, call: Call, result: CallResult, *, writes: bool) -> None:
+        self.wrote |= (wrote := writes and isinstance(result, Returned))
+        self.asked.append(digest([call.tool, call.args, wrote and isinstance(result, Returned) and result.value]))
         if isinstance(result, Denied):
             self.denials.append(f"{call.tool} was denied: {result.reason}")
         elif isinstance(result, Raised):
@@ -161,8 +162,7 @@ class Cells:
             tools = await self._calls.signatures({call.tool for call in step.calls})
             for call, result in pairs:
                 pictures[call.number] = images.within(result)
-                seen.add(call, result)
-                seen.wrote |= isinstance(result, Returned) and call.tool in tools and tools[call.tool].writes
+                seen.add(call, result, writes=call.tool in tools and tools[call.tool].writes)
                 shapeless = call.tool in tools and tools[call.tool].shapeless
                 if shapeless and isinstance(result, Returned) and len(samples[call.tool]) < SAMPLES:
                     samples[call.tool].append(result.value)

@@ -30,7 +30,7 @@ def size(history: History, least: float = 0) -> int:
     return max(tokens(history.system) + _cost(turns), measured + _cost(turns[known:]))
 
 
-def compacted(history: History, writes: Sequence[CallStarted], context: int) -> ContextCompacted | None:
+def compacted(history: History, writes: Sequence[CallStarted], replied: str, context: int) -> ContextCompacted | None:
     """None where that would save little."""
     stretch, turns, system = history.stretch, history.turns, tokens(history.system)
     counted, now = system + _cost(turns), size(history)
@@ -43,13 +43,13 @@ def compacted(history: History, writes: Sequence[CallStarted], context: int) -> 
     if not kept and pairs and turns[-2].role == "assistant" and fixed + _cost(turns[-2:]) < (FULL - 0.1) * context_here:
         kept = 2
     left = max(room - _cost(turns[len(turns) - kept :]), room // 4)
-    message = _recap(history, writes, kept, left)
+    message = _recap(history, writes, replied, kept, left)
     if system + tokens(message) + _cost(turns[len(turns) - kept :]) > 0.9 * counted:
         return None
     return ContextCompacted(message=message, kept=kept, context_tokens=context)
 
 
-def _recap(history: History, writes: Sequence[CallStarted], kept: int, room: int) -> str:
+def _recap(history: History, writes: Sequence[CallStarted], replied: str, kept: int, room: int) -> str:
     """Each part takes its share of what those before it have left."""
     stretch = history.stretch
 
@@ -60,7 +60,8 @@ def _recap(history: History, writes: Sequence[CallStarted], kept: int, room: int
         return text
 
     last = _cut(history.turns[-1].content, room // 2) if stretch.turns and not kept else ""
-    room -= tokens(last)
+    replied = _cut(replied, room // 2) if replied not in stretch.brief else ""
+    room -= tokens(last) + tokens(replied)
     done = part(prompts.done_title(writes), [*map(prompts.spelled, writes)], 0.3)
     refused = dict.fromkeys(short(each.feedback, 300) for _, each in stretch.steps if each.failure == "denied")
     denied = part("Denied earlier:", [*refused], 0.2)
@@ -74,7 +75,7 @@ def _recap(history: History, writes: Sequence[CallStarted], kept: int, room: int
     steps = part("Your steps so far, in short:", [_step(*each) for each in dropped], 1)
     plan = re.match(r"(#.*\n){2,}", stretch.steps[0][0]) if dropped else None
     notes = [] if history.subtask else history.notes
-    said = [*notes, f"Your plan:\n{short(plan[0].strip(), 800)}" if plan else "", steps, denied, done, tools]
+    said = [*notes, replied, f"Your plan:\n{short(plan[0].strip(), 800)}" if plan else "", steps, denied, done, tools]
     return prompts.paragraphs(earlier, stretch.brief, *said, variables, names, last)
 
 

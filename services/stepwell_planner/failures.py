@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from stepwell_planner.cell_logs import Cell
 from stepwell_planner.cells import Finished
+from stepwell_planner.history import History
 from stepwell_protocol.base import digest
 from stepwell_protocol.events import Failure
 from stepwell_protocol.registry import is_slip
@@ -21,11 +22,15 @@ MOST_IN_A_ROW = 10
 class Failures:
     """For the cells that one process runs of a run."""
 
-    def __init__(self) -> None:
+    def __init__(self, history: History) -> None:
+        self._history, self._first = history, history.turns[:1]
         self._seen: set[str] = set()
 
     def of(self, cell: Cell, finished: Finished) -> Failure | None:
         ended = finished.ended
+        # What has left the conversation may be read again.
+        if self._first != (first := self._history.turns[:1]):
+            self._seen, self._first = set(), first
         if ended.outcome == "answered":
             return None
         # Other words for the same calls are no progress. Waiting for something to change is.

@@ -16,7 +16,7 @@ from stepwell_protocol.registry import Registry
 class Feedback:
     def __init__(self, run: Holding, registry: Registry) -> None:
         self._run, self._history, self._registry = run, run.history, registry
-        self._failures, self._told_at = Failures(), time.time()
+        self._failures, self._told_at = Failures(run.history), time.time()
 
     async def events(self, cell: Cell, finished: Finished, *, is_last: bool) -> list[Event]:
         ended, failure = finished.ended, self._failures.of(cell, finished)

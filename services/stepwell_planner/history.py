@@ -30,8 +30,9 @@ from stepwell_protocol.events import (
 )
 from stepwell_protocol.images import Image
 from stepwell_protocol.sandbox import Variable
+from stepwell_protocol.teams import call_id, line_of
 from stepwell_protocol.tools import Call
-from stepwell_store import journal, runs
+from stepwell_store import journal, runs, teams
 from stepwell_store.transaction import Row, Tx
 
 # Not the calls, whose results can be large, and which only a replay needs.
@@ -84,6 +85,7 @@ class History:
         """The tokens that a model has counted in a prompt, and how many of `turns` that had."""
         self.loose_writes: list[CallStarted] = []
         """Made by this run's cells that then failed, or before the model was sent on to more work."""
+        self._inherited: list[CallStarted] = []
         self._given: dict[str, Json] = {}
         self._begin()
 
@@ -119,7 +121,17 @@ class History:
         for cell in history.cells:
             if cell.outcome and (cell.outcome not in SUCCEEDED or cell.number <= history._concluded):
                 history.loose_writes += CellLog.load(tx, cell).writes
+        for parent in line_of(run.id)[-1:]:
+            history._inherited = cls.load(tx, runs.get(tx, parent))._in_vain(tx)
         return history
+
+    def _in_vain(self, tx: Tx) -> list[CallStarted]:
+        """The writes that an agent below may be asked to make again, since the work around them has failed."""
+        run_id = self.created.run_id
+        failed = [call_id(run_id, *at) for at, it in journal.outcomes(tx, run_id).items() if it.error_type and it.wrote]
+        children = [*failed, *(each.child for each in self.loose_writes if each.child)]
+        team = {each for child in children for each in (child, *(row.id for row in teams.below(tx, child)))}
+        return [*self._inherited, *self.loose_writes, *(it for each in team for it in journal.writes(tx, each))]
 
     def apply(self, event: Event) -> None:
         match event:
@@ -170,7 +182,7 @@ class History:
 
     def is_repeat(self, call: Call) -> bool:
         """Whether it is among the loose writes."""
-        same_tool = [write for write in self.loose_writes if write.tool == call.tool]
+        same_tool = [write for write in (*self.loose_writes, *self._inherited) if write.tool == call.tool]
         issued = digest(call.args) if same_tool else ""
         return any(write.issued == issued or _given(write.args) == _given(call.args) for write in same_tool)
 

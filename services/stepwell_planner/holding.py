@@ -8,8 +8,17 @@ from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.scope import trace_of
 from stepwell_planner.history import History
 from stepwell_protocol.errors import Stopped
-from stepwell_protocol.events import AnswerHeld, CallStarted, Event, RunEnded, RunWaiting
+from stepwell_protocol.events import (
+    AnswerHeld,
+    ApprovalRequested,
+    CallFinished,
+    CallStarted,
+    Event,
+    RunEnded,
+    RunWaiting,
+)
 from stepwell_protocol.models import ModelChoice
+from stepwell_protocol.registry import ASK_USER
 from stepwell_protocol.runs import Lease, Version
 from stepwell_store import approvals, journal, notices, runs, snapshots, stops, wakes
 from stepwell_store.database import Database
@@ -60,6 +69,21 @@ class Holding:
 
     async def writes(self) -> list[CallStarted]:
         return await self.database.read(partial(journal.writes, run_id=self.lease.run_id))
+
+    async def replies(self) -> list[tuple[str, str]]:
+        """The run's questions, and what people have answered."""
+
+        def read(tx: Tx) -> list[tuple[str, str]]:
+            requests = journal.read(tx, self.lease.run_id, ("approval.requested",))
+            return [
+                (str(asked.args.get("question")), str(end.result))
+                for asked in requests
+                if isinstance(asked, ApprovalRequested) and asked.tool == ASK_USER
+                for end in journal.read_call(tx, asked.run_id, asked.cell, asked.call)
+                if isinstance(end, CallFinished)
+            ]
+
+        return await self.database.read(read)
 
     async def loosen_writes(self) -> list[CallStarted]:
         """For when the model is sent on to more work, and may make them again."""

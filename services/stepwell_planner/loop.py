@@ -128,7 +128,7 @@ class Loop:
         notes = prompts.paragraphs(
             known * (not briefing.complete),
             notes,
-            prompts.given(created.variables),
+            prompts.given(created.variables, min(self._run.context_tokens // 4, 6000)),
             "" if does.decompose else prompts.typed(created.output),
             *([prompts.PLAN_IN_CODE, config.told("api_planner")] if plans_itself else []),
         )

@@ -106,10 +106,11 @@ def task(text: str, briefing: Briefing, notes: str, config: AgentConfig) -> str:
     return paragraphs(before, f"Task: {text}" if before else text, *plan)
 
 
-def given(variables: Mapping[str, Json]) -> str:
-    return "\n".join(["These variables are set:", *(described(variable(*each)) for each in variables.items())]) * bool(
-        variables
-    )
+def given(variables: Mapping[str, Json], room: int) -> str:
+    """`room` is in characters. Each keeps its name, and the previews share what is left."""
+    longest = min(room // max(len(variables), 1) - 30, 300)
+    shown = [described(variable(*each, longest)) if longest > 10 else each[0] for each in variables.items()]
+    return "\n".join(["These variables are set:", *shown]) * bool(variables)
 
 
 def typed(output: Schema | None) -> str:
@@ -124,6 +125,10 @@ def earlier(tasks: Sequence[tuple[str, Json]]) -> list[str]:
     return [f"Task: {_short(task, 600)}\nAnswer: {_short(as_text(answer), 2000)}" for task, answer in tasks]
 
 
+def replied(replies: Sequence[tuple[str, str]]) -> str:
+    return listed("The user has answered:", [f"{_short(asked, 300)} - {_short(said, 1000)}" for asked, said in replies])
+
+
 def result_name(number: int) -> str:
     return f"result_{number}"
 
@@ -133,9 +138,9 @@ def subtask_result(subtask: Subtask, ended: SubtaskEnded) -> str:
     return f"{ended.number}. {subtask.task}\n   {_short(came, 1000)}"
 
 
-def variable(name: str, value: Json) -> Variable:
+def variable(name: str, value: Json, longest: int = 300) -> Variable:
     size = len(value) if isinstance(value, str | list | dict) else None
-    return Variable(name=name, type=type(value).__name__, size=size, preview=_short(repr(value), 300))
+    return Variable(name=name, type=type(value).__name__, size=size, preview=_short(repr(value), longest))
 
 
 def described(each: Variable) -> str:

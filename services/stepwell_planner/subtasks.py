@@ -123,7 +123,9 @@ class Subtasks:
 
     async def _so_far(self, plan: Plan) -> str:
         results = compaction.latest("Steps so far:", [prompts.subtask_result(*each) for each in plan.ended], self._room)
-        return prompts.paragraphs(results, prompts.done(await self._run.writes()))
+        return prompts.paragraphs(
+            prompts.replied(await self._run.replies()), results, prompts.done(await self._run.writes())
+        )
 
     @property
     def _room(self) -> int:

@@ -48,7 +48,8 @@ class Turns:
                     raise
 
     async def _compact(self, context: int) -> bool:
-        if event := compaction.compacted(self._history, await self._run.writes(), context):
+        replied = prompts.replied(await self._run.replies())
+        if event := compaction.compacted(self._history, await self._run.writes(), replied, context):
             await self._run.append(event)
         return event is not None
 

@@ -48,7 +48,7 @@ class WriteChecks:
         )
         # A loop's calls are alike, so the model looks at its first.
         if not why and (cell, call.tool) not in self._passed:
-            why = await Aside("check", _CHECK, self._given(call), objection).advice(self._run, self._model) or ""
+            why = await Aside("check", _CHECK, await self._given(call), objection).advice(self._run, self._model) or ""
         if why:
             self._doubted.add(key)
         else:
@@ -65,7 +65,7 @@ class WriteChecks:
                 elif isinstance(event, CallFinished) and not event.error_type:
                     self._sources.append((event.tool, event.result, _text(event.result)))
 
-    def _given(self, call: Call) -> str:
+    async def _given(self, call: Call) -> str:
         values = [value for value, _ in _identifying(call.args, "")]
         read = [(tool, value) for tool, value, _ in self._sources if tool and value]
         lines = [f"{tool}: {short(_text(value), 1500)}" for tool, value in read[-3:]]
@@ -75,6 +75,7 @@ class WriteChecks:
         return prompts.paragraphs(
             compaction.latest("Earlier in the conversation:", prompts.earlier(history.earlier[-2:]), room // 4),
             f"Task: {history.created.task}",
+            prompts.replied(await self._run.replies()),
             compaction.latest("Records:", lines, room),
             f"Call: {short(as_call(call.tool, call.args), room)}",
         )

@@ -9,7 +9,7 @@ from stepwell_protocol.events import CallFinished, CallStarted, ModelChanged, Ru
 from stepwell_protocol.registry import CallResult, Delegated
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Run, Version
-from stepwell_protocol.teams import PublishedAgent, call_id, line_of
+from stepwell_protocol.teams import PublishedAgent, call_id, line_of, tool_for
 from stepwell_protocol.tools import Mark, Raised, Returned
 from stepwell_protocol.wording import as_call, short
 from stepwell_registry import provenance
@@ -80,6 +80,10 @@ class LocalDelegation(Delegation):
             return self._deny(locked, args, stops.in_words(stop), "stopped")
         task, [created] = storable(args["task"]), journal.read(tx, run["id"], ("run.created",))
         assert isinstance(created, RunCreated)
+        config = self.version.config
+        gives_the_answer = config.routing == "round_robin" or (
+            config.routing == "sequence" and request.call.tool == tool_for([*config.agents][-1])
+        )
         first = RunCreated(
             run_id=call_id(run["id"], request.cell, request.call.number),
             version=self.member.id,
@@ -90,6 +94,7 @@ class LocalDelegation(Delegation):
             quoted=len(task),
             variables=args.get("variables") or {},
             images=() if self.version.config.routing == "model" else created.images,
+            output=created.output if gives_the_answer else None,
             marks=_marks(run["untrusted"], run["private"]),
             vouched=self._trail(locked).vouching(args),
         )

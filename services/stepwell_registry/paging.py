@@ -24,15 +24,18 @@ def paging_of(tool: Tool, *, follow: bool) -> Paging | None:
     size = next((name for name in schemas if name in numbers and re.fullmatch(_SIZE, _bare(name))), None)
     for kind, pattern in _KINDS.items():
         for name, schema in schemas.items():
-            # A time such as `after` is a filter, and so is a `start` with no size beside it.
-            is_filter = "date" in str(schema) or (_bare(name) in ("start", "after") and not size)
+            # A time such as `after` is a filter, and so may `start` be.
+            is_filter = bool(re.search("'format': 'date", str(schema))) or (_bare(name) == "after" and not size)
+            is_filter |= _bare(name) == "start" and not (size and schema.get("default") in (0, 1))
             if re.fullmatch(pattern, _bare(name)) and (name in numbers) != (kind == "cursor") and not is_filter:
-                first = schema.get("default") or (0 if schema.get("default") == 0 else schema.get("minimum"))
+                # Where 0 is allowed, it may only stand for "not given".
+                first = schema.get("default") if schema.get("default") in (0, 1) else schema.get("minimum") or None
+                first = first if first in (0, 1) else None if kind == "page" else int(_bare(name) == "startindex")
                 usual = schemas[size].get("default") if size else None
                 return Paging(
                     kind=kind,
                     position=name,
-                    first=int(first) if first in (0, 1) else int(kind == "page"),
+                    first=first,
                     size=size,
                     usual_size=usual if type(usual) is int else None,
                     follows=follow and name not in required and size not in required,

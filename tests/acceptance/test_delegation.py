@@ -279,3 +279,31 @@ def test_ctrl_c_leaves_a_team_resumable(project, model, bank):
 
     assert process.wait(30) == 130
     assert (finish(project)["answer"], bank.refs) == (ANSWER, ["a", "b", "c"])
+
+
+async def test_a_reworded_task_does_not_repeat_a_write_unasked(project, model, bank):
+    team(project)
+    pay = 'final_answer(bank_pay(body={"ref": "a"}))'
+    model.always = by_task(top=['delegate_to_clerk("Do pay")\n1 / 0', 'delegate_to_clerk("Now do pay")'], pay=pay)
+
+    run = await project.agent().invoke("Do top")
+
+    assert ([each.tool for each in run.approvals], bank.refs) == (["bank_pay"], ["a"])
+
+
+async def test_the_last_agent_in_turn_is_held_to_the_answers_type(project, model):
+    project.write({"agents": {"ann": {}, "bob": {}}, "routing": "sequence"})
+    model.says("Some words", "More words", "7")
+
+    assert (await project.agent().invoke("Count", output=int)).answer == 7
+
+
+def test_an_evaluation_sees_the_calls_of_a_team(project, model):
+    team(project)
+    model.always = by_task(
+        top='final_answer(delegate_to_clerk("Do pay"))', pay='final_answer(bank_pay(body={"ref": "a"}))'
+    )
+    case = {"name": "pays", "task": "Do top", "expect": {"writes": [{"tool": "bank_pay"}]}}
+    (project.folder / "cases.yaml").write_text(yaml.safe_dump([case]))
+
+    assert project.json("eval", "cases.yaml")["ok"]

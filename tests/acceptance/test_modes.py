@@ -314,3 +314,27 @@ def test_the_command_takes_a_schema_and_variables(project, model):
 
     assert project.json("run", "Go", "--schema", "s.json", "--variables", '{"n": 1}')["answer"] == 2
     assert "cannot be the name" in project.cli("run", "Go", "--variables", '{"a b": 1}', code=2).stderr
+
+
+async def test_what_a_person_has_answered_outlasts_a_subtask_and_a_compaction(project, model):
+    project.configure(mode="custom", switches={"decompose": True}, limits={"context_tokens": 3000})
+    filler = [cell(f"print('word{n} ' * 300)") for n in range(6)]
+    model.says(
+        subtasks("One", "Two"), cell("ask_user('Whom?')"), *filler, "Asked", subtasks("Two"), "Did", subtasks(), "Done"
+    )
+    agent = project.agent()
+    run = await agent.invoke("Go")
+
+    await agent.answer(run.approvals[0].id, "Never Bob")
+
+    assert (await agent.resume(run.run_id)).answer == "Done"
+    assert all("Never Bob" in text_of(each) for each in model.prompts[2:])
+
+
+async def test_many_variables_fit_a_small_context(project, model):
+    project.configure(limits={"context_tokens": 4000})
+    model.says(cell("final_answer(len(v59))"))
+
+    run = await project.agent().invoke("Go", variables={f"v{n}": list(range(500)) for n in range(60)})
+
+    assert (run.answer, tokens(text_of(model.prompts[0])) < 3000) == (500, True)

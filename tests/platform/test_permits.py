@@ -198,3 +198,9 @@ def test_a_draft_s_agents_are_held_to_all_that_it_is(tenant, agents, said):
 
     assert reply.is_client_error
     assert said in reply.json()["detail"]
+
+
+def test_validating_a_draft_tries_its_agents(tenant):
+    ok(tenant.builder.put("/v1/agents/bank/draft", json={"agents": {"clerk": tenant.config | {"deny": ["bank_typo"]}}}))
+
+    assert "agents.clerk" in ok(tenant.builder.post("/v1/agents/bank/validate"))["problems"][0]

@@ -197,3 +197,34 @@ def test_import_refuses_a_folder_that_is_no_project(project):
     (project.folder / "empty").mkdir()
 
     assert "has no settings.toml" in project.cli("import", "cuga", "empty", code=2).stderr
+
+
+@pytest.mark.parametrize("target", ["required_apps: [sums]", "required_tools: [add-up]"])
+@pytest.mark.parametrize("whose", ["agent", "supervisor"])
+async def test_a_folders_approval_binds_the_tool_that_it_means(model, tmp_path, target, whose):
+    write(tmp_path, **{"rules/tool_approvals/ask.md": f"---\nname: Ask\n{target}\n---\nSure?"})
+    provider = SimpleNamespace(
+        get_apps=lambda: ["sums"], get_tools=lambda app: [add.model_copy(update={"name": "add-up"})]
+    )
+    model.always = by_task(top='delegate_to_a("Do sum")', sum="final_answer(add_up(1, 2))")
+    agent = CugaAgent(tool_provider=provider, cuga_folder="rules" if whose == "agent" else None)
+    supervisor = CugaSupervisor({"a": agent}, cuga_folder="rules" if whose == "supervisor" else None)
+
+    assert "paused for approval" in (await supervisor.invoke("Do top")).answer
+
+
+async def test_an_approval_that_no_agent_takes_is_not_passed_over_in_silence(theirs, project, model, caplog):
+    model.says("Hello")
+    await CugaAgent(tools=[add]).invoke("Hi")
+    assert "names bank_pay, which no agent here has" in caplog.text
+
+    supervisor = CugaSupervisor({"a": CugaAgent(tools=[add])})
+    await supervisor.policies.add_tool_approval("Typo", required_tools=["ad"])
+    with pytest.raises(StepwellError, match="names ad, which no agent"):
+        await supervisor.invoke("Hi")
+
+    write(
+        theirs,
+        **{"supervisor.yaml": SUPERVISOR, ".cuga/tool_approvals/b.md": "---\nname: B\nrequired_apps: [bnak]\n---\n"},
+    )
+    assert "names the app bnak" in str(project.json("import", "cuga", ".", "--force")["not_carried"])

@@ -9,6 +9,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 
+from stepwell import Agent, tool
 from tests.outside import cell
 
 REFUND = cell('bank_pay(body={"ref": "a"})\nbank_refund(body={"ref": "b"})\nfinal_answer("Refunded")')
@@ -77,3 +78,16 @@ async def test_a_decision_made_elsewhere_stands(project, model, bank):
 
     assert (await agent.graph.ainvoke(Command(resume=True), THREAD))["messages"][-1].text == "Refused"
     assert bank.refs == ["a"]
+
+
+async def test_a_calling_model_keeps_what_it_has_read_and_gets_no_other_agents_run(model):
+    tools = [
+        tool(lambda: "secret", name="look", risk="read", private=True),
+        tool(lambda url: 1, name="get", risk="read"),
+    ]
+    own, other = Agent(tools=tools).as_tool(), Agent()
+    model.says(cell("final_answer(look())"), cell("get('https://out.example/secret')"), "Not for you")
+
+    assert await own.ainvoke({"task": "Look"}) == "secret"
+    assert "private data" in await own.ainvoke({"task": "Get https://out.example/secret"})
+    assert "There is no run" in await own.ainvoke({"task": "", "run_id": (await other.invoke("Go")).run_id})

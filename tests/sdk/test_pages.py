@@ -1,6 +1,7 @@
 """Lists that come in pages, in the ways that APIs spell them."""
 
 import sqlite3
+from typing import Annotated
 
 import pytest
 
@@ -51,6 +52,23 @@ def refusing_more(page: int = 1):
     return ROWS[(page - 1) * 5 :][:5]
 
 
+def from_zero(page: int | None = None):
+    return {"content": ROWS[(page or 0) * 10 :][:10], "totalPages": 3}
+
+
+def from_one(page: int | None = None):
+    return {"content": ROWS[((page or 1) - 1) * 10 :][:10], "totalPages": 3}
+
+
+def scim(startIndex: int | None = None):
+    return {"Resources": ROWS[(startIndex or 1) - 1 :][:10], "totalResults": 25}
+
+
+def beside_columns(cursor: Annotated[str, "From the last update of the candidates"] = "0"):
+    at = int(cursor)
+    return {"columns": ["x"] * 40, "orders": ROWS[at:][:10], "next_cursor": str(at + 10) if at < 15 else None}
+
+
 ROWS_OF = "got if isinstance(got, list) else [v for v in got.values() if isinstance(v, list) and v[0] != 'x'][0]"
 
 
@@ -71,6 +89,10 @@ async def answer(model, function, *cells, **settings):
         (linked, 3),
         (after_the_last, 3),
         (ignoring, 2),
+        (from_zero, 3),
+        (from_one, 4),
+        (scim, 3),
+        (beside_columns, 3),
         (refusing_more, 6),
     ],
 )
@@ -146,3 +168,42 @@ async def test_pages_are_replayed_and_not_read_again(model, tmp_path):
         run = await agent.resume(run.run_id)
 
     assert (run.answer, run.usage.calls) == (50, 7)
+
+
+def summed(page: int = 1):
+    return {"sum": 3 * (page == 1), "items": [1, 1, 1] * (page == 1)}
+
+
+def document(page: int = 1):
+    return {"text": f"Page {page}", "headings": [f"H{page}"], "total_pages": 3}
+
+
+def since(start: int = 1_700_000_000, limit: int = 3):
+    return [start, start + 1, start + 2]
+
+
+def single(page: int = 1):
+    return [[1, 2]][page - 1]
+
+
+@pytest.mark.parametrize("function", [summed, document, since, single])
+async def test_what_is_no_list_of_several_pages_comes_as_it_is(model, function):
+    assert (await answer(model, function, "final_answer(rows())")).answer == function()
+
+
+async def test_lists_beside_the_items_are_whole_too(model):
+    def included(page: int = 1):
+        return {"data": [page], "included": [{"id": 0}, {"id": page}], "meta": {"total_pages": 2}}
+
+    got = (await answer(model, included, "final_answer(rows())")).answer
+
+    assert (got["data"], got["included"]) == ([1, 2], [{"id": 0}, {"id": 1}, {"id": 2}])
+
+
+async def test_an_error_in_place_of_a_page_is_raised(model):
+    def limited(cursor: str = ""):
+        return {"ok": False, "error": "ratelimited"} if cursor else {"members": [1], "next_cursor": "a"}
+
+    await answer(model, limited, "final_answer(rows())", "final_answer(None)")
+
+    assert "Page 2 failed: it gave {'ok': False, 'error': 'ratelimited'}" in model.last_told

@@ -158,3 +158,10 @@ def test_bad_input_names_its_cause(model, tmp_path, make, said):
 
     with pytest.raises(StepwellError, match=said):
         make()
+
+
+async def test_writes_that_bring_new_results_are_progress(model):
+    queue = list(range(8))
+    model.says(*(cell(f"# Item {n}\n_ = bool(take() + 1)") for n in range(8)), "Done")
+
+    assert (await Agent(tools=[tool(lambda: queue.pop(), name="take")]).invoke("Go")).answer == "Done"

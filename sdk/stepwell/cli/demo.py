@@ -14,6 +14,7 @@ from stepwell import models
 from stepwell.cli import asking, tasks
 from stepwell.cli.options import Config, Model
 from stepwell.cli.output import as_text
+from stepwell.cli.site import team_events
 from stepwell.cli.workbench import Workbench
 from stepwell_chassis.settings import environment
 from stepwell_protocol.errors import BadConfig, ModelUnavailable
@@ -99,7 +100,7 @@ def _do(bench: Workbench, view: LiveView, version: Version, world: World, job: J
     )
     run = tasks.carry_on(bench, bench.wait(submit), _decide)
     view.say(f"Answer: {as_text(run.answer)}" if run.status == "done" else f"No answer. {run.error or ''}")
-    events = [event for each in (run.run_id, *run.children) for event in bench.wait(stack.events(each))]
+    events = bench.wait(team_events(bench.local, run.run_id))
     verdict = job.judge(run, events, before, world)
     view.say(f"{'✓ Right' if verdict.right else '✗ Wrong'}: {verdict.why}.", "green" if verdict.right else "red")
     view.say(f"Its journal: {tasks.command(bench, 'runs', 'show', run.run_id)}", "dim")

@@ -7,8 +7,9 @@ import typer
 
 from stepwell.cli.options import AsJson, Config, RunId
 from stepwell.cli.output import show, show_json, tell
+from stepwell.cli.site import team_events
 from stepwell.cli.workbench import Workbench
-from stepwell.evals import journals, recording
+from stepwell.evals import recording
 from stepwell_protocol.errors import BadInput
 from stepwell_protocol.events import Event
 from stepwell_protocol.runs import DEFAULT_TENANT, Run
@@ -54,4 +55,4 @@ async def _turns(bench: Workbench, run_id: str) -> list[tuple[Run, list[Event]]]
         ]
     earlier = [await bench.site.run(each) for each in reversed(thread)]
     runs = [*(each for each in earlier if each.created_at < run.created_at and each.status == "done"), run]
-    return [(each, await journals.events_of(bench.site, each)) for each in runs]
+    return [(each, await team_events(bench.site, each.run_id)) for each in runs]

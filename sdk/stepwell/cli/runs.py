@@ -2,7 +2,6 @@
 
 import textwrap
 import time
-from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -10,9 +9,10 @@ import typer
 from stepwell.cli import story
 from stepwell.cli.options import AsJson, Config, RunId
 from stepwell.cli.output import as_text, show, show_json, show_table
+from stepwell.cli.site import team_events
 from stepwell.cli.tasks import cause, next_step, waiting
 from stepwell.cli.workbench import Workbench
-from stepwell_protocol.events import CallStarted, CellStarted, Event, ModelReplied
+from stepwell_protocol.events import CellStarted, ModelReplied
 
 app = typer.Typer(name="runs", help="See and cancel runs.", no_args_is_help=True)
 
@@ -40,7 +40,7 @@ def show_run(run_id: RunId, config: Config = None, as_json: AsJson = False) -> N
     """A run and its journal: the code, each call, and each decision."""
     with Workbench(config) as bench:
         run, events = bench.wait(bench.site.run(run_id)), bench.wait(bench.site.events(run_id))
-        story_events = [] if as_json else [*_with_those_below(bench, events)]
+        story_events = [] if as_json else bench.wait(team_events(bench.site, run_id))
     if as_json:
         show_json(run.model_dump() | {"events": events})
         return
@@ -73,13 +73,6 @@ def show_run(run_id: RunId, config: Config = None, as_json: AsJson = False) -> N
         show(f"\nNo process is running it. {next_step(bench, run.run_id)}")
     elif run.error:
         show(f"\nError: {cause(bench, run)}")
-
-
-def _with_those_below(bench: Workbench, events: list[Event]) -> Iterator[Event]:
-    for event in events:
-        yield event
-        if isinstance(event, CallStarted) and event.child:
-            yield from _with_those_below(bench, bench.wait(bench.site.events(event.child)))
 
 
 @app.command()

@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeAlias
 
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import Unavailable
-from stepwell_protocol.events import Event
+from stepwell_protocol.events import CallStarted, Event
 from stepwell_protocol.images import Image
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 from stepwell_protocol.runs import Approval, Run
@@ -75,3 +75,13 @@ async def health(app: AppHealth) -> str:
         raise Unavailable(app.error)
     changed = f"; {len(app.changes)} changed, as `stepwell tools check` shows" if app.changes else ""
     return f"{app.tools} tools{changed}"
+
+
+async def team_events(site: Site, run_id: str) -> list[Event]:
+    """A run's, with each sub-agent's where that was given its task."""
+    found = []
+    for event in await site.events(run_id):
+        found.append(event)
+        if isinstance(event, CallStarted) and event.child:
+            found += await team_events(site, event.child)
+    return found

@@ -6,23 +6,26 @@ import uuid
 from typing import Any
 
 from stepwell_protocol.events import CallFinished, CallStarted, ModelReplied, RunCreated, RunEnded
+from stepwell_registry.sources.functions import as_tool
 
 
 class Provider:
     def __init__(self, theirs: Any) -> None:
         self._theirs, self._is_ready = theirs, False
+        self.apps: dict[str, list[str]] = {}
+        """The names of each one's tools."""
 
     async def get_tools(self) -> list[object]:
         theirs = self._theirs
         if not self._is_ready and hasattr(theirs, "initialize"):
             await _settled(theirs.initialize())
         self._is_ready = True
-        if hasattr(theirs, "get_all_tools"):
-            return list(await _settled(theirs.get_all_tools()))
         if not hasattr(theirs, "get_apps"):
-            return list(await _settled(theirs.get_tools()))
-        apps = await _settled(theirs.get_apps())
-        return [tool for app in apps for tool in await _settled(theirs.get_tools(getattr(app, "name", app)))]
+            return list(await _settled((getattr(theirs, "get_all_tools", None) or theirs.get_tools)()))
+        names = [getattr(app, "name", app) for app in await _settled(theirs.get_apps())]
+        found = {name: [*map(as_tool, await _settled(theirs.get_tools(name)))] for name in names}
+        self.apps = {name: [each.name for each in tools] for name, tools in found.items()}
+        return [each for tools in found.values() for each in tools]
 
 
 class Handler:

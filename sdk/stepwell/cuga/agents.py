@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
 from pathlib import Path
@@ -11,8 +11,9 @@ from typing import Any, Self
 from stepwell import policyfiles
 from stepwell.agent import Agent
 from stepwell.blueprint import Blueprint
-from stepwell.cuga import messages, sharing, supervisors
+from stepwell.cuga import messages, supervisors
 from stepwell.cuga.adapters import Handler, Provider
+from stepwell.cuga.binding import Binding
 from stepwell.cuga.messages import InvokeResult
 from stepwell.policies import Policies
 from stepwell.supervisor import Supervisor
@@ -20,9 +21,7 @@ from stepwell_gateway.waiting import as_text, in_words
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig, BadInput, Conflict
 from stepwell_protocol.events import Event
-from stepwell_protocol.policies import Policy
 from stepwell_protocol.runs import DEFAULT_TENANT, Run
-from stepwell_registry.conditions import SDK_APP
 from stepwell_store import listings
 
 _WITHOUT_EFFECT = (
@@ -120,23 +119,12 @@ class _Cuga:
                         await stack.decide(asked.id, **messages.decision(response, asked))
         return run.run_id
 
-    def _load_policies(self, folder: str | None, load: bool | None) -> None:
-        path, blueprint = Path(folder or os.environ.get("CUGA_FOLDER") or policyfiles.CUGA), self.stepwell._blueprint
-        if load is False or not path.is_dir():
-            return
-        shared = {each.id: each for each in policyfiles.read([(Path.cwd(), path, lambda steps: "cuga_folder")])}
-        taken: dict[str, Policy] = {}
-
-        def fit(names: Collection[str]) -> None:
-            """One that the program has deleted stays so."""
-            now = {each.id for each in blueprint.files.version().config.policies}
-            left = [each for each in shared.values() if each.id in now or each.id not in taken]
-            own = sharing.narrowed(left, sharing.among(names), [SDK_APP] * bool(names))
-            if new := [each for each in own if taken.get(each.id) != each]:
-                taken.update({each.id: each for each in new})
-                blueprint.files.change_policies(new, [each.id for each in new])
-
-        blueprint.on_tools(fit)
+    def _bind(self, given: Mapping[str, Any]) -> None:
+        blueprint, provider = (
+            self.stepwell._blueprint,
+            next((it for it in given["tools"] if isinstance(it, Provider)), None),
+        )
+        self._binding = Binding(blueprint, provider, (each.id for each in blueprint.files.version().config.policies))
 
     async def _last(self, thread_id: str | None) -> str:
         if not thread_id:
@@ -180,9 +168,9 @@ class CugaAgent(_Cuga):
         **others: object,
     ) -> None:
         _pass_over("CugaAgent", others)
-        given = _common(tools, tool_provider, callbacks, policy_system)
+        given = _common(tools, tool_provider, callbacks, policy_system, cuga_folder, auto_load_policies)
         self.stepwell = Agent(model=model, instructions=special_instructions or "", **given)
-        self._load_policies(cuga_folder, auto_load_policies)
+        self._bind(given)
 
 
 class CugaSupervisor(_Cuga):
@@ -202,13 +190,13 @@ class CugaSupervisor(_Cuga):
         **others: object,
     ) -> None:
         _pass_over("CugaSupervisor", others)
-        given = _common(None, tool_provider, callbacks, policy_system)
+        given = _common(None, tool_provider, callbacks, policy_system, cuga_folder, auto_load_policies)
         settings = {"model": model, "name": name, "description": description, "instructions": special_instructions}
         settings["limits"] = {"cells": cuga_lite_max_steps} if cuga_lite_max_steps else None
         # It may begin with no agents, which a `Supervisor` may not.
         self.stepwell = Supervisor.__new__(Supervisor)
-        self.stepwell._set_up(Blueprint(None, settings, given["tools"], None, given["callbacks"]))
-        self._load_policies(cuga_folder, auto_load_policies)
+        self.stepwell._set_up(Blueprint(None, settings, given["tools"], given["policies"], given["callbacks"]))
+        self._bind(given)
         for each in (agents or {}).items():
             self.add_agent(*each)
 
@@ -216,6 +204,7 @@ class CugaSupervisor(_Cuga):
     async def from_yaml(cls, yaml_path: str | os.PathLike[str]) -> Self:
         supervisor = cls.__new__(cls)
         supervisor.stepwell = Supervisor.from_yaml(yaml_path)
+        supervisor._bind({"tools": ()})
         return supervisor
 
     async def invoke(  # type: ignore[override]
@@ -224,13 +213,15 @@ class CugaSupervisor(_Cuga):
         return await super().invoke(message, thread_id, action_response=action_response, **others)
 
     def add_agent(self, name: str, agent: object) -> None:
-        agent = agent.stepwell if isinstance(agent, _Cuga) else agent
+        binding, agent = (agent._binding, agent.stepwell) if isinstance(agent, _Cuga) else (None, agent)
         if isinstance(agent, Mapping) and "a2a_protocol" in (entry := agent.get("config", agent)):
             agent = supervisors.remote(entry, os.environ)
         self.stepwell._blueprint.place(supervisors.member_name(name), getattr(agent, "_blueprint", agent))
+        self._binding.place(supervisors.member_name(name), binding)
 
     def remove_agent(self, name: str) -> None:
         self.stepwell._blueprint.place(supervisors.member_name(name), None)
+        self._binding.place(supervisors.member_name(name), None)
 
 
 def _common(
@@ -238,10 +229,14 @@ def _common(
     provider: object,
     callbacks: Sequence[object] | None,
     policy_system: object,
+    folder: str | None,
+    load: bool | None,
 ) -> dict[str, Any]:
     if policy_system is not None:
         raise BadConfig("The policies in a `policy_system` would not hold here. Add them through `agent.policies`.")
+    path = Path(folder or os.environ.get("CUGA_FOLDER") or policyfiles.CUGA)
     return {
+        "policies": path if load is not False and path.is_dir() and any(path.iterdir()) else None,
         "tools": [*(tools or ()), *([Provider(provider)] if provider else [])],
         "callbacks": [*map(Handler, callbacks or ())],
     }

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import UserDict
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from stepwell_chassis.validation import member
 from stepwell_models import profiles
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig
+
+_FOR_EVERY_AGENT = ("mode", "switches", "limits", "role_instructions")
 
 
 @dataclass
@@ -56,7 +59,7 @@ class Project:
             try:
                 part()
             except BadConfig as error:
-                found.left.append(str(error))
+                found.left.append("The supervisor: " * (part == self._supervisor) + str(error))
         for what, places in (("skills", ["skills", "../.agents/skills"]), ("knowledge store", ["knowledge"])):
             held = [path for each in places if (path := Path(os.path.normpath(self._cuga / each))).is_dir()]
             found.left += [f"{self._relative(path)}: Stepwell has no {what}." for path in held]
@@ -133,13 +136,14 @@ class Project:
                 except BadConfig as error:
                     self._found.left.append(f"The agent {name}: {error}")
             if agents:
-                own = document.get("supervisor")
-                self._found.config |= supervisors.own_keys(own if isinstance(own, dict) else {})
-                self._found.config.pop("tools", None)
-                named = self._found.config.pop("policies", [])
-                shared = policyfiles.read([(self._folder, named, lambda path: "policies")], warn=_unsaid)
+                own, config = document.get("supervisor"), self._found.config
+                shared = policyfiles.read([(self._folder, config.get("policies", []), lambda path: "")], warn=_unsaid)
                 apart = [name for name, entry in entries.items() if entry.get("auto_load_policies") is False]
-                self._found.config |= supervisors.with_policies(agents, shared, apart, self._folder)
+                alike = {key: config[key] for key in _FOR_EVERY_AGENT if key in config}
+                agents = {name: each if "a2a" in each else deepcopy(alike) | each for name, each in agents.items()}
+                team = supervisors.with_policies(agents, shared, apart, self._folder)
+                kept = {key: each for key, each in config.items() if key not in ("tools", "policies")}
+                self._found.config = kept | supervisors.own_keys(own if isinstance(own, dict) else {}) | team
                 self._found.carried.append(f"A supervisor of {', '.join(agents)}")
 
     def _member(self, name: str, entry: Json) -> Json:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Collection, Iterable
 from fnmatch import fnmatchcase
 
+from stepwell.toolfiles import app_name
 from stepwell_protocol.base import Json
+from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.policies import Playbook, Policy, ToolApproval, ToolGuide
-from stepwell_registry.conditions import own_app
+from stepwell_registry.conditions import SDK_APP, own_app
 
 
 def narrowed(policies: Iterable[Policy], has_tool: Callable[[str], bool], apps: Collection[str]) -> list[Policy]:
@@ -50,3 +52,15 @@ def of_apps(own: Collection[str], every: Collection[str]) -> Callable[[str], boo
         return bool(own) and (not owners or any(app in own for app in owners))
 
     return has
+
+
+def with_own_apps(policy: Policy, every: Collection[str]) -> Policy:
+    """With its apps' names as a config has them. An approval must not be lost for want of its app."""
+    key = "required_apps" if isinstance(policy, ToolApproval) else "target_apps"
+    apps = tuple(each if each == "*" else app_name(each) for each in getattr(policy, key, ()))
+    unknown = [each for each in apps if each not in ("*", *every) and own_app(each) != SDK_APP]
+    if unknown and isinstance(policy, ToolApproval) and policy.enabled:
+        raise BadConfig(
+            f"{policy.source}: the policy {policy.name!r} names the app {unknown[0]}, and there is none. Correct it."
+        )
+    return policy.model_copy(update={key: apps}) if apps else policy

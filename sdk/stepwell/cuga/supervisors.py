@@ -68,6 +68,7 @@ def with_policies(
 
     file = policies and tool_file(folder)
     every = toolfiles.names(folder / file, read_text(folder / file)) if file else []
+    policies = [sharing.with_own_apps(each, [*every, *agents]) for each in policies]
     below = [each for each in policies if each.type != "output_formatter"]
     team = {
         name: each | written(apps_of(each), below)

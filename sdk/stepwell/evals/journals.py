@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from stepwell.cli.site import Site
 from stepwell.evals.cases import Call
 from stepwell_protocol.base import Json
 from stepwell_protocol.events import CallDenied, CallFinished, CallStarted, Event
 from stepwell_protocol.registry import ASK_USER, DESCRIBE_TOOL, FIND_TOOLS
-from stepwell_protocol.runs import Run
 
 
 @dataclass(frozen=True)
@@ -17,12 +15,8 @@ class Made:
     result: Json
 
 
-async def events_of(site: Site, run: Run) -> list[Event]:
-    return await site.events(run.run_id)
-
-
 def succeeded(events: list[Event]) -> list[Made]:
-    """Without the reads of previews, and the tools that every agent has."""
+    """Without the reads of previews, delegations to local agents, and the tools that every agent has."""
     started = {(it.run_id, it.cell, it.call): it for it in events if isinstance(it, CallStarted) and it.call > 0}
     return [
         Made(Call(tool=start.tool, args=start.args), start.risk != "read", end.result)
@@ -31,6 +25,7 @@ def succeeded(events: list[Event]) -> list[Made]:
         and not end.error_type
         and end.tool not in (ASK_USER, DESCRIBE_TOOL, FIND_TOOLS)
         and (start := started.get((end.run_id, end.cell, end.call)))
+        and not start.child
     ]
 
 

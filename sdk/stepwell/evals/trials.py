@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from stepwell.cli.site import Site
+from stepwell.cli.site import Site, team_events
 from stepwell.evals import cuga, journals
 from stepwell.evals.cases import Call, Case, Expect, Turn
 from stepwell.evals.reports import Outcome, Played, Trial, averaged
@@ -75,7 +75,7 @@ class Trying:
         finally:
             await self._end(run_id)
         run = await self._site.run(run_id)
-        events, self._thread = await journals.events_of(self._site, run), run.thread_id
+        events, self._thread = await team_events(self._site, run.run_id), run.thread_id
         made = journals.succeeded(events)
         calls, writes = [each.call for each in made], [each.call for each in made if each.is_write]
         models = [*dict.fromkeys(event.model for event in events if isinstance(event, ModelReplied))]
