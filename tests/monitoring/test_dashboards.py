@@ -92,12 +92,15 @@ def prometheus(tmp_path_factory):
 
 
 def _work(tenant, prometheus):
-    """`LOAD` + 3 runs of `bank` end, one of them failed, and two still wait. One run of `thrifty` ends."""
+    """`LOAD` + 3 runs of `bank` end, one of them failed, and two still wait. So do one of `thrifty`, and a team."""
     model, pay, refund = tenant.model, "bank_pay(body={'ref': 'A'})", "bank_refund(body={'ref': 'A'})"
     guide = {"type": "tool_guide", "name": "Refs", "target_tools": "*", "content": "Refs are upper case."}
     tenant.publish("thrifty", model="free", budget={"ceiling": 0, "policy": "warn"}, policies=guide)
     model.says(cell(f"final_answer({pay})"))
     tenant.run(agent="thrifty")
+    tenant.publish("team", agents={"clerk": {}})
+    model.says(cell("final_answer(delegate_to_clerk('Go'))"), "One", "1")
+    tenant.run(agent="team", output={"type": "integer"})
     tenant.publish(budget={"ceiling": 1})
     model.always = cell("final_answer(bank_list_accounts())")
     tenant.run()
@@ -161,7 +164,7 @@ def test_the_totals_are_right_although_series_began_and_a_planner_restarted_in_t
     # Prometheus extrapolates past a series' first and last samples, which shows in one that is this short.
     [ended], [cost] = stat("Runs ended", agent="bank"), stat("Cost")
     assert LOAD + 5 <= ended < 1.5 * (LOAD + 5)
-    assert LOAD + 7 <= round(cost / 0.0003) < 1.5 * (LOAD + 7)
+    assert LOAD + 10 <= round(cost / 0.0003) < 1.5 * (LOAD + 10)
     # Both replicas of the approval service report these.
     assert (stat("Approvals waiting"), stat("Calls in doubt"), stat("Calls in doubt", tenant="other")) == (
         [1],
@@ -175,4 +178,4 @@ def test_the_variables_offer_the_tenants_and_agents(prometheus):
     for variable in BOARDS["agents"]["templating"]["list"][2:]:
         selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         offered[label] = {each[label] for each in prometheus.ask("series", **{"match[]": _filled(selector, {})})}
-    assert offered == {"tenant": {prometheus.tenant.name}, "agent": {"bank", "thrifty"}}
+    assert offered == {"tenant": {prometheus.tenant.name}, "agent": {"bank", "thrifty", "team", "team.clerk"}}
