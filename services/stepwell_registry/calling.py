@@ -111,6 +111,8 @@ class Calling:
                 raise
             send = await self._patiently(advance, mode)
         if not isinstance(send, Send):
+            if isinstance(ruling, LocalDelegation) and ruling.report:
+                reached("result.committed", name)
             return send
         assert entry is not None
         entry, app = _acting(entry, token), apps.get(entry.tool.app)

@@ -130,7 +130,7 @@ def test_both_clients_have_the_same_methods_and_name_them_as_an_agent_does():
 
     assert public(Client) ^ public(AsyncClient) == {"close", "aclose"}
     assert inspect.signature(Client, eval_str=True) == inspect.signature(AsyncClient)
-    assert public(Agent) - public(AsyncClient) == {"from_file", "invoke_sync"}
+    assert public(Agent) - public(AsyncClient) == {"from_file", "invoke_sync", "as_tool", "graph"}
 
 
 def test_a_client_imports_no_web_framework_and_no_service():

@@ -99,7 +99,7 @@ async def test_a_secret_in_a_url_or_an_argument_is_used_and_neither_stored_nor_s
     (shop.folder / "mcp.json").write_text(json.dumps({"mcpServers": listed}))
     async with Agent(tools=["mcp.json"]) as agent:
         run = await shop.run("final_answer(shop_list_pets())", agent)
-        [_, health] = await (await agent._stack()).registry.check(agent._settled())
+        [_, health] = await (await agent._stack()).registry.check(agent._blueprint.settled())
     assert server.seen[0].target == "/in-the-path/pets?sig=in-the-query"
     assert run.answer == ["/[secret]/pets?sig=[secret]", "Basic [secret]"]
     assert "--api-key [secret] postgres://[secret]@db/x TOKEN=[secret]" in health.error
