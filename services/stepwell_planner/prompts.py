@@ -37,12 +37,20 @@ final_answer(booking)
 
 _TEAM_EXAMPLE = """\
 # An example, with other agents
+delegate_to_library(task: str, variables: list[str] = None)
+Task: How many poetry books have over 100 pages?
+```python
+count = delegate_to_library("How many poetry books have over 100 pages?")
+final_answer(count)
+```
+
+# Another example, with other agents
 delegate_to_fleet(task: str, variables: list[str] = None)
 delegate_to_garage(task: str, variables: list[str] = None)
-Task: Book a service for the van with the fewest miles.
+Task: Find the van with the fewest miles, and book a service for it.
 ```python
-plate = delegate_to_fleet("What is the plate of the van with the fewest miles?")
-booking = delegate_to_garage("Book a service for the van whose plate is in the variable plate.", variables=["plate"])
+van = delegate_to_fleet("Find the van with the fewest miles.")
+booking = delegate_to_garage("Book a service for this van.", variables=["van"])
 final_answer(booking)
 ```"""
 
