@@ -54,12 +54,13 @@ def test_with_no_model_to_be_had_it_says_so_and_runs_saved_programs(project, mod
 
 @pytest.mark.slow
 @pytest.mark.timeout(3600)
-def test_the_real_local_model_gets_both_right(tmp_path):
+@pytest.mark.parametrize(("name", "jobs"), [("crm", 2), ("supervisor", 1)])
+def test_the_real_local_model_gets_each_job_right(tmp_path, name, jobs):
     pytest.importorskip("openvino_genai", reason="needs the local extra")
     done = subprocess.run(
-        [sys.executable, "-m", "stepwell", "demo"], cwd=tmp_path, input="", capture_output=True, text=True
+        [sys.executable, "-m", "stepwell", "demo", name], cwd=tmp_path, input="", capture_output=True, text=True
     )
     if "No model can be had" in done.stdout:
         pytest.skip(f"the hub refused the model: {done.stdout}")
     assert "Model: local" in done.stdout
-    assert "2 of 2 right" in done.stdout
+    assert f"{jobs} of {jobs} right" in done.stdout
