@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import random
 import socket
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ P = TypeVar("P")
 
 CONNECT_SECONDS = 10
 SILENT_SECONDS = 20
+# Kubernetes goes on refusing connections to a Service for about a second after its first pod is ready.
+ROUTING_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ class Peer:
             yield ws
 
     async def check(self) -> None:
-        await self._post(PING, b"")
+        await self._post(PING, b"", patient=False)
 
     def outage(self, cause: object) -> Outage:
         setting = f"STEPWELL_{self.name.upper()}_URL"
@@ -139,12 +142,12 @@ class Peer:
 
         return call
 
-    async def _post(self, path: str, body: bytes) -> bytes:
+    async def _post(self, path: str, body: bytes, *, patient: bool = True) -> bytes:
         async def post(url: str) -> tuple[int, bytes]:
             async with self._while_alive(url), self._http().post(url + path, data=body) as response:
                 return response.status, await response.read()
 
-        status, data = await self._any(post)
+        status, data = await self._any(post, patient=patient)
         if status == 200:
             return data
         with suppress(ValueError, LookupError, TypeError):
@@ -185,21 +188,24 @@ class Peer:
                 # One that is draining takes no new connection, and still answers those that it has.
                 pass
 
-    async def _any(self, attempt: Callable[[str], Awaitable[P]]) -> P:
-        """Another replica is tried only where this one was never reached."""
-        cause = ""
-        for url in random.sample(self._urls, len(self._urls)):
-            try:
-                return await attempt(url)
-            except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-                cause = "no connection"
-            except aiohttp.WSServerHandshakeError as error:
-                if error.status == 403:
-                    raise self._refusal() from None
-                cause = f"status {error.status}"
-            except (aiohttp.ClientError, TimeoutError) as error:
-                raise self.outage(type(error).__name__) from None
-        raise self.outage(cause)
+    async def _any(self, attempt: Callable[[str], Awaitable[P]], *, patient: bool = True) -> P:
+        """It is tried again, on this replica or another, only where it reached none."""
+        cause, deadline = "", time.monotonic() + ROUTING_SECONDS
+        while True:
+            for url in random.sample(self._urls, len(self._urls)):
+                try:
+                    return await attempt(url)
+                except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+                    cause = "no connection"
+                except aiohttp.WSServerHandshakeError as error:
+                    if error.status == 403:
+                        raise self._refusal() from None
+                    cause = f"status {error.status}"
+                except (aiohttp.ClientError, TimeoutError) as error:
+                    raise self.outage(type(error).__name__) from None
+            if not patient or time.monotonic() >= deadline:
+                raise self.outage(cause)
+            await asyncio.sleep(ROUTING_SECONDS / 8)
 
     def _http(self) -> aiohttp.ClientSession:
         if self._session is None:
