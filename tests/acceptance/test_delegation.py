@@ -249,6 +249,10 @@ async def test_agents_in_turn_need_no_supervising_model(project, model):
 
     assert [(await project.agent().invoke("Sign")).answer for _ in range(4)] == ["ann", "bob", "cy", "ann"]
     assert len(model.prompts) == 7
+    project.write({"agents": {name: agents[name] for name in ("bob", "cy")}, "routing": "round_robin"})
+    assert (await project.agent().invoke("Sign")).answer == "bob"
+    project.write({"agents": agents, "routing": "round_robin"})
+    assert (await project.agent().invoke("Sign")).answer == "bob", "another team took none of this one's turns"
 
 
 @pytest.mark.embedded_only("a draft names no file")
