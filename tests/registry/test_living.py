@@ -207,11 +207,14 @@ async def test_check_tells_an_api_that_is_down_from_one_that_answers(shop, serve
     assert "503" in (await cli("tools", "check", code=1))[0]["error"]
 
 
-ORDER = "for n in range(8):\n    try:\n        shop_place_order()\n    except Exception as error:\n        print(error)"
+# Each differs, since a call that was rejected is not sent again.
+ORDER = "for n in range(8):\n    try:\n        shop_place_order(n=n)\n    except Exception as e:\n        print(e)"
 
 
 @pytest.mark.parametrize(("status", "sent"), [(503, FAILURES), (429, 8), (400, 8)])
 async def test_only_an_app_that_is_down_stops_being_called(shop, server, status, sent):
+    shop.paths["/orders"]["post"]["parameters"] = [{"name": "n", "in": "header", "schema": {"type": "integer"}}]
+    shop.save()
     server.routes["/orders"] = reply(status)
     await shop.run(ORDER)
     assert (len(server.seen), "shop is down" in shop.model.last_told) == (sent, sent < 8)
