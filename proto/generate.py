@@ -46,7 +46,7 @@ def schemas() -> dict[str, str]:
     apps = {name: new_app(name, {}) for name in ("planner", "registry", "approval")}
     offer(apps["registry"], Registry, Mock(), "")
     offer(apps["approval"], Approvals, Mock(), "")
-    apps |= {"gateway": create_app(Mock(admin_token="")), "sandbox": wire.create_app(Mock(), "")}
+    apps |= {"gateway": create_app(Mock(admin_token="")), "sandbox": wire.create_app(Mock(), Mock(), "")}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     files = {f"{name}.schema.json": dialect | schema for name, schema in made.items()}
     files |= {f"{name}.openapi.json": app.openapi() for name, app in apps.items()}

@@ -6,6 +6,8 @@ import pytest
 from tests.outside import Bank, Model
 from tests.sampling import mark_the_rest_slow
 
+pytest.register_assert_rewrite("tests.workspaces.confined")
+
 EXCUSED = "the hub refused"
 SETTINGS = re.compile(
     r"(MODEL_NAME|AGENT_SETTING_CONFIG|REASONING_EFFORT|LLM_AUTH_HEADER)$"
@@ -22,6 +24,7 @@ def _own_settings(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("STEPWELL_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("STEPWELL_EMBEDDINGS", "off")
+    monkeypatch.setenv("STEPWELL_USER_SKILLS", "off")
 
 
 @pytest.fixture

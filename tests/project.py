@@ -110,7 +110,8 @@ class ServedProject(Project):
 
     def configure(self, bank=None, **settings):
         source = self._tenant.config["tools"]["bank"] | (bank or {})
-        self._tenant.permit(hosts=[url.removeprefix("http://") for url in {self.bank.url, source["base_url"]}])
+        hosts = [url.removeprefix("http://") for url in {self.bank.url, source["base_url"]}]
+        self._tenant.permit(hosts=hosts, workspace=True)
         self.write({"tools": {"bank": source}} | settings)
 
     def source(self):

@@ -137,7 +137,7 @@ class Server:
         folder.mkdir(parents=True, exist_ok=True)
         self.permit(platform or {})
         self.bare = {name: value for name, value in os.environ.items() if not name.startswith("STEPWELL_")}
-        own = {"HOME": folder / "home", "PLATFORM": folder / "platform.yaml", "EMBEDDINGS": "off"}
+        own = {"HOME": folder / "home", "PLATFORM": folder / "platform.yaml", "EMBEDDINGS": "off", "USER_SKILLS": "off"}
         self.env = self.bare | _settings(own) | (env or {})
         self.processes = {}
 
@@ -213,7 +213,7 @@ class Cluster(Server):
         stores = {"DATABASE_URL": self.postgres.dsn, "REDIS_URL": f"redis://127.0.0.1:{port}/0"}
         self.env |= _settings(urls | made | stores | {"ADMIN_TOKEN": self.token})
         subprocess.run([*STEPWELL, "migrate"], env=self.env, cwd=self.folder, check=True, capture_output=True)
-        sandboxed = self.bare | _settings({"SANDBOX_TOKEN": made["SANDBOX_TOKEN"]})
+        sandboxed = self.bare | _settings({"SANDBOX_TOKEN": made["SANDBOX_TOKEN"], "HOME": self.folder / "sandbox"})
         for name in SERVICES:
             for at, port in enumerate(ports[name], 1):
                 label, env = re.sub("-1$", "", f"{name}-{at}"), sandboxed if name == "sandbox" else self.env

@@ -18,6 +18,8 @@ MAX_BYTES = 128 * 2**20
 MAX_DEPTH = 200
 MAX_ALIASED = 5_000_000
 """How many values YAML aliases may stand for, in all."""
+FRONT_MATTER = re.compile(r"(\s*---[ \t]*\n.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+"""Of a whole Markdown file: its YAML, with the opening line, and its text."""
 
 # UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 _MARKS = (

@@ -14,13 +14,16 @@ from stepwell_chassis.validation import is_secret_param
 from stepwell_protocol import policies, triggers
 from stepwell_protocol.auth import SECRET_FIELDS, Auth
 from stepwell_protocol.config import AgentConfig, Limits
+from stepwell_protocol.memory import MemoryConfig
 from stepwell_protocol.models import ModelConfig, Roles, listed
 from stepwell_protocol.modes import RoleInstructions, Switches
 from stepwell_protocol.permits import DEFAULT_MODEL, NotPermitted, Permits
 from stepwell_protocol.rules import Asking, Budget, Lists, RateLimit
 from stepwell_protocol.sections import Section
+from stepwell_protocol.skills import Skill
 from stepwell_protocol.sources import HttpConfig, McpCommandConfig, McpUrlConfig, OpenApiConfig, Override, Probe
 from stepwell_protocol.teams import PublishedAgent, RemoteAgent, place_of
+from stepwell_protocol.workspaces import WorkspaceConfig, WorkspaceLimits
 
 Faults: TypeAlias = Iterator[tuple[str, str]]
 """Each is a field, and what is wrong with it."""
@@ -29,7 +32,12 @@ _APP = "description include exclude overrides risk idempotent cost sensitive tru
 _POLICY = "type id name description priority enabled source metadata"
 OPEN_KEYS: dict[type[Section], str] = {
     AgentConfig: "name description instructions model models mode tools allow deny roles read_only rate_limits budget "
-    "daily_budget expose limits policies approvals trusted_values switches role_instructions agents routing",
+    "daily_budget expose limits policies approvals trusted_values switches role_instructions agents routing "
+    "workspace skills memory",
+    WorkspaceConfig: f"{_APP} profile imports limits",
+    WorkspaceLimits: " ".join(WorkspaceLimits.model_fields),
+    Skill: "name description digest path arguments requirements",
+    MemoryConfig: "facts guidelines episodes tokens evolve",
     Switches: " ".join(Switches.model_fields),
     RoleInstructions: " ".join(RoleInstructions.model_fields),
     PublishedAgent: "published description",
@@ -106,7 +114,7 @@ def _closed_keys(value: object, place: str) -> Faults:
 
 
 def _named(config: AgentConfig, permits: Permits) -> Faults:
-    for faults in (_limits, _models, _apps):
+    for faults in (_limits, _models, _apps, _workspace):
         yield from faults(config, permits)
     for name, each in config.agents.items():
         if isinstance(each, AgentConfig):
@@ -120,6 +128,15 @@ def _limits(config: AgentConfig, permits: Permits) -> Faults:
         # The limits on a team bind only an agent that has one.
         if getattr(config.limits, name) > most and (config.agents or name not in ("depth", "delegations")):
             yield f"limits.{name}", f"may be at most {most:g}. {_RAISE.format(name)}"
+
+
+def _workspace(config: AgentConfig, permits: Permits) -> Faults:
+    if config.workspace and permits.workspace is None:
+        yield "workspace", "is not permitted. Ask the operator to add `workspace` to your tenant."
+    elif config.workspace and permits.workspace:
+        for name, most in permits.workspace.limits:
+            if (own := getattr(config.workspace.limits, name)) > most and own != getattr(WorkspaceLimits(), name):
+                yield f"workspace.limits.{name}", f"may be at most {most:g}. Lower it, or ask the operator to raise it."
 
 
 def _models(config: AgentConfig, permits: Permits) -> Faults:

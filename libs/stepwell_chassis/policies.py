@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from stepwell_chassis.documents import parse
+from stepwell_chassis.documents import FRONT_MATTER, parse
 from stepwell_chassis.validation import Where, checked, locating
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig
@@ -23,7 +23,6 @@ MARKDOWN = (".md", ".markdown")
 FOLDERS = {f"{kind}s": kind for kind in TYPES}
 """A folder's name -> the type of the policies in it that name none."""
 
-_FRONT = re.compile(r"(\s*---[ \t]*\n.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _CONTENT = {
     "intent_guard": "response",
     "playbook": "markdown_content",
@@ -71,7 +70,7 @@ def in_text(
 ) -> list[Policy]:
     """Those of a Markdown, YAML or JSON document. Errors call it `name`. Its `file` gives a default type and id."""
     kind, stem = (FOLDERS.get(file.parent.name.lower()), file.stem) if file else (None, None)
-    front = _FRONT.fullmatch(text)
+    front = FRONT_MATTER.fullmatch(text)
     if file.suffix.lower() in MARKDOWN if file else front:
         if front is None:
             raise BadConfig(f"{name}, line 1: it has no front matter. Put the policy's keys between two lines of ---.")

@@ -66,6 +66,8 @@ def validate(document: Json, where: Where) -> AgentConfig:
 
         written = policies.inline(document["policies"], policies.within(where, "policies"), keep_source=True)
         document = document | {"policies": policies.distinct(written)}
+    if document.get("skills") is False:
+        document = document | {"skills": None}
     if isinstance(team := document.get("agents"), dict):
         document = document | {"agents": {name: member(name, each, where) for name, each in team.items()}}
     config = checked(AgentConfig, _without_blanks(document), where)

@@ -195,3 +195,56 @@ class Diff(Message):
     changes: list[Difference]
     text: str
     """A unified diff of the two as YAML."""
+
+
+class NewSkill(Body):
+    """Its files by their paths, `SKILL.md` among them."""
+
+    files: dict[str, str] = Field(default_factory=dict)
+    base64: dict[str, str] = Field(default_factory=dict)
+    """Those that are not text."""
+
+
+class NewRoutine(Body):
+    """From earlier `runs`, or as `code` that defines one function."""
+
+    agent: Name
+    runs: tuple[Name, ...] = ()
+    name: Name | None = None
+    code: str | None = None
+    wait: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.code is not None and (self.runs or self.name):
+            raise ValueError("`code` goes without `runs` and `name`")
+        return self
+
+
+class RoutineRun(Body):
+    agent: Name
+    args: dict[str, JsonValue] = Field(default_factory=dict)
+    thread_id: Name | None = None
+    read_only: bool = False
+    wait: bool = False
+
+
+class Restoring(Body):
+    agent: Name
+    version: Number | None = None
+
+
+class NewSchedule(Body):
+    agent: Name
+    routine: Name
+    args: dict[str, JsonValue] = Field(default_factory=dict)
+    cron: Name
+    timezone: Name = "UTC"
+
+
+class MemoryText(Body):
+    text: Note
+
+
+class NewMemory(MemoryText):
+    kind: Literal["fact", "guideline"] = "fact"

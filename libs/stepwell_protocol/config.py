@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Self, TypeAlias
 
 from pydantic import Discriminator, Field, StringConstraints, Tag, model_validator
 
+from stepwell_protocol.memory import MemoryConfig
 from stepwell_protocol.models import ModelChoice, Roles
 from stepwell_protocol.modes import Mode, RoleInstructions, Switches, switches_of
 from stepwell_protocol.rules import Amount, Asking, Budget, Deciders, Rules
 from stepwell_protocol.sections import ANY_CASE, Count, Names, Seconds, Section, Text, added
+from stepwell_protocol.skills import Skill
 from stepwell_protocol.sources import AppName, SourceConfig
 from stepwell_protocol.teams import AppConfig, FileAgent, PublishedAgent, RemoteAgent, Routing, member_kind, tool_for
+from stepwell_protocol.workspaces import SWITCH, WORKSPACE, WorkspaceConfig
 
 if TYPE_CHECKING:
     from stepwell_protocol.policies import Policy
@@ -69,6 +72,9 @@ class AgentConfig(Rules):
     approvals: Asking | None = added(None)
     trusted_values: Names = added(())
     """What a sensitive argument may be, whatever the thread has read. `*@example.com` stands for its addresses."""
+    workspace: Annotated[WorkspaceConfig | None, SWITCH] = added(None)
+    skills: tuple[Skill, ...] = added(())
+    memory: Annotated[MemoryConfig | None, SWITCH] = added(None)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -80,7 +86,17 @@ class AgentConfig(Rules):
             raise ValueError(f"{taken[0]} is the name of an app and of an agent")
         if len({*map(tool_for, self.agents)}) < len(self.agents):
             raise ValueError("the names of two agents differ only in - and _")
+        if self.workspace and WORKSPACE in (*self.tools, *self.agents):
+            raise ValueError(f"an agent with a `workspace` can have no app named {WORKSPACE}")
+        if len({each.name for each in self.skills}) < len(self.skills):
+            raise ValueError("two skills have one name")
+        if self.evolve and self.evolve not in self.tools:
+            raise ValueError(f"`memory.evolve` names {self.evolve}, which is not an app under `tools`")
         return self
+
+    @property
+    def evolve(self) -> str | None:
+        return self.memory.evolve if self.memory and self.memory.guidelines else None
 
     @property
     def apps(self) -> dict[str, AppConfig]:

@@ -10,13 +10,14 @@ from stepwell_protocol.chat import Echo
 from stepwell_protocol.images import Image
 from stepwell_protocol.matches import Effect
 from stepwell_protocol.models import ModelChoice
+from stepwell_protocol.routines import RoutineCall, Saving
 from stepwell_protocol.runs import ApprovalKind, ApprovalStatus, Origin, Preview
 from stepwell_protocol.sandbox import CellOutcome, Variable
 from stepwell_protocol.sections import UserRole, added
 from stepwell_protocol.tools import Mark, Paging, Raised, Returned, Risk
 
 Failure: TypeAlias = Literal["slip", "rejected", "outage", "denied", "limit", "stuck"]
-Purpose: TypeAlias = Literal["match", "format", "plan", "track", "check"]
+Purpose: TypeAlias = Literal["match", "format", "plan", "track", "check", "routine", "memory"]
 
 
 class Vouched(Message):
@@ -58,9 +59,9 @@ class CallEvent(CellEvent):
 
 
 class RunCreated(BaseEvent):
-    """A task for the model, unless it names a `program` to run or one `tool` to call."""
+    """A task for the model, unless it names a `program`, a `routine`, one `tool` to call, or another job below."""
 
-    PERSONAL = ("task", "images", "program", "args", "variables", "output", "vouched")
+    PERSONAL = ("task", "images", "program", "args", "variables", "output", "vouched", "routine", "saving")
     kind: Literal["run.created"] = "run.created"
     version: str
     seed: str
@@ -82,6 +83,10 @@ class RunCreated(BaseEvent):
     """What the answer must fit."""
     vouched: Vouched | None = added(None)
     """Set where another run has delegated this one. Its `marks` are then all that it begins with."""
+    routine: RoutineCall | None = added(None)
+    saving: Saving | None = added(None)
+    learns_from: str | None = added(None)
+    """The run whose lessons it writes to memory."""
 
     @property
     def all_marks(self) -> set[Mark]:
@@ -96,6 +101,31 @@ class RunBriefed(BaseEvent):
     kind: Literal["run.briefed"] = "run.briefed"
     system: str | None = None
     message: str = ""
+
+
+class MemoryRecalled(BaseEvent):
+    """These are in the run's first message."""
+
+    PERSONAL = ("facts",)
+    kind: Literal["memory.recalled"] = "memory.recalled"
+    ids: tuple[str, ...]
+    marks: tuple[Mark, ...] = ()
+    facts: tuple[str, ...] = ()
+    """Those that are the user's own words."""
+
+
+class RoutineChosen(BaseEvent):
+    """The next cell is this routine and no model's, unless it is `outdated`."""
+
+    PERSONAL = ("args", "code", "vouched")
+    kind: Literal["routine.chosen"] = "routine.chosen"
+    name: str
+    version: int
+    args: dict[str, Json] = Field(default_factory=dict)
+    code: str = ""
+    vouched: Vouched | None = None
+    outdated: str = ""
+    """Why it does not run."""
 
 
 class ModelTold(BaseEvent):
@@ -275,11 +305,13 @@ class CallStarted(GateEvent):
     """Above 1 when a recovery or a person sends the call again. It is counted and charged once."""
     child: str | None = added(None)
     """The run that it has started, in the same commit. Such a call is never in doubt."""
+    confined: bool = added(False)
+    """Nor is one of the workspace, which takes effect only with its result."""
 
     def may_have_written(self, finished: "CallFinished | None") -> bool:
         if finished and finished.wrote is not None:
             return finished.wrote
-        return self.risk != "read" and not (finished and finished.error_type)
+        return self.risk != "read" and not (finished.error_type if finished else self.confined)
 
 
 class CallAccepted(CallEvent):
@@ -402,6 +434,8 @@ class RunEnded(BaseEvent):
 Event: TypeAlias = (
     RunCreated
     | RunBriefed
+    | MemoryRecalled
+    | RoutineChosen
     | ModelTold
     | ContextCompacted
     | TaskPlanned

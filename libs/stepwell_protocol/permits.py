@@ -12,6 +12,7 @@ from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.models import Address, ModelChoice
 from stepwell_protocol.sections import Count, Seconds, Section, Setting, Text
 from stepwell_protocol.sources import AppName
+from stepwell_protocol.workspaces import SWITCH, Hosting
 
 DEFAULT_MODEL = "default"
 HTTPS_PORT = 443
@@ -119,6 +120,8 @@ class Permits(Section):
     commands: dict[AppName, Command] = Field(default_factory=dict)
     models: Annotated[dict[Text, ModelChoice], BeforeValidator(_by_own_names)] = Field(default_factory=dict)
     """By the names that drafts use. `default` is for a draft that names none."""
+    workspace: Annotated[Hosting | None, SWITCH] = None
+    """Where the code of a draft's workspace runs. Without this, a draft has none."""
 
     @model_validator(mode="after")
     def _binds_each_secret(self) -> Self:

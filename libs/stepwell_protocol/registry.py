@@ -6,6 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 
 from stepwell_protocol.backtests import Backtest
 from stepwell_protocol.base import Message, Schema
+from stepwell_protocol.files import Readiness
 from stepwell_protocol.matches import Match, Situation
 from stepwell_protocol.runs import Lease, Version
 from stepwell_protocol.sections import added
@@ -78,6 +79,11 @@ class Briefing(Message):
     """The stubs of the tools that delegate. They are always shown."""
     shapeless: tuple[str, ...] = added(())
     """The tools shown whose results have no schema."""
+    skills: tuple[str, ...] = added(())
+    """A line for each, or for the best matches."""
+    more_skills: bool = added(False)
+    command: str = added("")
+    """The instructions of the skill that the task calls by `/name`."""
 
 
 class Denied(Message):
@@ -192,6 +198,9 @@ class Registry(Protocol):
 
     async def backtest(self, version: Version, since: datetime | None, limit: int) -> Backtest:
         """Put the calls of the agent's newest runs through this version's gate. Nothing is called or stored."""
+
+    async def examine_workspace(self, version: Version) -> Readiness:
+        """Run real code in it. Raises `WorkspaceUnavailable`."""
 
     async def propose(self, version: Version, proposal: Proposal) -> None:
         """Have the gate say what it would do with each call, and give the first one's request that list."""

@@ -8,13 +8,16 @@ from pydantic import Field
 
 from stepwell_protocol.base import Json, Message, digest
 from stepwell_protocol.config import AgentConfig
+from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.models import ModelChoice, Roles
+from stepwell_protocol.routines import RoutineCard
 from stepwell_protocol.sections import UserRole, added
 from stepwell_protocol.teams import Superior
 from stepwell_protocol.tools import Mark, Risk
+from stepwell_protocol.workspaces import Hosting, WorkspaceConfig
 
 RunStatus: TypeAlias = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
-ApprovalKind: TypeAlias = Literal["call", "in_doubt", "plan", "question"]
+ApprovalKind: TypeAlias = Literal["call", "in_doubt", "plan", "question", "routine"]
 Verdict: TypeAlias = Literal["approve", "deny", "happened", "retry", "abort", "answer", "escalate"]
 ApprovalStatus: TypeAlias = Literal[
     "pending", "approved", "denied", "expired", "withdrawn", "happened", "retry", "abort", "skipped", "answered"
@@ -60,6 +63,8 @@ class Version(Message):
     """What stands before its functions' names in the process that has them."""
     above: tuple[Superior, ...] = added(())
     """For a sub-agent's run: one for each run above it, from the root down."""
+    routines: dict[str, RoutineCard] = added({})
+    """The agent's, as they were when the run began."""
 
     @cached_property
     def id(self) -> str:
@@ -69,6 +74,20 @@ class Version(Message):
     def names(self) -> list[str]:
         """The agents for which it works: itself, and those above it."""
         return [self.config.name, *(each.name for each in self.above)]
+
+    @property
+    def keeper(self) -> str:
+        """Whose routines and memory it has. One home serves many projects, whose agents may give no name."""
+        unnamed = self.trusted and self.config.name == AgentConfig.model_fields["name"].default
+        return f"{self.config.name} {digest(self.file or self.folder)}" if unnamed else self.config.name
+
+    def workspace(self, permit: Hosting | None) -> WorkspaceConfig:
+        """As it is run, given its tenant's `permit`."""
+        if (config := self.config.workspace) and self.trusted:
+            return config
+        if config and permit:
+            return config.under(permit)
+        raise BadConfig(f"{self.config.name} has no workspace. Add `workspace: true` to its config.")
 
     def but(self, **changes: Json) -> Self:
         # Not `model_copy`, which would carry over the id that the old content gave.
@@ -170,7 +189,7 @@ class Escalation(Message):
 
 
 class Approval(Message):
-    """A request for a person to decide a call, or a `plan`, or to answer a `question`. Those two are in `args`."""
+    """A request for a person to decide a call, a `plan` or a `routine`, or to answer a `question`. See `args`."""
 
     id: str
     run_id: str

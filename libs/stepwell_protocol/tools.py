@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from pydantic import Field
 
 from stepwell_protocol.base import Json, Message, Schema
+from stepwell_protocol.routines import ROUTINES
 from stepwell_protocol.sections import added
 
 Risk: TypeAlias = Literal["read", "write", "delete", "financial", "external"]
@@ -49,7 +50,13 @@ class Tool:
     trusted: tuple[str, ...] = ()
     private: bool = False
     delegates: Literal["", "locally", "remotely"] = ""
-    """It gives a task to the agent that `app` names."""
+    """It gives a task to the agent that `app` names, or else it is a routine."""
+    confined: bool = False
+    """It touches only the thread's files, which change in the commit of its result. So it is never in doubt."""
+
+    @property
+    def is_agent(self) -> bool:
+        return bool(self.delegates) and self.app != ROUTINES
 
     @property
     def marks(self) -> tuple[Mark, ...]:

@@ -15,6 +15,8 @@ Kind: TypeAlias = Literal[
     "draft.saved", "agent.published", "agent.rolled_back", "config.used", "tools.accepted", "platform.changed",
     "key.issued", "key.revoked", "stop.set", "stop.lifted", "decision.made",
     "run.started", "run.cancelled", "run.resumed", "run.erased",
+    "file.uploaded", "file.deleted", "routine.saved", "routine.retired", "routine.restored",
+    "schedule.added", "schedule.removed", "memory.shared", "memory.changed",
 ]  # fmt: skip
 
 _tenant = tenants.c.id == bindparam("tenant")

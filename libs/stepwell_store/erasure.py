@@ -4,9 +4,11 @@ import secrets
 
 from sqlalchemy import bindparam, delete, exists, null, or_, select, update
 
-from stepwell_store import changes, teams
+from stepwell_protocol.events import RunEnded
+from stepwell_store import changes, files, memories, teams
+from stepwell_store.journal import Journal
 from stepwell_store.outbox import UNROUTED
-from stepwell_store.runs import UNFINISHED, end_below
+from stepwell_store.runs import UNFINISHED, end, end_below
 from stepwell_store.tables import approvals, blobs, events, foreseen, outbox, runs, snapshots, tenants
 from stepwell_store.transaction import Row, Tx
 
@@ -20,6 +22,8 @@ _lock = (
     .with_for_update(key_share=True)
 )
 _ids = select(runs.c.id).where(_in_thread)
+_learner = runs.alias("learner")
+_learners = select(_learner.c.id, _learner.c.thread_id).where(_learner.c.learns_from.in_(_ids))
 _erasing = (
     # Unrouted rows go first: one that is being routed holds this up until its copies are there for the next to see.
     delete(outbox).where(outbox.c.run_id.in_(_ids), outbox.c.webhook == UNROUTED),
@@ -65,15 +69,21 @@ def lock(tx: Tx, tenant: str, thread_id: str) -> list[Row]:
 def erase(tx: Tx, tenant: str, thread_id: str, by: str | None = None) -> None:
     """For a thread that is locked, and has no unfinished run. Its id, which may itself be personal, becomes free.
 
-    The threads of its sub-agents go with it.
+    Its files, the threads of its sub-agents and what was learnt from it go with it.
     """
     threads = [thread_id]
     for run in tx.rows(_lock, tenant=tenant, thread=thread_id):
         if run.root_id:
             end_below(tx, run.id)
             threads += [each.thread_id for each in teams.below(tx, run.id)]
+    for learner in [row for thread in threads for row in tx.rows(_learners, tenant=tenant, thread=thread)]:
+        if (locked := Journal(tx, learner.id)).run["status"] in UNFINISHED:
+            end(locked, RunEnded(status="cancelled"))
+        threads.append(learner.thread_id)
+    files.erase(tx, tenant, thread_id)
     for thread in threads:
         for run in tx.rows(_lock, tenant=tenant, thread=thread):
+            memories.forget_run(tx, run.id)
             changes.record_erasure(tx, tenant, run, by)
         for statement in _erasing:
             tx.change(statement, tenant=tenant, thread=thread)

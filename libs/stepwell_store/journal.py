@@ -16,6 +16,7 @@ from stepwell_protocol.events import (
     CallStarted,
     CellStarted,
     Event,
+    MemoryRecalled,
     ModelReplied,
     RunEnded,
     RunWaiting,
@@ -111,7 +112,7 @@ class Journal:
             stamped.append(event.model_copy(update={"run_id": run["id"], "seq": run["seq"], "at": at}))
             run |= (effect := _effect(event, run))
             changed |= effect.keys()
-            if run["served"] and isinstance(event, RunWaiting | RunEnded):
+            if run["served"] and not run["learns_from"] and isinstance(event, RunWaiting | RunEnded):
                 outbox.add(tx, run["tenant_id"], run["id"], run["seq"])
         if rows:
             run["seal"] = seal(tx, run, run["seq"], run["head"]) if was_sealed else run["seal"]
@@ -158,7 +159,9 @@ def read_call(tx: Tx, run_id: str, cell: int, call: int) -> list[Event]:
 def in_doubt(tx: Tx, run_id: str) -> list[CallStarted]:
     """The writes that were sent, and have no result."""
     sent = [event for event in _events(tx.rows(_read_unanswered, run=run_id)) if isinstance(event, CallStarted)]
-    return list({(each.cell, each.call): each for each in sent if each.risk != "read" and not each.child}.values())
+    return list(
+        {(each.cell, each.call): each for each in sent if each.may_have_written(None) and not each.child}.values()
+    )
 
 
 def writes(tx: Tx, run_id: str) -> list[CallStarted]:
@@ -242,7 +245,7 @@ def _effect(event: Event, run: dict[str, Any]) -> dict[str, Any]:
             return counted | ({"root_id": root_of(run["id"])} if event.child else {})
         case CallAccepted():
             return {"root_id": root_of(run["id"])}
-        case CallFinished():
+        case CallFinished() | MemoryRecalled():
             return {mark: True for mark in event.marks if not run[mark]}
         case RunWaiting():
             return {"status": "waiting"} | _RELEASED

@@ -23,7 +23,7 @@ class Window:
 _later = runs.alias("later")
 _same_thread = (_later.c.tenant_id == runs.c.tenant_id) & (_later.c.thread_id == runs.c.thread_id)
 _title = select(_later.c.task).where(_same_thread, _later.c.position == 1).scalar_subquery().label("title")
-_runs = select(runs).where(runs.c.erased_at.is_(None))
+_runs = select(runs).where(runs.c.erased_at.is_(None), runs.c.learns_from.is_(None))
 _on_top = _runs.where(teams.ON_TOP)
 _threads = _on_top.add_columns(_title).where(~exists().where(_same_thread, _later.c.position > runs.c.position))
 _approvals = select(approvals).where(approvals.c.status == "pending", IN_TIME)

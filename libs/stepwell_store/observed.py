@@ -21,6 +21,7 @@ from stepwell_protocol.events import (
     ModelReplied,
     ModelTold,
     PolicyMatched,
+    RoutineChosen,
     RunCreated,
     RunEnded,
     RunWaiting,
@@ -65,6 +66,11 @@ def settled(telemetry: Telemetry, asked: Row, status: ApprovalStatus, now: float
 def _measure(meter: metrics.Meter, run: Mapping[str, Any], event: Event) -> None:
     whose = run["tenant_id"], run["agent"]
     match event:
+        case RunCreated() | RunEnded() if run["learns_from"]:
+            if isinstance(event, RunEnded):
+                meter.record(metrics.LESSONS, 1, *whose, event.status)
+        case RoutineChosen():
+            meter.record(metrics.ROUTINES, 1, *whose, "outdated" if event.outdated else "run")
         case RunCreated():
             meter.record(metrics.RUNS_STARTED, 1, *whose)
         case RunEnded(status=status):

@@ -16,7 +16,7 @@ from stepwell_protocol.events import CallStarted, ModelChanged, RunCreated, RunE
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import Run, Usage, Version
 from stepwell_protocol.teams import line_of, root_of
-from stepwell_store import approvals, changes, leases, previews, snapshots, stops, teams, wakes
+from stepwell_store import approvals, changes, files, leases, previews, snapshots, stops, teams, wakes
 from stepwell_store.journal import Journal, cells, in_doubt, read
 from stepwell_store.tables import runs, versions
 from stepwell_store.transaction import Row, Tx
@@ -98,7 +98,8 @@ def create(
     if last and last.thread_id != thread_id:
         # It was erased while this waited for its lock.
         last = None
-    if last and ((user is not None and last.user_id != user) or line_of(last.id)):
+    holder = last or (thread_id and files.workspace(tx, tenant, thread_id))
+    if holder and ((user is not None and holder.user_id != user) or (last and (line_of(last.id) or last.learns_from))):
         raise Conflict(f"The thread id {thread_id} is taken. Choose another, or leave it out for a new thread.")
     if last and last.agent != version.config.name:
         raise Conflict(f"Thread {thread_id} belongs to the agent {last.agent}. Use that agent, or another thread.")
@@ -130,6 +131,7 @@ def create(
         "trace": trace,
         "served": served,
         "root_id": root_id,
+        "learns_from": first.learns_from,
         "roles": " ".join(first.roles),
         "untrusted": bool("untrusted" in first.all_marks or (last and last.untrusted)),
         "private": bool("private" in first.marks or (last and last.private)),
@@ -226,7 +228,8 @@ def end(journal: Journal, ending: RunEnded) -> None:
         ending = ending.model_copy(update={"error": f"{ending.error or ''} {warning}".strip()})
     journal.append(ending)
     tx, run = journal.tx, journal.run
-    tx.measure(metrics.RUN_CELLS, cells(tx, run["id"]), run["tenant_id"], run["agent"])
+    if not run["learns_from"]:
+        tx.measure(metrics.RUN_CELLS, cells(tx, run["id"]), run["tenant_id"], run["agent"])
 
 
 def end_below(tx: Tx, run_id: str) -> list[CallStarted]:

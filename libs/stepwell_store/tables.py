@@ -19,7 +19,7 @@ from sqlalchemy import (
     true,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 OLDEST_USER = "0001"
 """A release whose own schema is this one, or later, can use ours. Raise it only with a migration that takes away."""
 
@@ -144,6 +144,8 @@ runs = Table(
     Column("seal", Text),
     # Set on a run that has delegated, and on all below it. Their ids say the rest.
     Column("root_id", Text),
+    # Set on a run that only writes another's lessons to memory. No list shows it, and it is erased with that one.
+    Column("learns_from", Text),
     ForeignKeyConstraint(["tenant_id", "version_id"], ["versions.tenant_id", "versions.id"]),
     # Of two runs queued in one thread at once, this lets one in.
     UniqueConstraint("tenant_id", "thread_id", "position"),
@@ -155,6 +157,7 @@ runs = Table(
     Index("ix_runs_retained", "tenant_id", "created_at", sqlite_where=_RETAINED),
     Index("ix_runs_unfinished", "status", sqlite_where=IS_UNFINISHED),
     Index("ix_runs_team", "root_id", sqlite_where=text("root_id IS NOT NULL")),
+    Index("ix_runs_learning", "learns_from", sqlite_where=text("learns_from IS NOT NULL")),
 )
 
 events = Table(
@@ -312,6 +315,74 @@ api_keys = Table(
     Column("roles", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+)
+
+# A thread's. It may be there before the thread's first run.
+workspaces = Table(
+    "workspaces",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("thread_id", Text, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("user_id", Text),
+    Column("private", Boolean, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Index("ix_workspaces_user", "tenant_id", "user_id"),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("workspace_id", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("sha256", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("modified_at", Double, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# In these three, `keeper` is that of a `Version`.
+routines = Table(
+    "routines",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("keeper", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("live", Boolean, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("keeper", Text, nullable=False),
+    Column("routine", Text, nullable=False),
+    Column("user_id", Text, nullable=False),
+    Column("roles", Text, nullable=False),
+    Column("next_at", Double, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("ix_schedules_due", "next_at"),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("keeper", Text, nullable=False),
+    Column("user_id", Text),
+    Column("kind", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("marks", Text, nullable=False),
+    Column("sharing", Text, nullable=False),
+    Column("approved_by", Text),
+    Column("run_id", Text),
+    Column("updated_at", Double, nullable=False),
+    Index("ix_memories_user", "tenant_id", "keeper", "user_id"),
+    Index("ix_memories_run", "run_id"),
 )
 
 facts = Table(

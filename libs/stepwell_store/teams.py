@@ -15,7 +15,7 @@ _SUMS = [name for name in Usage.model_fields if name != "cost_usd"]
 _team = runs.c.root_id == bindparam("root")
 BELOW: ColumnElement[bool] = _team & runs.c.id.like(bindparam("below"))
 """The runs under one. It takes the values of `under`."""
-ON_TOP: ColumnElement[bool] = runs.c.root_id.is_(None) | (runs.c.root_id == runs.c.id)
+ON_TOP: ColumnElement[bool] = (runs.c.root_id.is_(None) | (runs.c.root_id == runs.c.id)) & runs.c.learns_from.is_(None)
 WITH_THOSE_BELOW = select(runs.c.id).where(BELOW | (runs.c.id == bindparam("run")))
 
 _below = select(runs.c.id, runs.c.status, runs.c.resumable, runs.c.thread_id).where(BELOW)

@@ -25,6 +25,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, Typed
 
 from stepwell import callbacks
 from stepwell.background import BackgroundLoop
+from stepwell.belongings import Belongings
 from stepwell.blueprint import Blueprint, Supplies
 from stepwell.decisions import Calls
 from stepwell.images import Images, read
@@ -36,7 +37,7 @@ from stepwell_protocol.backtests import USUAL_RUNS, Backtest
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadInput, MissingExtra
 from stepwell_protocol.modes import Mode
-from stepwell_protocol.runs import Approval, Run
+from stepwell_protocol.runs import Approval, Run, Version
 from stepwell_protocol.teams import line_of, root_of
 from stepwell_protocol.tools import Risk
 from stepwell_protocol.variables import checked
@@ -97,6 +98,9 @@ class Settings(TypedDict, total=False):
     approvals: Mapping[str, Any] | None
     trusted_values: Sequence[str] | None
     limits: Mapping[str, Any] | None
+    workspace: Mapping[str, Any] | bool | None
+    skills: Sequence[str | PathLike[str]] | str | PathLike[str] | bool | None
+    memory: Mapping[str, Any] | bool | None
 
 
 @overload
@@ -113,7 +117,7 @@ def tool(function: object = None, /, **rules: Unpack[ToolRules]) -> FunctionTool
     return apply if function is None else apply(function)
 
 
-class Agent(Oversight):
+class Agent(Oversight, Belongings):
     """A model and its tools. The keyword arguments are the keys of `stepwell.yaml`.
 
     A run that fails is a `Run` with that status. A request that cannot be acted on raises `StepwellError`.
@@ -367,6 +371,14 @@ class Agent(Oversight):
                 self._background = (loop, loop.close_with(self))
             loop = self._background[0]
         return loop.run(work)
+
+    async def _version(self, *, settled: bool = False) -> Version:
+        await self._blueprint.refresh()
+        return self._blueprint.settled() if settled else self._blueprint.written()
+
+    async def _begin(self, job: dict[str, Json], thread_id: str | None = None) -> Run:
+        async with self._telling() as tell:
+            return await self._advance(await self._submit(job, thread_id, tell), tell)
 
     async def _overseer(self) -> Overseer:
         from stepwell.home_overseer import HomeOverseer

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
@@ -11,6 +12,7 @@ from stepwell_chassis.rpc import Peer, offer
 from stepwell_chassis.service_settings import Settings
 from stepwell_chassis.telemetry.scope import Telemetry
 from stepwell_chassis.web import new_app
+from stepwell_protocol.files import Workspaces
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Approvals
 
@@ -70,10 +72,14 @@ def _planner(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
 
 def _registry(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) -> FastAPI:
     from stepwell.access import Access
+    from stepwell.workspaces import OnDemand
     from stepwell_registry.service import RegistryService
 
     (database, feed), access = _store(settings, telemetry, closing), Access(settings.platform())
-    registry = RegistryService(database, access.secrets, {}, access.platform)
+    # Only when a workspace is first used, so that a registry with none need not know the sandbox.
+    sandbox = cache(lambda: _peer("sandbox", settings, closing, "SANDBOX_TOKEN").speaking(Workspaces))
+    closing.push_async_callback((workspaces := OnDemand(settings.home, sandbox)).aclose)
+    registry = RegistryService(database, access.secrets, {}, access.platform, workspaces)
     closing.push_async_callback(registry.aclose)
     checks = {"database": database.check, "queue": feed.check, "platform": access.platform.check}
     app = new_app("registry", checks, telemetry)
@@ -82,13 +88,15 @@ def _registry(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack)
 
 
 def _sandbox(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) -> FastAPI:
+    from stepwell import workspaces
     from stepwell_sandbox.service import SandboxService
     from stepwell_sandbox.wire import create_app
 
     settings.refuse("DATABASE_URL", "REDIS_URL", "JOURNAL_KEY", "SERVICE_TOKEN", "ADMIN_TOKEN")
     sandbox = SandboxService(settings.count("CELLS", 64))
     closing.push_async_callback(sandbox.aclose)
-    app = create_app(sandbox, settings.secret("SANDBOX_TOKEN"), telemetry)
+    closing.push_async_callback((boxes := workspaces.service(settings.home, settings.count("JOBS", 8))).aclose)
+    app = create_app(sandbox, boxes, settings.secret("SANDBOX_TOKEN"), telemetry)
     app.state.readings.add(sandbox.gauges)
     sandbox.warm()
     return app

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stepwell import models, rolefiles, toolfiles
+from stepwell import models, rolefiles, skillfiles, toolfiles
 from stepwell.held import Held, without_secrets
 from stepwell_chassis.documents import parse, read_text, stamp
 from stepwell_chassis.settings import environment
@@ -23,7 +23,7 @@ from stepwell_protocol.teams import FileAgent, member_kind
 if TYPE_CHECKING:
     from stepwell_protocol.policies import Policy
 
-NAMING_FILES = ["tools", "policies", "role_instructions", "agents"]
+NAMING_FILES = ["tools", "policies", "role_instructions", "agents", "skills"]
 
 
 class Files:
@@ -114,6 +114,11 @@ class Files:
         if isinstance(folder := document.get("role_instructions"), str | os.PathLike):
             path = self._folder / os.path.expanduser(folder)
             document["role_instructions"] = rolefiles.read(path, self._stamps, self.warn)
+        if skillfiles.names_folders(given := document.get("skills", False if scope else None)):
+            skills = skillfiles.find(
+                False if self._for_secrets else given, self._folder, where(["skills"]), self._stamps, self.warn
+            )
+            document["skills"] = skills
         members: dict[str, Version] = {}
         if isinstance(team := document.get("agents"), dict):
             entries = {name: self._member(name, each, where, scope) for name, each in team.items()}

@@ -9,9 +9,11 @@ from contextlib import AsyncExitStack, aclosing, suppress
 from pathlib import Path
 from typing import Any, cast
 
-from stepwell import config, models
+from stepwell import config, models, uploads
 from stepwell.access import Access
 from stepwell.decisions import checked
+from stepwell.lessons import Lessons
+from stepwell.workspaces import OnDemand
 from stepwell_approval.service import ApprovalService
 from stepwell_chassis.feed import Feed
 from stepwell_chassis.platform import PlatformFile
@@ -57,14 +59,19 @@ class Embedded:
         self.models, self.lineup = self.access.models, self.access.lineup
         self._advancing: dict[asyncio.Timeout, asyncio.Event] = {}
         self.database = Sqlite(home, self.feed, self.telemetry)
-        self.sandbox = SandboxService()
+        self.sandbox, self.workspaces = SandboxService(), OnDemand(home)
         self.registry = RegistryService(
-            self.database, self.access.secrets, {} if functions is None else functions, self.access.platform
+            self.database,
+            self.access.secrets,
+            {} if functions is None else functions,
+            self.access.platform,
+            self.workspaces,
         )
         self.approvals = ApprovalService(self.database)
         self.planner = PlannerService(
             self.database, self.owner, self.feed, self.registry, self.sandbox, self.lineup, self.access.platform
         )
+        self._lessons = Lessons(self.database, self.planner, self.owner)
 
     async def submit_task(
         self,
@@ -84,14 +91,30 @@ class Embedded:
                 f"The model {viewers[0].config.name} takes no images. Name one that does in `models.vision`."
             )
         self.sandbox.warm()
-        return await self._submit(version, thread_id, watcher, task=storable(task), images=images, **more)
+        return await self.submit(version, thread_id, watcher, task=storable(task), images=images, **more)
 
     async def submit_program(self, version: Version, title: str, program: str) -> str:
-        return await self._submit(config.changed(version, model=None), None, None, task=title, program=program)
+        return await self.submit(config.changed(version, model=None), None, None, task=title, program=program)
 
     async def submit_call(self, version: Version, tool: str, args: dict[str, Json], **more: Any) -> str:
         job = {"task": f"Call {tool}", "tool": tool, "args": plain(args), **more}
-        return await self._submit(config.changed(version, model=None), None, None, **job)
+        return await self.submit(config.changed(version, model=None), None, None, **job)
+
+    async def submit(self, version: Version, thread_id: str | None, watcher: Watcher | None, **job: Any) -> str:
+        """`job` are fields of `RunCreated`."""
+        if thread_id is not None:
+            uploads.thread(thread_id)
+        version = await self.registry.pin(version)
+        first = RunCreated(run_id=runs.new_id(), version=version.id, seed=secrets.token_hex(16), by=local_user(), **job)
+        with (
+            self.feed.watching(first.run_id, watcher or (lambda event: None)),
+            self.telemetry.about(first.run_id, version.tenant, version.config.name, thread_id),
+            span("step", f"start {version.config.name}") as start,
+        ):
+            start.content("input", first.task)
+            trace = begin_trace()
+            await self.database.transact(lambda tx: runs.create(tx, version, thread_id, first, trace=trace))
+        return first.run_id
 
     async def advance(self, run_id: str, watcher: Watcher | None = None, own_check: OwnCheck | None = None) -> Run:
         """Carry the run's team on until it ends or parks. Returns its root. `watcher` hears of all its runs."""
@@ -106,6 +129,7 @@ class Embedded:
                 with self.feed.watching_team(run_id, watcher or (lambda event: None)):
                     await self.planner.advance(run_id)
                     await self._send_notices()
+                    await self._lessons.start()
                     return await self.run(run_id)
         except TimeoutError:
             raise Conflict(f"The agent was closed while {run_id} was under way. Resume the run to go on.") from None
@@ -186,8 +210,10 @@ class Embedded:
             closing.callback(self.owner.close)
             closing.callback(self.database.close)
             closing.push_async_callback(self.models.aclose)
+            closing.push_async_callback(self.workspaces.aclose)
             closing.push_async_callback(self.registry.aclose)
             closing.push_async_callback(self.sandbox.aclose)
+            closing.push_async_callback(self._lessons.finish)
 
     async def _send_notices(self) -> None:
         """No gateway may be there to do it. What fails stays in the outbox for a later call, in any process."""
@@ -198,23 +224,6 @@ class Embedded:
 
                 async with aclosing(Webhooks(self.database, self.access.platform)) as webhooks:
                     await asyncio.gather(*(webhooks.flush(*each) for each in own))
-
-    async def _submit(self, version: Version, thread_id: str | None, watcher: Watcher | None, **job: Any) -> str:
-        if thread_id is not None and not (
-            isinstance(thread_id, str) and thread_id.isprintable() and 0 < len(thread_id) <= 200
-        ):
-            raise BadInput("A thread id is a string of 1 to 200 printable characters. Leave it out for a new thread.")
-        version = await self.registry.pin(version)
-        first = RunCreated(run_id=runs.new_id(), version=version.id, seed=secrets.token_hex(16), by=local_user(), **job)
-        with (
-            self.feed.watching(first.run_id, watcher or (lambda event: None)),
-            self.telemetry.about(first.run_id, version.tenant, version.config.name, thread_id),
-            span("step", f"start {version.config.name}") as start,
-        ):
-            start.content("input", first.task)
-            trace = begin_trace()
-            await self.database.transact(lambda tx: runs.create(tx, version, thread_id, first, trace=trace))
-        return first.run_id
 
 
 def _row(tx: Tx, run_id: str) -> Any:

@@ -10,6 +10,7 @@ from stepwell_store.transaction import Row
 OUTCOMES: dict[ApprovalKind, dict[Verdict, ApprovalStatus]] = {
     "call": {"approve": "approved", "deny": "denied"},
     "plan": {"approve": "approved", "deny": "denied"},
+    "routine": {"approve": "approved", "deny": "denied"},
     "question": {"answer": "answered", "deny": "denied"},
     "in_doubt": {"happened": "happened", "retry": "retry", "abort": "abort"},
 }
@@ -17,6 +18,7 @@ _YES_OR_NO = "Use `stepwell approvals approve {id}` or `stepwell approvals deny 
 _INSTEAD: dict[ApprovalKind, str] = {
     "call": "This call to {tool} has not been sent. " + _YES_OR_NO,
     "plan": "This is a plan. " + _YES_OR_NO,
+    "routine": "This is a routine. " + _YES_OR_NO,
     "question": "This is a question. Use `stepwell approvals answer {id} TEXT` or `stepwell approvals deny {id}`.",
     "in_doubt": "This call to {tool} may already have taken effect. "
     "Find out, then: stepwell approvals resolve {id} happened|retry|abort",
@@ -70,6 +72,10 @@ def fitting(row: Row, decision: Decision) -> None:
         raise BadInput(f"A {row.kind} has no calls to choose from. Leave `calls` and `skip` out.")
     if (args := decision.args) is None:
         return
+    if row.kind == "routine":
+        raise BadInput(
+            "A routine is approved as it was checked. To change it, deny it and use `stepwell routines add`."
+        )
     if row.kind == "plan":
         if set(args) != {"plan"} or not (isinstance(args["plan"], str) and args["plan"].strip()):
             raise BadInput('Give an edited plan as {"plan": "its text"}. The plan is still waiting.')

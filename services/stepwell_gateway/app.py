@@ -18,10 +18,14 @@ from stepwell_gateway.routes import (
     chats,
     docs,
     erasure,
+    files,
     keys,
+    memory,
     policies,
+    routines,
     runs,
     serving,
+    skills,
     threads,
     tools,
 )
@@ -45,6 +49,7 @@ def create_app(parts: Parts) -> FastAPI:
     app.add_middleware(Bodies, limits=parts.limits)
     drafts, identities = Agents(parts), Identities(parts)
     app.state.gateway = Gateway(parts, identities, drafts, Runs(parts, drafts, identities, app.state.draining))
-    for routes in (runs, threads, approvals, agents, policies, tools, keys, erasure, audit, chats, serving, docs):
+    of_agents = (agents, policies, tools, skills, routines, memory)
+    for routes in (runs, threads, files, approvals, *of_agents, keys, erasure, audit, chats, serving, docs):
         app.include_router(routes.router, responses=_PROBLEMS)
     return app

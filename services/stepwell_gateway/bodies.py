@@ -35,7 +35,8 @@ class Bodies:
         request = Request(scope, receive)
         try:
             body = await self._read(request)
-            if "json" in request.headers.get("content-type", "json").lower():
+            is_upload = request.method == "PUT" and scope["path"].startswith("/v1/files/")
+            if "json" in request.headers.get("content-type", "json").lower() and not is_upload:
                 _check_json(body)
         except ClientDisconnect:
             return await problem(400, "bad_request", "The body broke off. Send it again.")(scope, receive, send)

@@ -1,4 +1,4 @@
-"""What a gateway does in the background while it serves: webhooks, retention, and noting the operator's edits."""
+"""What a gateway does in the background: webhooks, schedules, retention, and noting the operator's edits."""
 
 import asyncio
 import logging
@@ -9,6 +9,7 @@ from fastapi import FastAPI
 
 from stepwell_gateway.edits import Edits
 from stepwell_gateway.parts import Parts
+from stepwell_gateway.schedules import Firing
 from stepwell_gateway.webhooks import Webhooks
 from stepwell_protocol.errors import Outage
 
@@ -19,7 +20,8 @@ PAUSE_SECONDS = 1
 async def chores(app: FastAPI) -> AsyncIterator[None]:
     parts: Parts = app.state.gateway.parts
     webhooks = Webhooks(parts.database, parts.platform)
-    steps = webhooks.step, app.state.erasure.step, Edits(parts.database, parts.platform).step
+    firing = Firing(parts, app.state.gateway.agents)
+    steps = webhooks.step, firing.step, app.state.erasure.step, Edits(parts.database, parts.platform).step
     tasks = [asyncio.create_task(_repeat(step)) for step in steps]
     try:
         yield
@@ -27,6 +29,7 @@ async def chores(app: FastAPI) -> AsyncIterator[None]:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await firing.aclose()
         await webhooks.aclose()
 
 

@@ -11,7 +11,7 @@ from stepwell_protocol.api import Erased
 from stepwell_protocol.errors import Conflict, NotFound, Outage
 from stepwell_protocol.platform import Platform
 from stepwell_protocol.teams import line_of
-from stepwell_store import erasure
+from stepwell_store import erasure, files, memories, schedules
 from stepwell_store.runs import UNFINISHED
 from stepwell_store.transaction import Row, Tx
 
@@ -33,13 +33,15 @@ class Erasure:
     async def of_thread(self, caller: Caller, thread_id: str) -> Erased:
         def write(tx: Tx) -> int:
             rows = erasure.lock(tx, caller.tenant, thread_id)
-            if not rows or caller.only_user not in (None, rows[0].user_id):
+            holder = rows[0] if rows else files.workspace(tx, caller.tenant, thread_id)
+            if not holder or caller.only_user not in (None, holder.user_id):
                 raise NotFound(f"There is no thread {thread_id}. GET /v1/threads lists them.")
-            if above := line_of(rows[0].id):
+            if rows and (above := line_of(rows[0].id)):
                 raise Conflict(f"Thread {thread_id} is a sub-agent's. Erase that of {above[0]}, and it goes too.")
-            if rows[0].user_id != caller.user:
+            if holder.user_id != caller.user:
                 caller.need()
-            return _erase(tx, caller, rows)
+            files.erase(tx, caller.tenant, thread_id)
+            return _erase(tx, caller, rows) if rows else 0
 
         runs = await self._database.transact(write, "sync")
         self._unscrubbed = True
@@ -60,10 +62,18 @@ class Erasure:
             own = [rows for rows in locked if any(row.user_id == user for row in rows)]
             return [_erase(tx, caller, rows) for rows in own] if locked else None
 
+        def the_rest(tx: Tx) -> bool:
+            for thread_id in (unused := files.unused_of(tx, tenant, user)):
+                files.erase(tx, tenant, thread_id)
+            for schedule in (set_up := schedules.of_user(tx, tenant, user)):
+                schedules.remove(tx, tenant, schedule, caller.user)
+            return bool(memories.forget_user(tx, tenant, user) or unused or set_up)
+
         sizes: list[int] = []
         while (batch := await self._database.transact(write, "sync")) is not None:
             sizes, self._unscrubbed = sizes + batch, True
             await asyncio.sleep(REST_SECONDS)
+        self._unscrubbed |= await self._database.transact(the_rest, "sync")
         await self._scrub()
         return Erased(threads=len(sizes), runs=sum(sizes))
 
@@ -83,6 +93,13 @@ class Erasure:
                 if rows and (rows[-1].id, rows[-1].seq) == (last.id, last.seq) and rows[-1].status not in UNFINISHED:
                     erasure.erase(tx, tenant, last.thread_id)
 
+        def unused(tx: Tx, seconds: float) -> bool:
+            for thread_id in (found := files.unused_for(tx, tenant, seconds)):
+                files.erase(tx, tenant, thread_id)
+            return bool(found)
+
+        if days := self._platform.current().retention_of(tenant):
+            self._unscrubbed |= await self._database.transact(partial(unused, seconds=days * 86_400))
         since = 0.0
         # Asked for each batch, so that taking back a mistaken edit stops the pass.
         while days := self._platform.current().retention_of(tenant):

@@ -24,6 +24,8 @@ class Caller:
     roles: tuple[Role, ...]
     is_operator: bool = False
     token: str = field(default="", repr=False)
+    is_local: bool = False
+    """The operating system's user, with no server between."""
     passed: str = field(default="", repr=False)
     """A token that the request gives for tools to act with."""
 

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
@@ -17,7 +17,7 @@ from stepwell_gateway.parts import Parts
 from stepwell_gateway.serving.assistant import exposed
 from stepwell_protocol import variables
 from stepwell_protocol.api import NewRun
-from stepwell_protocol.base import digest, plain, storable
+from stepwell_protocol.base import Json, digest, plain, storable
 from stepwell_protocol.errors import BadInput, Conflict, Forbidden, NotFound, Outage, Unauthenticated
 from stepwell_protocol.events import Event, RunCreated
 from stepwell_protocol.images import Image, image_of
@@ -52,10 +52,12 @@ class Runs:
         request: str = "",
         quoted: int = 0,
         outside: bool = False,
+        own_job: Callable[[Version], Awaitable[dict[str, Json]]] | None = None,
     ) -> Run:
         """Queue the run. One whose id comes from a key may be there already. `request` stands for what was asked.
 
         An `outside` model's words vouch for nothing, and it may call the tools that the agent exposes.
+        `own_job` takes the place of the task.
         """
         if wanted.draft or wanted.version or (wanted.tool and not outside):
             caller.need("builder")
@@ -80,7 +82,10 @@ class Runs:
             run_id=run_id, version=version.id, seed=secrets.token_hex(16), by=caller.user, roles=caller.roles
         )
         job: dict[str, object]
-        if wanted.tool:
+        if own_job:
+            job = await own_job(version)
+            self._parts.limits.check_input(caller.tenant, str(job["task"]))
+        elif wanted.tool:
             name = (await self._parts.registry.describe(version, wanted.tool)).name
             if outside and name not in await exposed(self._parts.registry, version):
                 raise Forbidden(f"{wanted.agent} does not expose {name}. Give the agent a task instead.")

@@ -19,6 +19,7 @@ _NEEDS: dict[ApprovalKind, str] = {
     "call": "A call needs approval",
     "in_doubt": "A call is in doubt",
     "plan": "A plan needs approval",
+    "routine": "A routine needs approval",
     "question": "A question needs an answer",
 }
 
@@ -65,7 +66,7 @@ def _request(approval: Approval, details: bool) -> list[str]:
 
 
 def _details(approval: Approval) -> list[str]:
-    if approval.kind in ("plan", "question"):
+    if approval.kind in ("plan", "routine", "question"):
         return [f"│ {line}" for line in visible(str(approval.args.get(approval.kind, ""))).split("\n")]
     lines = [f"Why: {approval.reason}"]
     lines += [f"Not vouched for: {each.argument}. Its source: {each.source}" for each in approval.origins[:3]]

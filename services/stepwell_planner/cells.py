@@ -25,6 +25,7 @@ from stepwell_protocol.registry import (
 )
 from stepwell_protocol.sandbox import Cell as RunningCell
 from stepwell_protocol.sandbox import CellRequest, Ended, Sandbox, SandboxLost, StaleState, Wave
+from stepwell_protocol.skills import FIND_SKILLS, LOAD_SKILL
 from stepwell_protocol.tools import Call, Raised, Returned
 from stepwell_store.snapshots import Snapshot
 
@@ -39,6 +40,8 @@ class Seen:
     """What a cell's calls have brought."""
 
     denials: list[str] = field(default_factory=list)
+    by_rule: bool = False
+    """A rule or a person has denied a call, and not only for its name or its arguments."""
     found: list[str] = field(default_factory=list)
     """What `find_tools` returned."""
     described: list[str] = field(default_factory=list)
@@ -55,11 +58,16 @@ class Seen:
         self.asked.append(digest([call.tool, call.args, wrote and isinstance(result, Returned) and result.value]))
         if isinstance(result, Denied):
             self.denials.append(f"{call.tool} was denied: {result.reason}")
+            self.by_rule |= result.rule not in ("arguments", "unknown_tool", "drift")
         elif isinstance(result, Raised):
             self.raised = result
         elif call.tool == FIND_TOOLS and isinstance(result, Returned):
             self.found += result.value
-        elif call.tool == DESCRIBE_TOOL and isinstance(result, Returned):
+        elif call.tool == FIND_SKILLS and isinstance(result, Returned) and isinstance(result.value, list):
+            self.described.append("\n".join(map(str, result.value)))
+        elif (
+            call.tool in (DESCRIBE_TOOL, LOAD_SKILL) and isinstance(result, Returned) and isinstance(result.value, str)
+        ):
             self.described.append(result.value)
 
 

@@ -16,9 +16,11 @@ from stepwell_protocol.events import (
     ContextCompacted,
     Event,
     Failure,
+    MemoryRecalled,
     ModelReplied,
     ModelTold,
     PolicyMatched,
+    RoutineChosen,
     RunBriefed,
     RunCreated,
     RunEnded,
@@ -39,7 +41,7 @@ from stepwell_store.transaction import Row, Tx
 _KINDS = (
     *("run.created", "run.briefed", "model.told", "model.replied", "cell.started", "cell.ended", "run.ended"),
     *("policy.matched", "answer.offered", "answer.held", "context.compacted", "shapes.learned"),
-    *("task.planned", "subtask.started", "subtask.ended"),
+    *("task.planned", "subtask.started", "subtask.ended", "routine.chosen", "memory.recalled"),
 )
 
 
@@ -80,6 +82,8 @@ class History:
         self.stubs: dict[str, None] = {}
         self.earlier: list[tuple[str, Json]] = []
         """The thread's tasks, and what came of each."""
+        self.told: set[str | None] = set()
+        """The ids of the thread's runs, and of the memories that it has recalled."""
         self.model_context: int | None = None
         self.measured: tuple[int, int] = 0, 0
         """The tokens that a model has counted in a prompt, and how many of `turns` that had."""
@@ -93,6 +97,8 @@ class History:
         """All of this is about the thread's last run."""
         self.cells: list[Cell] = []
         self.briefed = False
+        self.routine: RoutineChosen | None = None
+        self.asked_model = False
         self.brief = ""
         self.notes: list[str] = []
         """A plan, and what a person has said of it."""
@@ -138,6 +144,13 @@ class History:
             case RunCreated():
                 self._begin()
                 self.created = event
+                self.told.add(event.run_id)
+            case MemoryRecalled():
+                self.told.update(event.ids)
+            case RoutineChosen():
+                self.routine = event
+                if not event.outdated:
+                    self._say("assistant", f"```python\n{event.code}\n```")
             case RunBriefed():
                 self.system, self.briefed, self.brief = event.system or self.system, True, event.message
                 self._give(self.created.variables)
@@ -174,6 +187,19 @@ class History:
     @property
     def open_cell(self) -> Cell | None:
         return self.cells[-1] if self.cells and self.cells[-1].outcome is None else None
+
+    @property
+    def own_cells(self) -> list[Cell]:
+        """The model's, and not a routine's."""
+        return self.cells[bool(self.routine and not self.routine.outdated) :]
+
+    @property
+    def own_turns(self) -> list[ChatMessage]:
+        """The last task, without its notes, and what has followed it."""
+        return [
+            ChatMessage(role="user", content=self.created.task),
+            *self.turns[len(self.turns) - self.stretch.turns :],
+        ]
 
     @property
     def subtask(self) -> SubtaskStarted | None:
@@ -217,7 +243,7 @@ class History:
         self._say("user", event.message)
 
     def _replied(self, event: ModelReplied) -> None:
-        self.measured = event.prompt_tokens, len(self.turns)
+        self.measured, self.asked_model = (event.prompt_tokens, len(self.turns)), True
         self.model_context = event.context_tokens
         self._say("assistant", event.text or "(no reply)", echo=event.echo)
         self.unusable = self.unusable + 1 if event.feedback else 0

@@ -14,13 +14,16 @@ from stepwell_protocol.events import (
     CallFinished,
     CallStarted,
     Event,
+    ModelReplied,
     RunEnded,
     RunWaiting,
 )
+from stepwell_protocol.files import File
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.registry import ASK_USER
 from stepwell_protocol.runs import Lease, Version
-from stepwell_store import approvals, journal, notices, runs, snapshots, stops, wakes
+from stepwell_protocol.teams import root_of
+from stepwell_store import approvals, files, journal, notices, runs, snapshots, stops, wakes
 from stepwell_store.database import Database
 from stepwell_store.journal import Journal
 from stepwell_store.snapshots import Snapshot
@@ -70,6 +73,13 @@ class Holding:
     async def writes(self) -> list[CallStarted]:
         return await self.database.read(partial(journal.writes, run_id=self.lease.run_id))
 
+    async def files(self) -> list[File]:
+        def read(tx: Tx) -> list[File]:
+            root = runs.get(tx, root_of(self.lease.run_id))
+            return files.listing(tx, files.workspace(tx, root.tenant_id, root.thread_id))
+
+        return await self.database.read(read)
+
     async def replies(self) -> list[tuple[str, str]]:
         """The run's questions, and what people have answered."""
 
@@ -93,23 +103,27 @@ class Holding:
     async def append(
         self,
         *events: Event,
-        also: Callable[[Journal], Event] | None = None,
+        also: Callable[[Journal], Event | None] | None = None,
         snapshot: Snapshot | None = None,
         ending: RunEnded | None = None,
     ) -> None:
-        """One commit, in which `also` makes a last event. Raises `Cancelled` after it, unless it has ended the run."""
+        """One commit, in which `also` may add an event. Raises `Cancelled` after it, unless it has ended the run."""
         if self.holds_answer and ending and ending.status == "done" and self.history.briefed:
             events, ending = (*events, AnswerHeld(answer=ending.answer)), None
 
         def write(tx: Tx) -> tuple[list[Event], bool]:
             locked = Journal.under(tx, self.lease)
-            stamped = locked.append(*events, *([also(locked)] if also else []))
+            stamped = locked.append(*events, *filter(None, [also and also(locked)]))
             self._measure_wait(tx)
             if snapshot:
                 snapshots.save(tx, *self._thread, snapshot)
             if ending:
                 cancelled = locked.run["cancelling"] and ending.status != "cancelled"
                 runs.end(locked, RunEnded(status="cancelled") if cancelled else ending)
+                if self._teaches(events, ending) and not cancelled:
+                    from stepwell_planner.memory.learning import queue
+
+                    queue(locked, self)
             else:
                 self._stop = self._find_stop(tx)
             return stamped, locked.run["cancelling"] and not ending
@@ -153,6 +167,12 @@ class Holding:
         had = bool(self.snapshot or self.parked)
         self.snapshot = self.parked = None
         return had
+
+    def _teaches(self, events: Sequence[Event], ending: RunEnded) -> bool:
+        """A routine that has needed no model needs none afterwards either."""
+        if self.version.config.memory is None or ending.resumable or ending.status == "cancelled":
+            return False
+        return self.history.asked_model or any(isinstance(each, ModelReplied) and not each.purpose for each in events)
 
     def _find_stop(self, tx: Tx) -> Row | None:
         return stops.of_agent(stops.of_tenant(tx, self.version.tenant), self.version.names)

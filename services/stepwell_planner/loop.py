@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from stepwell_chassis.points import reached
 from stepwell_chassis.telemetry.scope import span, trace_here
-from stepwell_planner import failures, parts, plans, prompts, replies, routing
+from stepwell_planner import briefs, failures, plans, prompts, replies, routing
 from stepwell_planner.answers import Answers, Fate, OwnCheck
 from stepwell_planner.calls import Calls, RunFailed
 from stepwell_planner.cell_logs import SUCCEEDED, Cell
@@ -20,12 +20,11 @@ from stepwell_planner.turns import Turns
 from stepwell_planner.write_checks import WriteChecks
 from stepwell_protocol.base import plain, storable
 from stepwell_protocol.chat import Models
-from stepwell_protocol.events import CellStarted, Event, ModelTold, RunBriefed, RunEnded, SubtaskEnded
+from stepwell_protocol.events import CellStarted, Event, ModelTold, RunEnded, SubtaskEnded
 from stepwell_protocol.platform import Tenant
 from stepwell_protocol.registry import Aborted, CallRequest, Delegated, Denied, Parked, Registry
 from stepwell_protocol.sandbox import Sandbox
 from stepwell_protocol.tools import Call, Raised, Returned
-from stepwell_store import shapes
 from stepwell_store.snapshots import Snapshot
 
 if TYPE_CHECKING:
@@ -47,19 +46,22 @@ class Loop:
         self._calls, self._delegations = Calls(run, registry), Delegations(run, registry, advance)
         self._cells = Cells(run, registry, sandbox, self._calls, self._delegations)
         self._feedback, self._answers = Feedback(run, registry), Answers(run, own_check)
-        self._has_model = run.history.created.program is None and self._config.routing == "model"
+        created = run.history.created
+        self._has_model = created.program is None and bool(self._config.routing == "model" or created.routine)
         self._policies: Policies | None = None
 
     async def task(self, model: Models, on_text: Callable[[str, bool], None], tenant: Tenant) -> None:
-        if any(each.enabled and each.type != "tool_approval" for each in self._config.policies):
+        # A routine that is started by its name has no words for such policies to look at.
+        policies = () if self._history.created.routine else self._config.policies
+        if any(each.enabled and each.type != "tool_approval" for each in policies):
             from stepwell_planner.policies import Policies
 
             self._policies = Policies(self._run, self._registry, model)
         if not self._history.briefed:
             if self._policies is None:
-                await self._brief()
+                await self._brief(model)
             elif admission := await self._policies.admit():
-                await self._brief(admission.events, admission.standing, admission.notes)
+                await self._brief(model, admission.events, admission.standing, admission.notes)
         if not self._run.is_over:
             await (self._work(model, Turns(self._run, model, on_text), tenant) if self._has_model else self._route())
         if self._policies:
@@ -67,7 +69,9 @@ class Loop:
 
     async def _work(self, model: Models, turns: Turns, tenant: Tenant) -> None:
         history, does = self._history, self._config.does
-        if self._config.asking.plan and not history.cells:
+        if history.open_cell and not history.own_cells:
+            await self._run_cell(fresh=False)
+        if self._config.asking.plan and not history.own_cells and not self._run.is_over:
             deciders = self._config.deciders(tenant.own_runs)
             if not await plans.is_approved(self._run, deciders, turns.plan):
                 return
@@ -79,7 +83,7 @@ class Loop:
                 await self._run_cell(fresh=False)
             elif history.offered:
                 await self._answers.check(model, history.offered)
-            elif does.decompose and subtasks.has_a_step:
+            elif does.decompose and not history.routine and subtasks.has_a_step:
                 await subtasks.step()
             elif not await self._gives_up():
                 await self._ask(turns)
@@ -118,23 +122,16 @@ class Loop:
             turn = await self._run.database.transact(partial(routing.next_turn, version=self._version))
         await self.program(routing.program(self._version, history.created, prompts.earlier(history.earlier), turn))
 
-    async def _brief(self, matched: Sequence[Event] = (), standing: str = "", notes: str = "") -> None:
-        created, config, does = self._history.created, self._config, self._config.does
-        briefing = await self._registry.brief(self._version, created.task)
-        recalled = partial(shapes.recalled, run_id=created.run_id, tools=briefing.shapeless)
-        known = prompts.returned(await self._run.database.read(recalled)) if briefing.shapeless else ""
-        system = prompts.system(config, briefing, known * briefing.complete, standing)
-        plans_itself = does.plan and not (does.decompose or config.asking.plan) and parts.has_several(created.task)
-        notes = prompts.paragraphs(
-            known * (not briefing.complete),
-            notes,
-            prompts.given(created.variables, min(self._run.context_tokens // 4, 6000)),
-            "" if does.decompose else prompts.typed(created.output),
-            *([prompts.PLAN_IN_CODE, config.told("api_planner")] if plans_itself else []),
-        )
-        message = prompts.task(created.task, briefing, notes, config)
+    async def _brief(self, model: Models, matched: Sequence[Event] = (), standing: str = "", notes: str = "") -> None:
+        """A routine starts in the same commit. Where a playbook or a guide has matched, the model is to follow that."""
+        routine, first = None, list[Event]()
+        if self._history.created.routine or (self._version.routines and self._has_model and not notes):
+            from stepwell_planner.routines.choosing import choose
+
+            if routine := await choose(self._run, self._registry, model):
+                first = [routine] if routine.outdated else [routine, await self._start(routine.code)]
         await self._run.append(
-            *matched, RunBriefed(system=None if system == self._history.system else system, message=message)
+            *matched, *await briefs.brief(self._run, self._registry, standing, notes, routine), *first
         )
 
     async def _gives_up(self) -> bool:
@@ -207,12 +204,15 @@ class Loop:
             return finished
 
     async def _fate(self, finished: Finished) -> Fate:
-        ended = finished.ended
+        ended, by_routine = finished.ended, self._has_model and not self._history.own_cells
         # An answer that was written before a person left calls out would claim them as made.
         if ended.outcome == "answered" and not (self._has_model and finished.log.skipped):
-            return await self._answers.fate(plain(ended.answer), ended.listings, has_model=self._has_model)
-        if self._has_model:
-            return Fate()
+            return await self._answers.fate(
+                plain(ended.answer), ended.listings, has_model=self._has_model and not by_routine
+            )
+        # What a rule or a person has refused a routine is not for a model to try again.
+        if self._has_model and not (by_routine and finished.by_rule):
+            return Fate(ModelTold(message=prompts.taking_over(self._config)) if by_routine else None)
         if ended.outcome == "ok":
             return Fate(ending=RunEnded(status="done", answer=storable(ended.output)))
         error = storable("; ".join(finished.denials) or ended.error or ended.outcome)

@@ -4,13 +4,12 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from stepwell_planner import prompts
+from stepwell_planner import prompts, requests
 from stepwell_planner.holding import Holding
 from stepwell_protocol.base import digest
 from stepwell_protocol.events import ApprovalDecided, ApprovalRequested, Event, ModelReplied, ModelTold, RunEnded
 from stepwell_protocol.registry import PLAN
 from stepwell_protocol.rules import Deciders
-from stepwell_protocol.runs import Decision
 from stepwell_store import approvals, journal
 from stepwell_store.journal import Journal
 from stepwell_store.transaction import Row
@@ -38,7 +37,7 @@ async def is_approved(run: Holding, deciders: Deciders, ask_model: Callable[[], 
                 if not await _follow(run, asked, row):
                     return False
             case _:
-                replied, number = await ask_model(), len(events) // 2 + 1
+                replied, number = await ask_model(), sum(isinstance(each, ApprovalRequested) for each in events) + 1
                 asking = partial(_request, run=run, plan=replied.text, number=number, deciders=deciders)
                 await run.append(replied, also=None if replied.feedback else asking)
 
@@ -53,10 +52,7 @@ def _request(locked: Journal, run: Holding, plan: str, number: int, deciders: De
 
 async def _follow(run: Holding, asked: ApprovalRequested, row: Row | None) -> bool:
     """Journal what became of the request. False if that ends the run."""
-    decision = Decision.model_validate_json(row.decision) if row and row.decision else None
-    said = decision.model_dump(include={"by", "reason", "args"}) if decision else {}
-    said |= {"approval_id": asked.approval_id, "status": row.status if row else "withdrawn"}
-    decided = ApprovalDecided(cell=0, call=asked.call, tool=PLAN, **said)
+    decided = requests.decided(asked, row)
     match decided:
         case ApprovalDecided(status="pending"):
             # It did not park, and yet nobody has decided: the run is being cancelled.
@@ -66,7 +62,7 @@ async def _follow(run: Holding, asked: ApprovalRequested, row: Row | None) -> bo
         case ApprovalDecided(status="denied", reason=str(guidance)) if guidance.strip():
             await run.append(decided, ModelTold(message=prompts.plan_refused(guidance)))
         case _:
-            why = "A person refused the plan." if decision else "Nobody approved the plan before its deadline."
+            why = "A person refused the plan." if decided.by else "Nobody approved the plan before its deadline."
             await run.append(decided, ending=RunEnded(status="cancelled", error=why))
             return False
     return True

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from stepwell_protocol.base import Json, Schema
 from stepwell_protocol.config import AgentConfig
-from stepwell_protocol.events import CallSkipped, CallStarted, Failure, RunEnded, Subtask, SubtaskEnded
+from stepwell_protocol.events import CallSkipped, CallStarted, Failure, RoutineChosen, RunEnded, Subtask, SubtaskEnded
+from stepwell_protocol.files import File
 from stepwell_protocol.registry import Briefing, is_slip
 from stepwell_protocol.sandbox import Ended, Listing, Variable
 
@@ -75,6 +76,12 @@ _AGENTS = """\
 Each does a task with tools of its own, and returns its answer. It knows only what you put in `task`, and the \
 `variables` that you name. Independent tasks can run side by side: `await asyncio.gather(...)`."""
 
+_SKILLS = """\
+# Your skills
+If one fits the task, first run only load_skill(name, args=""). You are then shown its instructions."""
+_MORE_SKILLS = "There are more than you are shown, and find_skills(query) searches them."
+
+TAKE_OVER = "That code was a saved routine, and it has not finished the task. Do the rest yourself."
 PLAN_IN_CODE = (
     "This task has several parts. Begin your code with a plan, as one comment for each part, and do them all."
 )
@@ -100,6 +107,7 @@ def system(config: AgentConfig, briefing: Briefing, shapes: str, guides: str) ->
         f"# Your tools\n{own or 'There are none.'}" if own or not briefing.agents else "",
         shapes,
         "\n".join([_AGENTS, *briefing.agents]) if briefing.agents else "",
+        "\n".join([_SKILLS, *([_MORE_SKILLS] if briefing.more_skills else briefing.skills)]) if config.skills else "",
         "\n".join(["# The apps that your tools are named after", *briefing.apps]) if briefing.apps else "",
         *(f"# {title}\n{config.told(role)}" for role, title in _ROLES.items() if config.told(role)),
         guides,
@@ -109,7 +117,13 @@ def system(config: AgentConfig, briefing: Briefing, shapes: str, guides: str) ->
 
 def task(text: str, briefing: Briefing, notes: str, config: AgentConfig) -> str:
     down = f"These apps cannot be reached now. If the task needs one, say so: {', '.join(briefing.down)}."
-    before = paragraphs("" if briefing.complete else tools(briefing.stubs), down if briefing.down else "", notes)
+    before = paragraphs(
+        "" if briefing.complete else tools(briefing.stubs),
+        listed("Skills that may fit:", briefing.skills) * briefing.more_skills,
+        down if briefing.down else "",
+        notes,
+        f"The task calls for this skill. Follow it:\n{briefing.command}" * bool(briefing.command),
+    )
     plan = [_PLAN, config.told("api_planner")] if config.asking.plan else []
     return paragraphs(before, f"Task: {text}" if before else text, *plan)
 
@@ -119,6 +133,19 @@ def given(variables: Mapping[str, Json], room: int) -> str:
     longest = min(room // max(len(variables), 1) - 30, 300)
     shown = [described(variable(*each, longest)) if longest > 10 else each[0] for each in variables.items()]
     return "\n".join(["These variables are set:", *shown]) * bool(variables)
+
+
+def in_workspace(files: Sequence[File]) -> str:
+    return listed("Files in the workspace:", [f"{each.path} ({each.size:,} bytes)" for each in files])
+
+
+def outdated(routine: RoutineChosen) -> str:
+    lead = f"A saved routine did such tasks, but {routine.outdated}. None of it has run. Do the task yourself."
+    return f"{lead} It was:\n{_short(routine.code, 4000)}"
+
+
+def taking_over(config: AgentConfig) -> str:
+    return paragraphs(TAKE_OVER, _PLAN * config.asking.plan)
 
 
 def typed(output: Schema | None) -> str:

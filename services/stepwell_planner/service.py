@@ -169,9 +169,34 @@ class PlannerService:
             await loop.one_call(Call(number=1, tool=job.tool, args=job.args))
         elif job.program is not None:
             await loop.program(job.program)
+        elif job.saving:
+            from stepwell_planner.routines.saving import Saver
+
+            deciders = run.version.config.deciders(self._platform.tenant(run.version.tenant).own_runs)
+            saver = Saver(run, self._registry, self._sandbox, deciders)
+            await saver.save(job.saving, self._spending(run) if job.saving.code is None else None)
+        elif job.learns_from:
+            from stepwell_planner.memory.learning import Learning
+
+            await Learning(run, self._registry, self._spending(run)).learn(job.learns_from)
         else:
-            models = Spending(self._models(run.version.on(run.model)), run, self._platform)
-            await loop.task(models, partial(self._show, job.run_id), self._platform.tenant(run.version.tenant))
+            await loop.task(
+                self._spending(run), partial(self._show, job.run_id), self._platform.tenant(run.version.tenant)
+            )
+
+    def _spending(self, run: Holding) -> Models:
+        """A routine runs even where no model can be had."""
+        version, by_routine = run.version.on(run.model), run.history.created.routine
+        try:
+            if by_routine and version.trusted and not version.config.model:
+                raise BadConfig("Give the agent a `model`, or mend the routine.")
+            return Spending(self._models(version), run, self._platform)
+        except BadConfig as error:
+            if not by_routine:
+                raise
+            from stepwell_planner.routines.choosing import NoModel
+
+            return NoModel(run, str(error))
 
     def _show(self, run_id: str, text: str, replaces: bool) -> None:
         self._feed.publish(ModelText(run_id=run_id, text=text, replaces=replaces))

@@ -77,7 +77,7 @@ class Spending:
             yield from _limits(
                 each.budget, f"the team of {each.name} has used up its budget (budget", partial(_shared, head)
             )
-        own = partial(_shared, run_id) if config.agents else lambda unit: None
+        own = partial(_shared, run_id) if config.agents or version.routines else lambda unit: None
         yield from _limits(config.budget, "the run has used up its budget (budget", own)
         for daily in meters.daily_budgets(config, self._platform.tenant(version.tenant), version.above):
             words = f"{daily.whose} has used up today's budget (daily_budget"

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from stepwell_chassis.platform import PlatformFile
 from stepwell_chassis.points import reached
@@ -16,11 +16,12 @@ from stepwell_protocol.base import storable
 from stepwell_protocol.errors import Conflict, Outage, StepwellError
 from stepwell_protocol.events import ApprovalRequested, Event
 from stepwell_protocol.registry import CallRequest, CallResult, Unmade
+from stepwell_protocol.routines import ROUTINES
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sources import acts_as_caller
 from stepwell_protocol.teams import RemoteAgent, call_id
-from stepwell_protocol.tools import Raised, Returned
-from stepwell_registry import callers, delegations, members, relays
+from stepwell_protocol.tools import Raised, Returned, Tool
+from stepwell_registry import callers, delegations, members, relays, routines
 from stepwell_registry.catalog import Catalog, Entry
 from stepwell_registry.catalogs import Catalogs
 from stepwell_registry.delegations import LocalDelegation
@@ -34,7 +35,11 @@ from stepwell_store import approvals, caller_tokens, journal, runs, teams
 from stepwell_store.database import Database, Mode
 from stepwell_store.transaction import Row, Tx
 
+if TYPE_CHECKING:
+    from stepwell_registry.workspaces import Desk
+
 T = TypeVar("T")
+R = TypeVar("R", bound=Ruling)
 
 OUTAGE_SECONDS = 120
 
@@ -48,7 +53,9 @@ class Calling:
         catalogs: Catalogs,
         platform: PlatformFile,
         pin: Callable[[Version], Awaitable[Version]],
+        desk: Callable[[], "Desk"],
     ) -> None:
+        self._desk = desk
         self._database, self._catalogs, self._platform, self._pin = database, catalogs, platform, pin
         self.trails = Trails()
         self._writes: set[asyncio.Task[CallResult]] = set()
@@ -64,8 +71,12 @@ class Calling:
             catalog = await self._catalogs.current(version)
         tool = entry.tool if (entry := catalog.get(name)) else None
         reads = bool(tool and tool.risk == "read" and not tool.delegates)
-        if request.ahead and not reads:
+        # In a preview, a file would be read without what the calls before it do to it.
+        if request.ahead and (not reads or (tool and tool.confined)):
             return Unmade()
+        if entry and tool and tool.confined:
+            working = partial(self._on_files, version, catalog, request, entry)
+            return await observed(working, self._database.telemetry, version, request, tool)
         making = partial(self._call, version, catalog, request, "write" if reads else "sync")
         if reads:
             return await observed(making, self._database.telemetry, version, request, tool)
@@ -84,14 +95,16 @@ class Calling:
 
     async def _call(self, version: Version, catalog: Catalog, request: CallRequest, mode: Mode) -> CallResult:
         entry = catalog.get(name := request.call.tool)
-        terms = catalog.terms(name, tenant := self._platform.tenant(version.tenant))
-        deciders = terms.deciders() if terms else version.config.deciders(tenant.own_runs)
-        kind = _RULINGS[entry.tool.delegates if entry else ""]
-        ruling = kind(request, terms, deciders, partial(self.trails.of, catalog=catalog))
+        kind = (
+            routines.RoutineRun
+            if entry and entry.tool.app == ROUTINES
+            else _RULINGS[entry.tool.delegates if entry else ""]
+        )
+        ruling = self._ruling(kind, version, catalog, request)
         apps, run_id, token = version.config.apps, request.lease.run_id, None
         key = call_id(run_id, request.cell, request.call.number)
         if entry and isinstance(ruling, LocalDelegation):
-            await self._prepare(ruling, version, entry.tool.app, key)
+            await self._prepare(ruling, version, entry.tool, key)
 
         def advance(tx: Tx) -> Send | CallResult:
             nonlocal token
@@ -129,10 +142,35 @@ class Calling:
             reached("result.committed", name)
         return result
 
-    async def _prepare(self, ruling: LocalDelegation, version: Version, name: str, child_id: str) -> None:
+    async def _on_files(self, version: Version, catalog: Catalog, request: CallRequest, entry: Entry) -> CallResult:
+        """Nothing outside is touched, so this needs no sync, and may be cancelled or made again at any point."""
+        from stepwell_registry.workspaces import WorkspaceCall
+
+        ruling, name = self._ruling(WorkspaceCall, version, catalog, request), request.call.tool
+        async with self._desk().turn(request.lease.run_id):
+            if not isinstance(send := await self._database.transact(ruling.advance), Send):
+                return send
+            reached("intent.committed", name)
+            came = await self._desk().make(ruling, version, request.lease.run_id, entry.own_name, send.args)
+            reached("call.sent", name)
+            result = await self._patiently(
+                partial(ruling.conclude, send=send, outcome=_redacted(came, catalog.secrets))
+            )
+        reached("result.committed", name)
+        return result
+
+    def _ruling(self, kind: type[R], version: Version, catalog: Catalog, request: CallRequest) -> R:
+        terms = catalog.terms(request.call.tool, tenant := self._platform.tenant(version.tenant))
+        deciders = terms.deciders() if terms else version.config.deciders(tenant.own_runs)
+        return kind(request, terms, deciders, partial(self.trails.of, catalog=catalog))
+
+    async def _prepare(self, ruling: LocalDelegation, version: Version, tool: Tool, child_id: str) -> None:
         """Do what cannot be done within the ruling's transaction."""
-        ruling.version = version
-        if (child := await self._database.read(partial(runs.find, run_id=child_id))) is None:
+        ruling.version, name = version, tool.app
+        child = await self._database.read(partial(runs.find, run_id=child_id))
+        if child is None and name == ROUTINES:
+            ruling.member = routines.below(version, tool.name)
+        elif child is None:
             try:
                 member = await self._database.read(partial(members.find, version=version, name=name))
                 ruling.member = await self._pin(members.below(version, name, member))

@@ -1,7 +1,7 @@
 """The tools of one version at one moment. When an app's tools change, another catalog is made."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,12 +10,15 @@ from stepwell_chassis.secrets import Secrets
 from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import BadConfig, NotFound
+from stepwell_protocol.memory import GET_GUIDELINES
 from stepwell_protocol.platform import Tenant
 from stepwell_protocol.registry import ASK_USER, DESCRIBE_TOOL, FIND_TOOLS, Change
+from stepwell_protocol.routines import PREFIX
 from stepwell_protocol.runs import Version
 from stepwell_protocol.teams import RemoteAgent, place_of
 from stepwell_protocol.tools import ALL_FIELDS, BUILT_IN, Signature, Tool
-from stepwell_registry import members
+from stepwell_protocol.workspaces import WORKSPACE
+from stepwell_registry import members, routines, workspace_tools
 from stepwell_registry.details import describe
 from stepwell_registry.finder import Finder
 from stepwell_registry.link import Link
@@ -23,11 +26,14 @@ from stepwell_registry.paging import paging_of
 from stepwell_registry.provenance import Trail
 from stepwell_registry.selection import is_named, is_selected, unmatched
 from stepwell_registry.shaping import missing_arguments, shape
+from stepwell_registry.skills import Shelf, Skills
 from stepwell_registry.slips import slips
 from stepwell_registry.sources import Absent, CallFailed, Source
 from stepwell_registry.sources.functions import FunctionSource, FunctionTool
 from stepwell_registry.stubs import has_shape, stub
 from stepwell_registry.terms import Terms, approval_policies, barred, on_change
+
+_ELSEWHERE = Absent("it is not made through a source")
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,13 @@ class Entry:
 
 class Catalog:
     def __init__(
-        self, version: Version, functions: FunctionSource, links: Sequence[Link], secrets: Secrets, cache: Path
+        self,
+        version: Version,
+        functions: FunctionSource,
+        links: Sequence[Link],
+        secrets: Secrets,
+        cache: Path,
+        shelf: Shelf,
     ) -> None:
         self.functions, self.links, self.own_secrets = functions, links, secrets
         self.given: Sequence[FunctionTool | None] = ()
@@ -71,8 +83,18 @@ class Catalog:
                 # So that calling it is an error which the supervisor can work around.
                 self._add_app(link, Absent(str(link.error)), [members.remote_tool(link.app.name, remote.description)])
         for tool in members.local_tools(version):
-            self._add(Entry(tool, Absent("it is a run of its own"), tool.name))
+            self._add(Entry(tool, _ELSEWHERE, tool.name))
+        if workspace := version.config.workspace:
+            shaped = shape(workspace_tools.tools(workspace), workspace, WORKSPACE)
+            self._errors += shaped.errors
+            for name, tool in shaped.tools.items():
+                self._add(Entry(tool, _ELSEWHERE, name))
+        for tool in routines.tools(version):
+            self._entries.setdefault(tool.name, Entry(tool, _ELSEWHERE, tool.name))
         tools = [entry.tool for entry in self._entries.values() if entry.source is not builtin]
+        self.skills = Skills(version, shelf, cache / "search")
+        for tool in (reading := _as_built_in(self.skills.tools)).tools:
+            self._entries.setdefault(tool.name, Entry(tool, reading, tool.name))
         # A tool of the agent's own may have that name.
         self.asks_user = version.config.asking.questions and self._entries.setdefault(ASK_USER, question) is question
         if not any(link.error for link in links):
@@ -89,7 +111,11 @@ class Catalog:
         for tool in (*functions.tools, *(tool for link in links for tool in link.tools)):
             self._errors += missing_arguments("`sensitive`", tool.sensitive, [tool])
         self.offered = [
-            tool for tool in tools if not barred(tool, version.config) and on_change(tool, version.config) != "block"
+            tool
+            for tool in tools
+            if not barred(tool, version.config)
+            and on_change(tool, version.config) != "block"
+            and tool.app != version.config.evolve
         ]
         self._finder = Finder(self.offered, cache, Path(version.folder))
         self.search = self._finder.search
@@ -155,7 +181,7 @@ class Catalog:
             note = (
                 f"\n  # Leave out {' and '.join(paging.names)} to get all pages." if paging and paging.follows else ""
             )
-            self._stubs[name] = members.stub(tool) if tool.delegates else stub(tool) + note
+            self._stubs[name] = members.stub(tool) if tool.is_agent else stub(tool) + note
         return self._stubs[name]
 
     def signature(self, name: str) -> Signature:
@@ -168,9 +194,9 @@ class Catalog:
                 parameters=tool.parameters,
                 aliases=tool.aliases,
                 paging=paging_of(tool, follow=self._version.config.does.paginate),
-                delegates=bool(tool.delegates),
+                delegates=tool.is_agent,
                 writes=tool.risk != "read",
-                shapeless=not (tool.delegates or has_shape(tool)),
+                shapeless=not (tool.is_agent or has_shape(tool)),
             )
         return self._signatures[name]
 
@@ -182,6 +208,8 @@ class Catalog:
 
     def _add_app(self, link: Link, source: Source, tools: Sequence[Tool]) -> None:
         app, version = link.app.name, self._version
+        if app == version.config.evolve:
+            tools = [replace(each, risk="read") if each.operation_id == GET_GUIDELINES else each for each in tools]
         shaped = shape(tools, config := version.config.apps[app], place_of(app, config))
         self._errors += shaped.errors
         self.warnings += shaped.warnings
@@ -201,7 +229,7 @@ class Catalog:
             self._entries[tool.name] = entry
 
     def _names_any(self, pattern: str) -> bool:
-        return any(is_named(entry.tool, pattern) for entry in self._entries.values())
+        return pattern.startswith(PREFIX) or any(is_named(entry.tool, pattern) for entry in self._entries.values())
 
 
 def _unmatched_rules(config: AgentConfig, tools: Sequence[Tool]) -> list[str]:
@@ -214,7 +242,8 @@ def _unmatched_rules(config: AgentConfig, tools: Sequence[Tool]) -> list[str]:
         unmatched(place, pattern, tools)
         for place, patterns in named.items()
         for pattern in patterns
-        if pattern != "*" and not any(is_selected(tool, pattern) for tool in tools)
+        # A routine may be yet to come, or be retired.
+        if pattern != "*" and not pattern.startswith(PREFIX) and not any(is_selected(tool, pattern) for tool in tools)
     ]
 
 
@@ -231,6 +260,9 @@ def _builtin(catalog: Catalog) -> FunctionSource:
     async def ask_user(question: str) -> str:
         raise CallFailed("Only a person answers this.")
 
-    tools = {FIND_TOOLS: find_tools, DESCRIBE_TOOL: describe_tool, ASK_USER: ask_user}
+    return _as_built_in({FIND_TOOLS: find_tools, DESCRIBE_TOOL: describe_tool, ASK_USER: ask_user})
+
+
+def _as_built_in(tools: Mapping[str, Callable[..., object]]) -> FunctionSource:
     own = [FunctionTool(each, name=name, risk="read", trusted=(ALL_FIELDS,)) for name, each in tools.items()]
     return FunctionSource(BUILT_IN, own)

@@ -14,6 +14,7 @@ from stepwell_registry.conditions import SDK_APP
 from stepwell_registry.link import Link
 from stepwell_registry.links import Links
 from stepwell_registry.shaping import strictest
+from stepwell_registry.skills import Shelf
 from stepwell_registry.sources.functions import FunctionSource, FunctionTool
 from stepwell_store.database import Database
 
@@ -34,7 +35,7 @@ class Catalogs:
         self._secrets, self._functions, self._platform = secrets, functions, platform
         self._permitted: dict[str, Platform] = {}
         """The edition of platform.yaml under which each draft last passed."""
-        self._cache = database.home / "cache"
+        self._cache, self.shelf = database.home / "cache", Shelf(database)
         self._known: dict[str, Catalog] = {}
         self._said: set[str] = set()
 
@@ -58,7 +59,9 @@ class Catalogs:
         catalog = await self.fresh(version)
         catalog.check_rules()
         down = [link.error for link in catalog.links if link.error]
-        if down and len(down) == len(catalog.links) and not (version.functions or version.config.agents):
+        config = version.config
+        needed = [link.error for link in catalog.links if link.app.name != config.evolve]
+        if needed and all(needed) and not (version.functions or config.agents or config.workspace):
             raise type(down[0])("\n".join(map(str, down)))
         warnings = catalog.warnings + [f"Going on without an app. {error}" for error in down]
         for app, changes in catalog.changes.items():
@@ -66,10 +69,13 @@ class Catalogs:
                 listed = ", ".join([each.tool for each in changes[:3]] + ["..."] * (len(changes) > 3))
                 warnings.append(f"{app} has changed since it was accepted ({listed}). See: stepwell tools check")
         for warning in warnings:
-            if warning not in self._said:
-                self._said.add(warning)
-                logging.getLogger("stepwell").warning("%s", warning)
+            self.warn(warning)
         return catalog
+
+    def warn(self, warning: str) -> None:
+        if warning not in self._said:
+            self._said.add(warning)
+            logging.getLogger("stepwell").warning("%s", warning)
 
     async def aclose(self) -> None:
         self._known.clear()
@@ -84,7 +90,12 @@ class Catalogs:
         if not (known and known.links == links and known.is_current):
             functions = known.functions if known else self._given(version)
             known = Catalog(
-                version, functions, links, known.own_secrets if known else self._secrets(version), self._cache
+                version,
+                functions,
+                links,
+                known.own_secrets if known else self._secrets(version),
+                self._cache,
+                self.shelf,
             )
         self._known[version.id], known.given = known, given
         if len(self._known) > KEPT:

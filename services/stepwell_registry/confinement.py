@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from stepwell_chassis import launcher
 from stepwell_chassis.platform import PlatformFile
 from stepwell_chassis.redaction import is_secret_name
 from stepwell_chassis.secrets import FILE
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import SourceRefused
 from stepwell_protocol.permits import Command
-from stepwell_registry import launcher
 
 _ETC = "ld.so.cache localtime passwd group hosts resolv.conf nsswitch.conf gai.conf mime.types os-release"
 _TLS = "ssl/certs ssl/openssl.cnf ssl/cert.pem pki/tls/certs pki/ca-trust"

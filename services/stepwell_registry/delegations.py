@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from stepwell_protocol.base import Json, storable
 from stepwell_protocol.events import CallFinished, CallStarted, ModelChanged, RunCreated, Vouched
@@ -46,7 +47,7 @@ class Delegation(Ruling):
         self, journal: Journal, args: dict[str, Json], sent: int, agreed: Deciders | None = None
     ) -> Send | CallResult:
         """Nobody is asked about one that could not be made."""
-        if isinstance(args.get("task"), str) and (obstacle := self._obstacle(journal, args)):
+        if self._is_sound(args) and (obstacle := self._obstacle(journal, args)):
             return self._withhold(journal, args, obstacle)
         return super()._gate(journal, args, sent, agreed)
 
@@ -56,9 +57,15 @@ class Delegation(Ruling):
             return Raised(message="Not sent: agents may delegate no deeper (limits.depth). Do it with your own tools.")
         failed = [place for place, each in journal.outcomes(locked.tx, locked.run["id"]).items() if _partial(each)]
         for started in (each for place in failed for each in locked.of_call(*place) if isinstance(each, CallStarted)):
-            if started.tool == self._terms.tool.name and _gist(started.args) == _gist(args):
+            if started.tool == self._terms.tool.name and self._gist(started.args) == self._gist(args):
                 return Raised(message=_AGAIN)
         return None
+
+    def _is_sound(self, args: dict[str, Json]) -> bool:
+        return isinstance(args.get("task"), str)
+
+    def _gist(self, args: dict[str, Json]) -> Json:
+        return "".join(filter(str.isalnum, args["task"].casefold())), args.get("variables") or {}
 
 
 class LocalDelegation(Delegation):
@@ -78,32 +85,39 @@ class LocalDelegation(Delegation):
             return self._withhold(locked, args, obstacle)
         if stop := stops.of_agent(stops.of_tenant(tx, run["tenant_id"]), self.member.names):
             return self._deny(locked, args, stops.in_words(stop), "stopped")
-        task, [created] = storable(args["task"]), journal.read(tx, run["id"], ("run.created",))
+        [created] = journal.read(tx, run["id"], ("run.created",))
         assert isinstance(created, RunCreated)
-        config = self.version.config
-        gives_the_answer = config.routing == "round_robin" or (
-            config.routing == "sequence" and request.call.tool == tool_for([*config.agents][-1])
-        )
+        job = self._job(args, created)
         first = RunCreated(
             run_id=call_id(run["id"], request.cell, request.call.number),
             version=self.member.id,
             seed=secrets.token_hex(16),
             by=created.by,
             roles=created.roles,
-            task=task,
-            quoted=len(task),
-            variables=args.get("variables") or {},
-            images=() if self.version.config.routing == "model" else created.images,
-            output=created.output if gives_the_answer else None,
+            quoted=len(job["task"]),
             marks=_marks(run["untrusted"], run["private"]),
             vouched=self._trail(locked).vouching(args),
+            **job,
         )
         self._commit(locked, args, allowed, sent, child=first.run_id)
         runs.create(tx, self.member, None, first, run["user_id"], trace=request.trace)
-        published = isinstance(self.version.config.agents[self._tool.app if self._tool else ""], PublishedAgent)
+        published = isinstance(self.version.config.agents.get(self._tool.app if self._tool else ""), PublishedAgent)
         if not published and (model := runs.changed_model(tx, runs.get(tx, run["id"]))):
             Journal(tx, first.run_id).append(ModelChanged(model=model))
         return Delegated(run_id=first.run_id)
+
+    def _job(self, args: dict[str, Json], created: RunCreated) -> dict[str, Any]:
+        """The fields that say what the new run is to do. `created` began this one."""
+        config = self.version.config
+        gives_the_answer = config.routing == "round_robin" or (
+            config.routing == "sequence" and self._request.call.tool == tool_for([*config.agents][-1])
+        )
+        return {
+            "task": storable(args["task"]),
+            "variables": args.get("variables") or {},
+            "images": () if config.routing == "model" else created.images,
+            "output": created.output if gives_the_answer else None,
+        }
 
     def _after_start(self, locked: Journal, started: CallStarted, sent: int) -> CallResult:
         if (report := self.report) is None:
@@ -148,7 +162,3 @@ def _marks(untrusted: object, private: object) -> tuple[Mark, ...]:
 
 def _partial(finished: CallFinished) -> bool:
     return bool(finished.wrote and finished.error_type)
-
-
-def _gist(args: dict[str, Json]) -> Json:
-    return "".join(filter(str.isalnum, args["task"].casefold())), args.get("variables") or {}

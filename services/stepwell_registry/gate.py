@@ -184,16 +184,16 @@ def _throttled(standing: Standing) -> str:
 def _ask(terms: Terms, args: dict[str, Json], standing: Standing, drifted: str) -> Ask | None:
     """With every reason, since one approval answers them all."""
     tool, reasons = terms.tool, list[str]()
-    if standing.repeat:
+    if standing.repeat and not tool.confined:
         reasons.append(REPEATED)
-    if tool.risk != "read" and REDACTED in json.dumps(args):
+    if tool.risk != "read" and not tool.confined and REDACTED in json.dumps(args):
         reasons.append(
             f"its arguments hold {REDACTED}, which took a secret's place in a result and would be written as it is"
         )
     injected = _unvouched(sensitive_values(tool, args), standing) if "untrusted" in standing.marks else []
     if injected:
         reasons.append(f"the thread has read untrusted text, and nothing trusted vouches for {_named(injected)}")
-    leaves = "private" in standing.marks and tool.app != BUILT_IN and tool.delegates != "locally"
+    leaves = "private" in standing.marks and tool.app != BUILT_IN and tool.delegates != "locally" and not tool.confined
     leaking = _unvouched(urls(args), standing) if leaves else []
     if leaking:
         reasons.append(f"the thread has read private data, and the model chose the URL in {_named(leaking)}")

@@ -67,10 +67,8 @@ def find(tx: Tx, version: Version, name: str) -> Version:
 
 
 def below(version: Version, name: str, member: Version) -> Version:
-    """`member`, bound by all that binds `version`. One that is not published has its model and approvers too."""
-    ours, own = version.config, member.config
-    limits = own.limits.model_copy(update={"depth": min(own.limits.depth, max(ours.limits.depth - 1, 0))})
-    changes: dict[str, object] = {"limits": limits, "read_only": own.read_only or ours.read_only}
+    """`member`, bound. One that is not published has its supervisor's model and approvers too."""
+    ours, own, changes = version.config, member.config, dict[str, object]()
     if not isinstance(ours.agents[name], PublishedAgent):
         if own.name == _UNNAMED:
             changes["name"] = name if ours.name == _UNNAMED else f"{ours.name}.{name}"
@@ -78,6 +76,14 @@ def below(version: Version, name: str, member: Version) -> Version:
             changes |= {"model": ours.model, "models": own.models if any(dict(own.models).values()) else ours.models}
         if own.approvals is None and ours.approvals:
             changes["approvals"] = Asking(**ours.approvals.model_dump(include={*Deciders.model_fields, "questions"}))
+    return bound(version, member.but(config=own.model_copy(update=changes)))
+
+
+def bound(version: Version, member: Version) -> Version:
+    """By all that binds `version`."""
+    ours, own = version.config, member.config
+    limits = own.limits.model_copy(update={"depth": min(own.limits.depth, max(ours.limits.depth - 1, 0))})
+    changes = {"limits": limits, "read_only": own.read_only or ours.read_only}
     superior = Superior(
         name=ours.name, budget=ours.budget, daily_budget=ours.daily_budget, delegations=ours.limits.delegations
     )

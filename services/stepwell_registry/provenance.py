@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from stepwell_protocol.base import Json
-from stepwell_protocol.events import CallFinished, CallStarted, Event, RunCreated, Vouched
+from stepwell_protocol.events import (
+    CallFinished,
+    CallStarted,
+    Event,
+    MemoryRecalled,
+    RoutineChosen,
+    RunCreated,
+    Vouched,
+)
 from stepwell_protocol.registry import ASK_USER
 from stepwell_protocol.runs import Origin
 from stepwell_protocol.tools import BUILT_IN, Tool
@@ -14,7 +22,7 @@ from stepwell_registry.fields import leaves, parts_at, steps_of
 Suspect: TypeAlias = tuple[str, str]
 """An argument's path, and one of its values."""
 
-KINDS = ("run.created", "call.started", "call.finished")
+KINDS = ("run.created", "routine.chosen", "memory.recalled", "call.started", "call.finished")
 """The events that matter here."""
 AROUND = 60
 LONGEST_SHOWN = 500
@@ -43,11 +51,13 @@ class Trail:
         self._sent: dict[tuple[str, int, int], set[str]] = {}
 
     def add(self, event: Event) -> None:
-        if isinstance(event, RunCreated | CallFinished) and event.vouched:
+        if isinstance(event, RunCreated | RoutineChosen | CallFinished) and event.vouched:
             self._words += [each for each in event.vouched.words if each not in self._words]
             self._values.update(event.vouched.values)
         if isinstance(event, RunCreated):
             self._words.append(event.task[event.quoted :])
+        elif isinstance(event, MemoryRecalled):
+            self._words += event.facts
         elif isinstance(event, CallStarted | CallFinished) and (tool := self._tools(event.tool)) and tool.trusted:
             call = event.run_id, event.cell, event.call
             if tool.app == BUILT_IN:

@@ -15,6 +15,8 @@ from stepwell_protocol.events import (
     CellPreviewed,
     Event,
     GateEvent,
+    MemoryRecalled,
+    RoutineChosen,
     RunCreated,
 )
 from stepwell_protocol.platform import Tenant
@@ -29,6 +31,7 @@ from stepwell_registry.terms import Terms
 from stepwell_store.meters import Meter
 
 KINDS = (
+    "routine.chosen", "memory.recalled",
     "run.created", "call.started", "call.denied", "call.skipped", "call.finished", "approval.requested",
     "approval.decided", "cell.previewed",
 )  # fmt: skip
@@ -98,11 +101,13 @@ class Rehearsal:
             case RunCreated():
                 run.roles = event.roles
                 self.recall(run.thread, event)
+            case RoutineChosen() | MemoryRecalled():
+                self.recall(run.thread, event)
             case CellPreviewed(preview=Preview() as preview):
                 run.previews[event.approval_id] = preview
             case ApprovalDecided():
                 run.decided[event.cell, event.call] = event
-            case ApprovalRequested(approval_kind="plan" | "in_doubt"):
+            case ApprovalRequested(approval_kind="plan" | "routine" | "in_doubt"):
                 pass
             case ApprovalRequested(approval_kind="question") if event.tool != ASK_USER:
                 pass
@@ -120,6 +125,8 @@ class Rehearsal:
         """A result that the draft would have denied vouches for nothing. It still marks: the model did read it."""
         if isinstance(event, RunCreated):
             thread.marks.update(event.all_marks)
+        elif isinstance(event, MemoryRecalled):
+            thread.marks.update(event.marks)
         elif isinstance(event, CallFinished):
             thread.marks.update(tool.marks if (tool := self._tool(event.tool)) and not event.vouched else event.marks)
         if not denied:

@@ -219,7 +219,7 @@ class Ruling:
         meters.save(journal.tx, journal.run["tenant_id"], self._standing.meters)
         args = without_blanks(self._tool.parameters, args)
         terms: dict[str, Any] = {"risk": self._tool.risk, "idempotent": self._tool.idempotent, "cost": allowed.cost}
-        terms |= {"reason": allowed.warning, "attempt": sent + 1, "child": child}
+        terms |= {"reason": allowed.warning, "attempt": sent + 1, "child": child, "confined": self._tool.confined}
         [started] = journal.append(CallStarted(**self._id | terms, issued=self._issued, args=args))
         if allowed.over_budget:
             journal.tx.measure(metrics.BUDGET_WARNINGS, 1, *_whose(journal))

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Collection, Mapping
 from contextlib import aclosing
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from stepwell_chassis.tasks import in_thread
 from stepwell_protocol.backtests import MOST_RUNS, Backtest
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig, BadInput, NotFound, SourceRefused, SourceUnavailable
+from stepwell_protocol.files import Readiness, Workspaces
 from stepwell_protocol.matches import Match, Situation
 from stepwell_protocol.registry import (
     AppHealth,
@@ -42,11 +43,12 @@ from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_registry.stubs import brief
 from stepwell_registry.terms import barred
-from stepwell_store import sources
+from stepwell_store import routines, sources
 from stepwell_store.database import Database
 
 if TYPE_CHECKING:
     from stepwell_registry.sources.mcp.logins import Account
+    from stepwell_registry.workspaces import Desk
 
 SHOW_ALL_UP_TO = 30
 BEST_MATCHES = 10
@@ -61,13 +63,15 @@ class RegistryService:
         secrets: Callable[[Version], Secrets],
         functions: Mapping[str, FunctionTool],
         platform: PlatformFile,
+        workspaces: Workspaces,
     ) -> None:
+        self._workspaces = workspaces
         self._database, self._secrets, self._platform = database, secrets, platform
         self._catalogs = Catalogs(database, secrets, functions, platform)
         self._onlookers = partial(Catalogs, database, secrets, functions, platform, records=False)
         """Catalogs for one use, which store nothing."""
         self._backtests = asyncio.Semaphore(BACKTESTS_AT_ONCE)
-        self._calling = Calling(database, self._catalogs, platform, self.pin)
+        self._calling = Calling(database, self._catalogs, platform, self.pin, lambda: self._desk)
         self._saved: set[tuple[str, str]] = set()
 
     async def pin(self, version: Version) -> Version:
@@ -83,11 +87,23 @@ class RegistryService:
         if local := [name for name in version.config.agents if name not in version.config.apps]:
             cards = await asyncio.gather(*(self._card(version, name) for name in local))
             pinned = pinned.but(cards=dict(zip(local, cards, strict=True)))
+        if version.config.skills:
+            await self._catalogs.shelf.store(version)
+        if version.config.workspace:
+            await self.examine_workspace(version)
+        if saved := await self._database.read(partial(routines.live, agent=version)):
+            pinned = pinned.but(routines={each.name: each.card for each in saved})
         self._catalogs.over(pinned, list(catalog.links))
         return pinned
 
     async def prepare(self, version: Version) -> None:
         await self._catalogs.fresh(version)
+
+    async def examine_workspace(self, version: Version) -> Readiness:
+        readiness = await self._desk.prepare(version)
+        for skill, why in readiness.unmet.items():
+            self._catalogs.warn(f"The skill {skill} lacks its packages: {why}")
+        return readiness
 
     async def tools(self, version: Version) -> list[ToolInfo]:
         return [ToolInfo(**_fields(tool, ToolInfo)) for tool in (await self._catalogs.usable(version)).offered]
@@ -145,19 +161,25 @@ class RegistryService:
 
     async def brief(self, version: Version, task: str) -> Briefing:
         catalog = await self._catalogs.current(version)
-        complete = sum(not tool.delegates for tool in catalog.offered) <= SHOW_ALL_UP_TO
+        complete = sum(not tool.is_agent for tool in catalog.offered) <= SHOW_ALL_UP_TO
         found = catalog.offered if complete else await catalog.search(task, BEST_MATCHES)
-        shown = [tool for tool in found if not tool.delegates]
+        shown = [tool for tool in found if not tool.is_agent]
         stubs = tuple(catalog.stub(tool.name) for tool in shown)
-        described = {name: app.description for name, app in version.config.tools.items() if app.description.strip()}
+        apps = {name: app for name, app in version.config.tools.items() if name != version.config.evolve}
+        described = {name: app.description for name, app in apps.items() if app.description.strip()}
         return Briefing(
             stubs=stubs,
             complete=complete,
             abridged=not complete or any("..." in stub for stub in stubs),
             apps=tuple(f"{name}: {brief(text, 300)}" for name, text in described.items()),
-            down=tuple(link.app.name for link in catalog.links if link.error),
+            down=tuple(
+                link.app.name for link in catalog.links if link.error and link.app.name != version.config.evolve
+            ),
+            skills=tuple(await catalog.skills.shown(task)),
+            more_skills=catalog.skills.are_many,
+            command=await catalog.skills.commanded(task),
             asks_user=catalog.asks_user,
-            agents=tuple(catalog.stub(tool.name) for tool in catalog.offered if tool.delegates),
+            agents=tuple(catalog.stub(tool.name) for tool in catalog.offered if tool.is_agent),
             shapeless=tuple(tool.name for tool in shown if catalog.signature(tool.name).shapeless),
         )
 
@@ -183,7 +205,8 @@ class RegistryService:
 
     async def signatures(self, version: Version, names: Collection[str]) -> list[Signature]:
         catalog = await self._catalogs.current(version)
-        return [catalog.signature(name) for name in names if catalog.get(name)]
+        found = [entry.tool for name in names if (entry := catalog.get(name))]
+        return [catalog.signature(tool.name) for tool in found if tool.app != version.config.evolve]
 
     async def call(self, version: Version, request: CallRequest) -> CallResult:
         return await self._calling.call(version, request)
@@ -217,6 +240,12 @@ class RegistryService:
     async def aclose(self) -> None:
         await self._calling.aclose()
         await self._catalogs.aclose()
+
+    @cached_property
+    def _desk(self) -> "Desk":
+        from stepwell_registry.workspaces import Desk
+
+        return Desk(self._database, self._workspaces, self._catalogs.shelf, self._platform, self._secrets)
 
     async def _card(self, version: Version, name: str) -> str:
         """This also finds what is wrong with an agent's config before its supervisor starts."""

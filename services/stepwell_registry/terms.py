@@ -12,6 +12,7 @@ from stepwell_protocol.base import digest
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.deciding import ADMINS
 from stepwell_protocol.platform import Tenant
+from stepwell_protocol.routines import ROUTINES
 from stepwell_protocol.rules import Deciders, Lists, RateLimit
 from stepwell_protocol.sources import OutsideConfig
 from stepwell_protocol.teams import Superior
@@ -94,9 +95,16 @@ def barred(tool: Tool, config: AgentConfig, tenant: Tenant | None = None, roles:
     """Any deny list bars a tool. Of a user's roles that have allowlists, one must have it."""
     if tool.app == BUILT_IN:
         return ""
-    if config.allow is not None and not any(is_named(tool, pattern) for pattern in config.allow):
+    # A routine's own calls meet the allowlists, and no model is offered the memory's tools.
+    listed = tool.app == ROUTINES
+    if (
+        config.allow is not None
+        and not listed
+        and tool.app != config.evolve
+        and not any(is_named(tool, pattern) for pattern in config.allow)
+    ):
         return f"{tool.name} is not on this agent's allowlist"
-    if tenant and tenant.allow is not None and not _any(tool, tenant.allow):
+    if tenant and tenant.allow is not None and not listed and not _any(tool, tenant.allow):
         return f"{tool.name} is not on this tenant's allowlist"
     for whose, rules in (("this agent", config), ("this tenant", tenant)):
         if rules is None:
@@ -107,7 +115,7 @@ def barred(tool: Tool, config: AgentConfig, tenant: Tenant | None = None, roles:
         if denied := [role for role, lists in held.items() if _any(tool, lists.deny)]:
             return f"{tool.name} is on {whose}'s deny list for the role {denied[0]}"
         allowing = {role: lists.allow for role, lists in held.items() if lists.allow is not None}
-        if allowing and not any(_any(tool, patterns) for patterns in allowing.values()):
+        if allowing and not listed and not any(_any(tool, patterns) for patterns in allowing.values()):
             return f"{tool.name} is not on {whose}'s allowlist for the role {' or '.join(allowing)}"
     return ""
 

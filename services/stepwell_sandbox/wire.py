@@ -7,20 +7,21 @@ from contextlib import asynccontextmanager, suppress
 import aiohttp
 from fastapi import FastAPI, WebSocket, WebSocketDisconnect
 
-from stepwell_chassis.rpc import Peer
+from stepwell_chassis.rpc import Peer, offer
 from stepwell_chassis.telemetry.scope import Telemetry
-from stepwell_chassis.web import answer_pings, new_app, require
+from stepwell_chassis.web import new_app, require
 from stepwell_protocol.errors import StepwellError, Unauthenticated, rebuilt
+from stepwell_protocol.files import Workspaces
 from stepwell_protocol.sandbox import Cell, CellOrder, CellReply, CellRequest, Ended, Sandbox, Wave
 from stepwell_protocol.tools import Raised, Returned
 
 PATH = "/cell"
 
 
-def create_app(sandbox: Sandbox, token: str, telemetry: Telemetry | None = None) -> FastAPI:
+def create_app(sandbox: Sandbox, workspaces: Workspaces, token: str, telemetry: Telemetry | None = None) -> FastAPI:
     about = f"Each cell is a WebSocket at `{PATH}`; see cell-messages.schema.json."
     app = new_app("sandbox", {}, telemetry, description=about)
-    answer_pings(app, token)
+    offer(app, Workspaces, workspaces, token)
 
     @app.websocket(PATH)
     async def cell(socket: WebSocket) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from stepwell_registry import launcher
+from stepwell_chassis import launcher
 from tests.platform.conftest import ok, refused
 from tests.platform.sites import called, put
 from tests.servers import eventually

@@ -80,7 +80,7 @@ def test_a_new_database_has_the_indexes_of_a_migrated_one(store):
     store.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     store.migrate()
     assert store.sql(listing).fetchall() == migrated
-    assert sum(" WHERE " in text for (text,) in migrated) == 4
+    assert sum(" WHERE " in text for (text,) in migrated) == 5
 
 
 def test_an_empty_or_older_database_is_refused_until_it_is_migrated(store):

@@ -21,7 +21,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS = {
-    "tasks": ("run", "resume", "chat"),
+    "tasks": ("run", "resume"),
+    "chat": ("chat",),
     "init": ("init",),
     "doctor": ("doctor",),
     "demo": ("demo",),
@@ -30,7 +31,22 @@ _COMMANDS = {
     "servers": ("serve", "service", "migrate"),
 }
 """By their modules."""
-_GROUPS = ("runs", "approvals", "tools", "policies", "agents", "keys", "audit", "stops", "import")
+_GROUPS = (
+    "runs",
+    "approvals",
+    "tools",
+    "files",
+    "workspace",
+    "skills",
+    "routines",
+    "memory",
+    "policies",
+    "agents",
+    "keys",
+    "audit",
+    "stops",
+    "import",
+)
 
 
 def _load(word: str) -> None:

@@ -15,6 +15,7 @@ _TITLES: dict[ApprovalKind, str] = {
     "call": "Approval needed: {}",
     "in_doubt": "In doubt: {}",
     "plan": "A plan to approve",
+    "routine": "A routine to approve",
     "question": "A question",
 }
 
@@ -53,7 +54,7 @@ def when(time: datetime) -> str:
 
 
 def _subject(approval: Approval, args: str) -> list[Line]:
-    if approval.kind in ("plan", "question"):
+    if approval.kind in ("plan", "routine", "question"):
         return _barred(str(approval.args.get(approval.kind, "")))
     return [
         *map(Line, args.split("\n")),

@@ -11,7 +11,7 @@ import typer
 
 from stepwell import config as configs
 from stepwell import models
-from stepwell.cli import asking, tasks
+from stepwell.cli import asking, chat, tasks
 from stepwell.cli.options import Config, Model
 from stepwell.cli.output import as_text
 from stepwell.cli.site import team_events
@@ -126,5 +126,5 @@ def _invite(bench: Workbench, view: LiveView, version: Version) -> None:
     else:
         view.say('Your turn. Try "How many deals are open?" or "Which account has the lowest revenue?". Ctrl-D leaves.')
         thread = f"demo_{secrets.token_hex(4)}"
-        tasks.converse(bench, lambda task: bench.local.stack.submit_task(version, task, thread))
+        chat.converse(bench, lambda task: bench.local.stack.submit_task(version, task, thread))
     view.say("For your own APIs, start with: stepwell init")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from stepwell import rolefiles
+from stepwell import rolefiles, skillfiles
 from stepwell.cli.output import tell
 from stepwell.cli.workbench import Workbench
 from stepwell.client.asynchronous import AsyncClient
@@ -23,7 +23,9 @@ from stepwell_protocol.api import Diff, differences
 from stepwell_protocol.auth import SECRET_FIELDS
 from stepwell_protocol.base import Json, digest
 from stepwell_protocol.errors import BadConfig, Conflict, NotFound
+from stepwell_protocol.files import SKILLS
 from stepwell_protocol.sections import lower_keys
+from stepwell_protocol.skills import MAIN
 from stepwell_protocol.teams import FileAgent, member_kind, place_of
 
 _REFERENCE = re.compile(r"(env|file)://\S+")
@@ -42,6 +44,10 @@ async def push(bench: Workbench, revision: int | None, *, force: bool) -> Pushed
     if not (name := bench.remote.named_agent()):
         raise BadConfig(f"{file} has no `name`. Add one, or pass --agent.")
     document, theirs = _document(file, name), None
+    for skill in _skills(document):
+        if Path(skill["path"]).is_absolute():
+            await client.store_skill(skill["path"])
+    document = _without_paths(document)
     with suppress(NotFound):
         theirs = await client.draft(agent=name)
     now = theirs.revision if theirs else 0
@@ -64,7 +70,7 @@ async def push(bench: Workbench, revision: int | None, *, force: bool) -> Pushed
 
 async def diff(bench: Workbench, name: str) -> Diff:
     file = _file(bench)
-    ours, live, number = _essence(_document(file, name), name), {}, None
+    ours, live, number = _essence(_without_paths(_document(file, name)), name), {}, None
     with suppress(NotFound):
         async with aclosing(bench.remote.client.versions(agent=name)) as releases:
             async for release in releases:
@@ -95,8 +101,10 @@ def _in_file(file: Path, above: tuple[Path, ...]) -> dict[str, Json]:
     return _written_out({} if written is None else written, locating(file, text), (*above, file.resolve()), file)
 
 
-def _written_out(written: Json, where: Where, above: tuple[Path, ...], file: Path) -> dict[str, Json]:
-    """With all that it names of this machine's files, which a server cannot read."""
+def _written_out(
+    written: Json, where: Where, above: tuple[Path, ...], file: Path, *, own: bool = True
+) -> dict[str, Json]:
+    """With all that it names of this machine's files, which a server cannot read. An `own` agent finds skills."""
     written = lower_keys(written, NAMING_FILES) if isinstance(written, dict) else validate(written, where)
     found: dict[str, Json] = {}
     if tool_file_names(written.get("tools")):
@@ -108,6 +116,10 @@ def _written_out(written: Json, where: Where, above: tuple[Path, ...], file: Pat
         from stepwell import policyfiles
 
         found["policies"] = policyfiles.written_out(file.parent, given, lambda path: where(["policies", *path]), file)
+    if skillfiles.names_folders(folders := written.get("skills", None if own else False)):
+        skills = skillfiles.find(folders, file.parent, where(["skills"]), {}, tell)
+        written = {key: each for key, each in written.items() if key != "skills"}
+        found |= {"skills": [each.model_dump(mode="json") for each in skills]} if skills else {}
     if isinstance(folder := written.get("role_instructions"), str):
         written = written | {"role_instructions": rolefiles.read(file.parent / Path(folder).expanduser(), {}, tell)}
     if isinstance(team := written.get("agents"), dict):
@@ -126,11 +138,24 @@ def _written_out(written: Json, where: Where, above: tuple[Path, ...], file: Pat
 
 def _member(name: str, entry: Json, where: Where, above: tuple[Path, ...], file: Path) -> dict[str, Json]:
     if isinstance(entry, dict) and member_kind(entry) == "inline":
-        return _written_out(entry, in_member(name, where), above, file)
+        return _written_out(entry, in_member(name, where), above, file, own=False)
     if isinstance(read := member(name, entry, where), FileAgent):
         own = _in_file(file.parent / Path(read.file).expanduser(), above)
         return own | ({"description": read.description} if read.description else {})
     return read.model_dump(mode="json", exclude_unset=True)
+
+
+def _skills(document: dict[str, Json]) -> Iterator[dict[str, Json]]:
+    yield from (each for each in document.get("skills") or () if "path" in each)
+    for each in (document.get("agents") or {}).values():
+        yield from _skills(each)
+
+
+def _without_paths(document: dict[str, Json]) -> dict[str, Json]:
+    """They would make the draft differ from one machine to the next."""
+    for skill in _skills(document):
+        skill["path"] = f"{SKILLS}/{skill['name']}/{MAIN}"
+    return document
 
 
 def _secrets(source: dict[str, Json]) -> Iterator[list[str | int]]:

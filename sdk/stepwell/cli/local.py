@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stepwell import config, models
+from stepwell.belongings import Belongings
 from stepwell.cli.site import Check, Watcher
 from stepwell_chassis.imports import uncollected
 from stepwell_chassis.settings import environment
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from stepwell_models.choice import Progress
 
 
-class Local:
+class Local(Belongings):
     runs_by_itself = False
 
     def __init__(
@@ -82,6 +83,9 @@ class Local:
         name = (await self.stack.registry.describe(version, name)).name
         [signature] = await self.stack.registry.signatures(version, [name])
         return await self.stack.submit_call(version, name, fitted(signature, args))
+
+    async def start_routine(self, name: str, args: dict[str, Json], thread_id: str | None) -> Run:
+        return await self.run_routine(name, args, thread_id=thread_id)
 
     async def advance(self, run_id: str, watcher: Watcher | None) -> Run:
         return await self.stack.advance(run_id, watcher)
@@ -142,6 +146,16 @@ class Local:
     async def aclose(self) -> None:
         if self.is_open:
             await self.stack.aclose()
+
+    async def _stack(self) -> Embedded:
+        return self.stack
+
+    async def _version(self, *, settled: bool = False) -> Version:
+        return self._settled() if settled else self.version(required=False)
+
+    async def _begin(self, job: dict[str, Json], thread_id: str | None = None) -> Run:
+        """The command carries it on, and shows that."""
+        return await self.run(await self._submit(job, thread_id))
 
     def _settled(self) -> Version:
         return config.with_model(self.version(required=False), self._model)

@@ -6,7 +6,7 @@ from functools import partial
 
 from stepwell import config as configs
 from stepwell.cli.local import Local
-from stepwell.cli.site import Check, health
+from stepwell.cli.site import Check, confinement, health
 from stepwell_models.choice import provider_of
 from stepwell_protocol.chat import ChatMessage, Prompt
 from stepwell_protocol.config import AgentConfig
@@ -31,6 +31,8 @@ def examine(local: Local, check: Check) -> bool:
         return False
     version = local.version(required=False)
     passed += [check(place, partial(_app, local, alone)) for place, alone in _apps(version, "")]
+    if workspace := version.config.workspace:
+        passed.append(check(f"workspace ({workspace.backend})", partial(_workspace, local, version)))
     if version.config.agents and all(passed):
         check("agents", partial(_team, local, version))
     if version.config.allow is not None and all(passed):
@@ -45,7 +47,7 @@ def examine(local: Local, check: Check) -> bool:
 
 def _apps(version: Version, start: str) -> Iterator[tuple[str, Version]]:
     """Each app and remote agent of the team, by its place, in a version of its own."""
-    bare = configs.changed(version, tools={}, agents={}, allow=None).but(agents={})
+    bare = configs.changed(version, tools={}, agents={}, allow=None, workspace=None, memory=None).but(agents={})
     for app, source in version.config.apps.items():
         place = place_of(app, source)
         yield start + place, configs.changed(bare, **{place.partition(".")[0]: {app: source}})
@@ -91,6 +93,10 @@ async def _sandbox(local: Local) -> str:
     if (await run(f"final_answer(len(open({__file__!r}).read()))")).outcome == "answered":
         raise Unavailable("a cell could read a file. Do not use this installation, and report this.")
     return "ran a cell, and refused it a file"
+
+
+async def _workspace(local: Local, version: Version) -> str:
+    return confinement(await local.stack.registry.examine_workspace(version))
 
 
 async def _app(local: Local, version: Version) -> str:

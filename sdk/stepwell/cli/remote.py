@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from functools import partial
 from pathlib import Path
 
-from stepwell.cli.site import Check, Watcher, health
+from stepwell.cli.site import Check, Watcher, confinement, health
 from stepwell.client.asynchronous import AsyncClient
 from stepwell_chassis.documents import parse, read_text
 from stepwell_chassis.validation import locating, validate
@@ -19,6 +19,7 @@ from stepwell_protocol.images import Image
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 from stepwell_protocol.runs import Approval, Run
 from stepwell_protocol.sections import lower_keys
+from stepwell_protocol.workspaces import WORKSPACE
 
 
 class Remote:
@@ -58,7 +59,7 @@ class Remote:
         return None if name is None else validate({"name": name}, locating(self._file, text)).name
 
     async def agent(self) -> str:
-        self._agent = await self.client.agent_name(self.named_agent())
+        self._agent = self.client._agent = await self.client.agent_name(self.named_agent())
         return self._agent
 
     async def introduction(self) -> str:
@@ -74,6 +75,10 @@ class Remote:
 
     async def start_call(self, name: str, args: dict[str, Json]) -> str:
         return (await self.client.start_call(name, args, agent=await self.agent(), read_only=self._read_only)).run_id
+
+    async def start_routine(self, name: str, args: dict[str, Json], thread_id: str | None) -> Run:
+        agent = await self.agent()
+        return await self.client.run_routine(name, args, thread_id=thread_id, agent=agent, read_only=self._read_only)
 
     async def advance(self, run_id: str, watcher: Watcher | None) -> Run:
         return await self._watched(run_id, watcher, resume=False)
@@ -145,6 +150,10 @@ class Remote:
     def examine(self, check: Check) -> bool:
         roles: list[str] = []
         apps: list[AppHealth] = []
+        has_workspace: list[ToolInfo] = []
+
+        async def workspace() -> str:
+            return confinement(await self.client.check_workspace())
 
         async def token() -> str:
             me = await self.client.me()
@@ -155,6 +164,11 @@ class Remote:
             if {"builder", "admin"}.isdisjoint(roles):
                 return f"{len(await self.tools())} tools. Trying each app takes the role builder."
             apps.extend(await self.check())
+            has_workspace.extend(
+                each
+                for each in await self.client.tools(agent=self._agent)
+                if each.app == WORKSPACE and all(it.app != WORKSPACE for it in apps)
+            )
             return f"{len(apps)} app{'s' * (len(apps) != 1)}"
 
         if not check("server", self._readiness):
@@ -164,6 +178,8 @@ class Remote:
         check("tools", tools)
         for app in apps:
             check(f"tools.{app.app}", partial(health, app))
+        if has_workspace:
+            check("workspace", workspace)
         return True
 
     async def aclose(self) -> None:

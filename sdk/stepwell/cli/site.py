@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeAlias
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import Unavailable
 from stepwell_protocol.events import CallStarted, Event
+from stepwell_protocol.files import Readiness
 from stepwell_protocol.images import Image
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 from stepwell_protocol.runs import Approval, Run
@@ -28,6 +29,8 @@ class Site(Protocol):
         """Returns the run's id. `more` are `variables` and `output`."""
 
     async def start_call(self, name: str, args: dict[str, Json]) -> str: ...
+
+    async def start_routine(self, name: str, args: dict[str, Json], thread_id: str | None) -> Run: ...
 
     async def advance(self, run_id: str, watcher: Watcher | None) -> Run:
         """Until the run ends or parks."""
@@ -75,6 +78,15 @@ async def health(app: AppHealth) -> str:
         raise Unavailable(app.error)
     changed = f"; {len(app.changes)} changed, as `stepwell tools check` shows" if app.changes else ""
     return f"{app.tools} tools{changed}"
+
+
+def confinement(found: Readiness) -> str:
+    """A probe of a workspace that has been tried."""
+    if found.unmet:
+        raise Unavailable(
+            " ".join(f"The skill {skill} lacks its packages: {why}" for skill, why in found.unmet.items())
+        )
+    return f"ran {' and '.join(found.runtimes)}. Blocked: {'; '.join(found.blocked)}."
 
 
 async def team_events(site: Site, run_id: str) -> list[Event]:

@@ -20,10 +20,12 @@ from stepwell_protocol.events import (
     CellEnded,
     ContextCompacted,
     Event,
+    MemoryRecalled,
     ModelChanged,
     ModelReplied,
     ModelTold,
     PolicyMatched,
+    RoutineChosen,
     Subtask,
     SubtaskEnded,
     SubtaskStarted,
@@ -62,6 +64,11 @@ def _of_planning(event: Event) -> list[Line]:
             return [Line(f"  · {short(event.message.partition(chr(10))[0], 400)}", "yellow")]
         case ContextCompacted():
             return [Line(f"  · The conversation is shortened, to fit {event.context_tokens:,} tokens", "dim")]
+        case RoutineChosen():
+            how = f"is not run, since {event.outdated}" if event.outdated else "does this, with no model"
+            return [Line(f"  · The routine {event.name} (version {event.version}) {how}", "yellow")]
+        case MemoryRecalled():
+            return [Line(f"  · Recalled from memory: {', '.join(event.ids)}", "dim")]
         case CallAccepted():
             return [Line(f"  · It is the remote agent's task {one_line(event.task_id)}", "dim")]
         case CallWithheld():

@@ -1,10 +1,12 @@
-"""`run`, `resume` and `chat`: commands that carry a run on."""
+"""`run` and `resume`: commands that carry a run on."""
 
+import json
 import secrets
 import shlex
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -26,13 +28,14 @@ from stepwell.cli.options import (
 from stepwell.cli.output import as_text, show, show_json, tell
 from stepwell.cli.workbench import INTERRUPTED, Workbench
 from stepwell_chassis.documents import parse, read_text
-from stepwell_protocol.errors import BadConfig, Unavailable
+from stepwell_protocol.errors import BadInput, NotFound
 from stepwell_protocol.runs import Approval, Run
 from stepwell_protocol.schema import output_schema
 from stepwell_protocol.teams import root_of
 from stepwell_protocol.variables import checked
 
 EXIT_CODES = {"done": 0, "waiting": 3}
+MOST_FILES = 10
 
 
 def run(
@@ -40,6 +43,9 @@ def run(
     thread: Thread = None,
     model: Model = None,
     image: Images = None,
+    file: Annotated[
+        list[Path] | None, typer.Option("--file", metavar="FILE", help="Put a file in the thread's workspace.")
+    ] = None,
     variables: Annotated[
         str | None, typer.Option("--variables", metavar="JSON", help="Values for the model's code, by name.")
     ] = None,
@@ -59,6 +65,9 @@ def run(
             tell(bench.site.caveat)
         more = {"variables": checked(json_object(variables, "--variables"))} if variables is not None else {}
         more |= {"output": output_schema(parse(read_text(schema), str(schema)))} if schema else {}
+        if file:
+            thread = thread or f"thr_{secrets.token_hex(8)}"
+            _upload(bench, thread, file, draft=draft)
         run_id = bench.wait(bench.site.start(task, thread, images.read(image or ()), **more))
         finish(bench, carry_on(bench, run_id), as_json=as_json)
 
@@ -69,52 +78,6 @@ def resume(
     """Carry on a run that was waiting, was interrupted, or lost its model."""
     with Workbench(config, model=model, read_only=read_only) as bench:
         finish(bench, carry_on(bench, run_id, resuming=True), as_json=as_json)
-
-
-def chat(
-    thread: Thread = None,
-    model: Model = None,
-    config: Config = None,
-    tools: Tools = None,
-    agent: AgentName = None,
-    draft: Draft = False,
-    read_only: ReadOnly = False,
-) -> None:
-    """Give task after task in one thread. Variables last; Ctrl-D or /quit leaves."""
-    with Workbench(config, tools, model=model, agent=agent, draft=draft, read_only=read_only) as bench:
-        if bench.site.caveat:
-            tell(bench.site.caveat)
-        thread = thread or f"thr_{secrets.token_hex(8)}"
-        tell(f"{bench.wait(bench.site.introduction())}. Ctrl-D or /quit leaves.")
-        last = converse(bench, lambda task: bench.site.start(task, thread))
-        if last:
-            chosen = [*(["--agent", agent] if agent else []), *["--draft"] * draft, *["--read-only"] * read_only]
-            tell(f"To come back: {command(bench, 'chat', '--thread', thread, *chosen)}")
-        raise typer.Exit(EXIT_CODES.get(last.status, 1) if last and (last.approvals or not bench.on_terminal) else 0)
-
-
-def converse(bench: Workbench, start: Callable[[str], Coroutine[Any, Any, str]]) -> Run | None:
-    """Read tasks until the person leaves, or leaves a run waiting. Returns the last run."""
-    last = None
-    while not (last and last.status == "waiting"):
-        try:
-            task = (asking.read_line("\n> ") if bench.on_terminal else input()).strip()
-        except EOFError:
-            tell("")
-            break
-        if task.lower() in ("/quit", "/exit", "quit", "exit"):
-            break
-        if task:
-            try:
-                run_id = bench.wait(start(task))
-            except (BadConfig, Unavailable) as error:
-                if not bench.on_terminal:
-                    raise
-                tell(f"Error: {error}")
-                continue
-            last = carry_on(bench, run_id)
-            report(bench, last)
-    return last
 
 
 def carry_on(
@@ -148,6 +111,10 @@ def carry_on(
         raise typer.Exit(INTERRUPTED) from None
 
 
+def see_through(bench: Workbench, begun: Run) -> Run:
+    return carry_on(bench, begun.run_id) if begun.status in ("queued", "running", "waiting") else begun
+
+
 def finish(bench: Workbench, result: Run, *, as_json: bool) -> NoReturn:
     if as_json:
         show_json(result)
@@ -158,7 +125,8 @@ def finish(bench: Workbench, result: Run, *, as_json: bool) -> NoReturn:
 
 def report(bench: Workbench, result: Run) -> None:
     if result.status == "done":
-        show(as_text(result.answer))
+        show(_saved(bench, result) or as_text(result.answer))
+        _tell_files(bench, result)
     elif result.status == "waiting":
         tell(waiting(bench, result))
     else:
@@ -207,6 +175,33 @@ def command(bench: Workbench, *words: str) -> str:
     """A command to copy, which finds the same config, and so the same home."""
     given = bench.file and str(bench.file) not in ("stepwell.yaml", "stepwell.yml")
     return shlex.join(["stepwell", *words, *(["--config", str(bench.file)] if given else [])])
+
+
+def _upload(bench: Workbench, thread: str, files: list[Path], *, draft: bool) -> None:
+    if len({each.name for each in files}) < len({*files}):
+        raise BadInput("Two of those files have one name. Rename one, or use: stepwell files put FILE --as PATH")
+    own = bench.own()
+    for each in files:
+        bench.wait(bench.remote.client.upload(thread, each, draft=True) if draft else own.upload(thread, each))
+
+
+def _tell_files(bench: Workbench, result: Run) -> None:
+    """Those that have changed since the run began."""
+    with suppress(NotFound):
+        files = bench.wait(bench.of_threads.files(result.thread_id)) if result.usage.calls else []
+        for each in [each for each in files if each.modified_at > result.created_at][:MOST_FILES]:
+            tell(f"It wrote a file: {command(bench, 'files', 'get', each.path, '--thread', result.thread_id)}")
+
+
+def _saved(bench: Workbench, result: Run) -> str | None:
+    """For the run that has made a routine, whose answer names that run."""
+    if not (
+        isinstance(routine := result.answer, dict) and routine.get("run_id") == result.run_id and "tools" in routine
+    ):
+        return None
+    args = ["--args", json.dumps(dict.fromkeys(names, "..."))] if (names := routine["parameters"]["properties"]) else []
+    running = command(bench, "routines", "run", routine["name"], *args)
+    return f"Saved {routine['name']}, version {routine['version']}. To run it: {running}"
 
 
 def _given_up(bench: Workbench, result: Run) -> Run:

@@ -21,6 +21,7 @@ from stepwell_protocol.runs import Version
 if TYPE_CHECKING:
     from stepwell.cli.live import LiveView
     from stepwell.cli.remote import Remote
+    from stepwell.client.asynchronous import AsyncClient
 
 T = TypeVar("T")
 
@@ -91,6 +92,17 @@ class Workbench:
         if isinstance(self.site, Local):
             raise BadConfig(_ONLY_THERE.format("This command"))
         return cast("Remote", self.site)
+
+    def own(self) -> Local | AsyncClient:
+        """What has the agent's files, skills, routines and memory."""
+        if not isinstance(self.site, Local):
+            self.wait(self.remote.agent())
+        return self.of_threads
+
+    @property
+    def of_threads(self) -> Local | AsyncClient:
+        """The same, for what needs no agent."""
+        return self.site if isinstance(self.site, Local) else self.remote.client
 
     def version(self, *, required: bool = True) -> Version:
         return self.local.version(required=required)

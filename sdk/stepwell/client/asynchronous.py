@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from stepwell.client import following
-from stepwell.client.authoring import Authoring
+from stepwell.client.belongings import Belongings
 from stepwell.client.following import run_path
 from stepwell.client.overseer import ServerOverseer
 from stepwell.client.wire import Setback, Wire, content, header, read, step
@@ -39,7 +39,7 @@ class Readiness(Message):
     checks: dict[str, bool]
 
 
-class AsyncClient(Authoring, Oversight):
+class AsyncClient(Belongings, Oversight):
     """A Stepwell server. Belongs to the event loop that first uses it.
 
     The arguments default to STEPWELL_URL, STEPWELL_TOKEN, STEPWELL_AGENT and, for the operator, STEPWELL_TENANT.

@@ -148,12 +148,13 @@ class Wire:
         also: int = 200,
     ) -> httpx2.Response:
         """One try, for a 2xx or `also`. With `stream_seconds`, the longest silence, the body is left to be read."""
-        typed = {} if body is None else {"Content-Type": "application/json"}
+        is_file = isinstance(body, bytes)
+        typed = {} if body is None else {"Content-Type": "application/octet-stream" if is_file else "application/json"}
         request = httpx2.Request(
             method,
             self.url + path,
             params={name: value for name, value in (query or {}).items() if value is not None},
-            content=None if body is None else to_json(plain(body)),
+            content=body if body is None or is_file else to_json(plain(body)),
             headers={**self._headers, **typed, **(headers or {})},
             extensions={"timeout": http.timeout(stream_seconds or REPLY_SECONDS).as_dict()},
         )

@@ -17,6 +17,7 @@ from stepwell_protocol.api import TENANT_HEADER, Name, Page, Role, TenantName
 from stepwell_protocol.auth import CALLER_HEADER
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadInput, Unauthenticated
+from stepwell_protocol.runs import Version
 from stepwell_store.listings import Window
 from stepwell_store.transaction import Row
 
@@ -30,6 +31,11 @@ class Gateway:
     identities: Identities
     agents: Agents
     runs: Runs
+
+    async def agent(self, caller: Caller, name: str, draft: bool = False) -> Version:
+        if draft:
+            caller.need("builder")
+        return await self.agents.version(caller.tenant, name, draft=draft)
 
 
 async def _gateway(request: Request) -> Gateway:
@@ -95,6 +101,11 @@ class Paging:
     def window(self) -> Window:
         after = self.after(float, str)
         return Window(self.limit + 1, (after[0], after[1]) if after else None)
+
+    def of(self, items: Sequence[T]) -> Page[T]:
+        """For a list that is at hand whole."""
+        [start] = self.after(int) or [0]
+        return self.page([*enumerate(items, 1)][start:], lambda each: each[1], lambda each: [each[0]])
 
     def page(self, rows: Sequence[T], view: Callable[[T], U], key: Callable[[T], list[Json]]) -> Page[U]:
         more = cursor_of(key(rows[self.limit - 1])) if len(rows) > self.limit else None

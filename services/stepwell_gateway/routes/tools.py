@@ -2,11 +2,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from stepwell_gateway.identity import Caller
-from stepwell_gateway.routes.context import Anybody, Builder, Gateway, Here, Id, Paged
+from stepwell_gateway.routes.context import Anybody, Builder, Here, Id, Paged
 from stepwell_protocol.api import Name, Page
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
-from stepwell_protocol.runs import Version
 
 router = APIRouter(prefix="/v1", tags=["Tools"])
 
@@ -21,25 +19,23 @@ async def list_tools(
     draft: bool = False,
 ) -> Page[ToolInfo]:
     """Those that the agent may call."""
-    version = await _version(gateway, caller, agent, draft)
+    version = await gateway.agent(caller, agent, draft)
     if q.strip():
         return Page(items=await gateway.parts.registry.search(version, q, paging.limit))
-    [start] = paging.after(int) or [0]
-    numbered = list(enumerate(await gateway.parts.registry.tools(version), 1))[start:]
-    return paging.page(numbered, lambda each: each[1], lambda each: [each[0]])
+    return paging.of(await gateway.parts.registry.tools(version))
 
 
 @router.get("/tools/{name}")
 async def describe_tool(
     gateway: Here, caller: Anybody, name: Id, agent: Name, part: Name | None = None, draft: bool = False
 ) -> ToolDetail:
-    return await gateway.parts.registry.describe(await _version(gateway, caller, agent, draft), name, part or "")
+    return await gateway.parts.registry.describe(await gateway.agent(caller, agent, draft), name, part or "")
 
 
 @router.post("/agents/{name}/tools/check")
 async def check_tools(gateway: Here, caller: Builder, name: Id) -> Page[AppHealth]:
     """Try each app of the live version, and report how its tools have changed."""
-    return Page(items=await gateway.parts.registry.check(await _version(gateway, caller, name, False)))
+    return Page(items=await gateway.parts.registry.check(await gateway.agent(caller, name)))
 
 
 @router.post("/agents/{name}/tools/accept")
@@ -47,11 +43,5 @@ async def accept_tools(
     gateway: Here, caller: Builder, name: Id, only: Annotated[list[Name] | None, Query()] = None
 ) -> Page[Change]:
     """Agree to those changes: all, or `only` those of some apps or tools."""
-    version = await _version(gateway, caller, name, False)
+    version = await gateway.agent(caller, name)
     return Page(items=await gateway.parts.registry.accept(version, only or (), caller.user))
-
-
-async def _version(gateway: Gateway, caller: Caller, agent: str, draft: bool) -> Version:
-    if draft:
-        caller.need("builder")
-    return await gateway.agents.version(caller.tenant, agent, draft=draft)

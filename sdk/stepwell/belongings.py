@@ -1,0 +1,154 @@
+"""An agent's files, skills, routines and memory on this machine. A client has the same methods for a server."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal
+
+from stepwell import config, uploads
+from stepwell_protocol.base import Json
+from stepwell_protocol.errors import BadConfig
+from stepwell_protocol.routines import Routine, Saving, Schedule
+from stepwell_protocol.runs import DEFAULT_TENANT, Run, Version
+
+if TYPE_CHECKING:
+    from stepwell.embedded import Embedded, Watcher
+    from stepwell_gateway.files import Files
+    from stepwell_gateway.identity import Caller
+    from stepwell_gateway.memories import Memories
+    from stepwell_gateway.routines import Routines
+    from stepwell_gateway.schedules import Schedules
+    from stepwell_protocol.files import File
+    from stepwell_protocol.memory import Memory
+    from stepwell_protocol.skills import Skill
+
+
+class Belongings(ABC):
+    @abstractmethod
+    async def _stack(self) -> Embedded: ...
+
+    @abstractmethod
+    async def _version(self, *, settled: bool = False) -> Version:
+        """Where it is `settled`, so are its models."""
+
+    @abstractmethod
+    async def _begin(self, job: dict[str, Json], thread_id: str | None = None) -> Run:
+        """A run with this job."""
+
+    async def files(self, thread_id: str) -> list[File]:
+        """Those in the thread's workspace."""
+        return await (await self._workspace()).listed(uploads.thread(thread_id))
+
+    async def upload(self, thread_id: str, source: uploads.Source, path: str | None = None) -> File:
+        """Put a file, or bytes, into the workspace of a thread, which may be a new one. `path` defaults to its name."""
+        return await (await self._workspace()).put(
+            await self._version(), uploads.thread(thread_id), *uploads.read(source, path)
+        )
+
+    async def download(self, thread_id: str, path: str) -> bytes:
+        return await (await self._workspace()).content(uploads.thread(thread_id), path)
+
+    async def delete_file(self, thread_id: str, path: str) -> File:
+        return await (await self._workspace()).remove(uploads.thread(thread_id), path)
+
+    async def skills(self) -> list[Skill]:
+        return [*(await self._version()).config.skills]
+
+    async def routines(self) -> list[Routine]:
+        """The live version of each."""
+        return await (await self._routines()).live()
+
+    async def routine(self, name: str, version: int | None = None) -> Routine:
+        return await (await self._routines()).get(name, version)
+
+    async def save_routine(self, *run_ids: str, name: str | None = None) -> Run:
+        """Have the model make one from runs that went well. This run waits for approval, and answers with it."""
+        return await self._begin(await (await self._routines()).to_save(uploads.saving(runs=run_ids, name=name)))
+
+    async def add_routine(self, code: str) -> Run:
+        """One that is written by hand. It waits for approval unless its author may give that."""
+        return await self._begin(await (await self._routines()).to_save(uploads.saving(code=code)))
+
+    async def run_routine(
+        self, name: str, args: Mapping[str, Json] | None = None, *, thread_id: str | None = None
+    ) -> Run:
+        """Until it ends, or waits for a person. It asks no model unless it fails."""
+        return await self._begin(await (await self._routines()).to_run(name, dict(args or {})), thread_id)
+
+    async def retire_routine(self, name: str) -> Routine:
+        """Its versions are kept, and its schedules are removed."""
+        return await (await self._routines()).retire(name)
+
+    async def restore_routine(self, name: str, version: int | None = None) -> Routine:
+        """Make an approved version live again: by default, the newest."""
+        return await (await self._routines()).restore(name, version)
+
+    async def schedules(self) -> list[Schedule]:
+        return await (await self._schedules()).listed()
+
+    async def schedule(
+        self, routine: str, cron: str, args: Mapping[str, Json] | None = None, *, timezone: str = "UTC"
+    ) -> Schedule:
+        """It fires while a server is up."""
+        return await (await self._schedules()).add(routine, dict(args or {}), cron, timezone)
+
+    async def unschedule(self, schedule_id: str) -> Schedule:
+        return await (await self._schedules()).remove(schedule_id)
+
+    async def memories(self, *, user: str | None = None) -> list[Memory]:
+        """One's own or the `user`'s, the shared guidelines, and the proposals that one may share. Newest first."""
+        return await (await self._memories()).listed(user)
+
+    async def remember(self, text: str, kind: Literal["fact", "guideline"] = "fact") -> Memory:
+        return await (await self._memories()).add(kind, text)
+
+    async def edit_memory(self, memory_id: str, text: str) -> Memory:
+        return await (await self._memories()).edit(memory_id, text)
+
+    async def delete_memory(self, memory_id: str) -> Memory:
+        return await (await self._memories()).forget(memory_id)
+
+    async def share_memory(self, memory_id: str) -> Memory:
+        """One of the agent's approvers makes a guideline every user's. Its own user otherwise proposes that."""
+        return await (await self._memories()).share(memory_id)
+
+    async def _workspace(self) -> Files:
+        from stepwell_gateway.files import Files
+
+        stack = await self._stack()
+        return Files(stack.database, stack.access.platform, _owner())
+
+    async def _routines(self) -> Routines:
+        from stepwell_gateway.routines import Routines
+
+        return Routines((await self._stack()).database, await self._version(), _owner())
+
+    async def _schedules(self) -> Schedules:
+        from stepwell_gateway.schedules import Schedules
+
+        return Schedules(await self._routines())
+
+    async def _memories(self) -> Memories:
+        from stepwell_gateway.memories import Memories
+
+        stack = await self._stack()
+        return Memories(stack.database, stack.access.platform, await self._version(), _owner())
+
+    async def _submit(self, job: dict[str, Json], thread_id: str | None, watcher: Watcher | None = None) -> str:
+        """Only a routine that the model is to write cannot do without one."""
+        stack, saving = await self._stack(), job.get("saving")
+        try:
+            stack.lineup(version := await self._version(settled=True))
+        except BadConfig:
+            if isinstance(saving, Saving) and saving.runs:
+                raise
+            version = config.changed(await self._version(), model=None)
+        return await stack.submit(version, thread_id, watcher, **job)
+
+
+def _owner() -> Caller:
+    from stepwell.embedded import local_user
+    from stepwell_gateway.identity import Caller
+
+    return Caller(DEFAULT_TENANT, local_user(), ("builder", "approver"), is_local=True)

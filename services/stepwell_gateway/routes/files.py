@@ -1,0 +1,50 @@
+from typing import Annotated, Any, TypeAlias
+from urllib.parse import quote
+
+from fastapi import APIRouter, Path, Request, Response
+
+from stepwell_gateway.files import Files
+from stepwell_gateway.identity import Caller
+from stepwell_gateway.routes.context import Anybody, Gateway, Here, Paged, User
+from stepwell_protocol.api import Name, Page
+from stepwell_protocol.files import File
+
+router = APIRouter(prefix="/v1/files", tags=["Files"])
+
+_Path: TypeAlias = Annotated[str, Path(max_length=2000)]
+_KIND = "application/octet-stream"
+_BYTES: dict[str, Any] = {"content": {_KIND: {"schema": {"type": "string", "format": "binary"}}}}
+
+
+@router.get("")
+async def list_files(gateway: Here, caller: Anybody, paging: Paged, thread_id: Name) -> Page[File]:
+    return paging.of(await _files(gateway, caller).listed(thread_id))
+
+
+@router.put("/{path:path}", openapi_extra={"requestBody": _BYTES})
+async def upload_file(
+    request: Request, gateway: Here, caller: User, path: _Path, thread_id: Name, agent: Name, draft: bool = False
+) -> File:
+    """The body is the file. The thread may be a new one, in which a run can then start."""
+    return await _files(gateway, caller).put(
+        await gateway.agent(caller, agent, draft), thread_id, path, await request.body()
+    )
+
+
+@router.get("/{path:path}", response_class=Response, responses={200: _BYTES})
+async def download_file(gateway: Here, caller: Anybody, path: _Path, thread_id: Name) -> Response:
+    content = await _files(gateway, caller).content(thread_id, path)
+    # Never as a page: a model may have written it.
+    disposition = f"attachment; filename*=UTF-8''{quote(path.rpartition('/')[2], safe='')}"
+    headers = {"Content-Disposition": disposition, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+    return Response(content, media_type=_KIND, headers=headers)
+
+
+@router.delete("/{path:path}")
+async def delete_file(gateway: Here, caller: Anybody, path: _Path, thread_id: Name) -> File:
+    """For the thread's owner or an admin."""
+    return await _files(gateway, caller).remove(thread_id, path)
+
+
+def _files(gateway: Gateway, caller: Caller) -> Files:
+    return Files(gateway.parts.database, gateway.parts.platform, caller)

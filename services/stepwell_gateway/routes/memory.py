@@ -1,0 +1,43 @@
+from fastapi import APIRouter
+
+from stepwell_gateway.identity import Caller
+from stepwell_gateway.memories import Memories
+from stepwell_gateway.routes.context import Anybody, Gateway, Here, Id, Paged
+from stepwell_protocol.api import MemoryText, Name, NewMemory, Page
+from stepwell_protocol.memory import Memory
+
+router = APIRouter(prefix="/v1/memory", tags=["Memory"])
+
+
+@router.get("")
+async def list_memory(
+    gateway: Here, caller: Anybody, paging: Paged, agent: Name, user: Name | None = None
+) -> Page[Memory]:
+    """One's own, the shared guidelines, and the proposals that one may share. An admin may name a `user`."""
+    return paging.of(await (await _memories(gateway, caller, agent)).listed(user))
+
+
+@router.post("")
+async def add_memory(gateway: Here, caller: Anybody, agent: Name, new: NewMemory) -> Memory:
+    return await (await _memories(gateway, caller, agent)).add(new.kind, new.text)
+
+
+@router.put("/{memory_id}")
+async def edit_memory(gateway: Here, caller: Anybody, memory_id: Id, agent: Name, new: MemoryText) -> Memory:
+    return await (await _memories(gateway, caller, agent)).edit(memory_id, new.text)
+
+
+@router.delete("/{memory_id}")
+async def delete_memory(gateway: Here, caller: Anybody, memory_id: Id, agent: Name) -> Memory:
+    """Of another user's proposal, this only turns that down."""
+    return await (await _memories(gateway, caller, agent)).forget(memory_id)
+
+
+@router.post("/{memory_id}/share")
+async def share_memory(gateway: Here, caller: Anybody, memory_id: Id, agent: Name) -> Memory:
+    """One of the agent's approvers makes a guideline every user's. Its own user otherwise proposes that."""
+    return await (await _memories(gateway, caller, agent)).share(memory_id)
+
+
+async def _memories(gateway: Gateway, caller: Caller, agent: str) -> Memories:
+    return Memories(gateway.parts.database, gateway.parts.platform, await gateway.agent(caller, agent), caller)

@@ -1,0 +1,1 @@
+"""Carries facts, guidelines and episodes from one thread to later ones."""

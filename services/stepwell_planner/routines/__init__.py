@@ -1,0 +1,1 @@
+"""Makes routines from runs, and runs them in place of the model."""
