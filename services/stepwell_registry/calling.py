@@ -96,7 +96,7 @@ class Calling:
     async def _call(self, version: Version, catalog: Catalog, request: CallRequest, mode: Mode) -> CallResult:
         entry = catalog.get(name := request.call.tool)
         kind = (
-            routines.RoutineRun
+            delegations.RoutineRun
             if entry and entry.tool.app == ROUTINES
             else _RULINGS[entry.tool.delegates if entry else ""]
         )

@@ -8,6 +8,7 @@ from typing import Any
 from stepwell_protocol.base import Json, storable
 from stepwell_protocol.events import CallFinished, CallStarted, ModelChanged, RunCreated, Vouched
 from stepwell_protocol.registry import CallResult, Delegated
+from stepwell_protocol.routines import PREFIX, RoutineCall, task_of
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Run, Version
 from stepwell_protocol.teams import PublishedAgent, call_id, line_of, tool_for
@@ -123,6 +124,18 @@ class LocalDelegation(Delegation):
         if (report := self.report) is None:
             return Delegated(run_id=started.child)
         return self._finish(locked, report.outcome, marks=report.marks, wrote=report.wrote, vouched=report.vouched)
+
+
+class RoutineRun(LocalDelegation):
+    def _is_sound(self, args: dict[str, Json]) -> bool:
+        return True
+
+    def _gist(self, args: dict[str, Json]) -> Json:
+        return args
+
+    def _job(self, args: dict[str, Json], created: RunCreated) -> dict[str, Any]:
+        card = self.version.routines[self._request.call.tool.removeprefix(PREFIX)]
+        return {"task": task_of(card, args), "routine": RoutineCall(name=card.name, version=card.version, args=args)}
 
 
 def report(tx: Tx, child: Row, new_trail: Callable[[], Trail]) -> Report:

@@ -1,14 +1,9 @@
 """A routine as a tool. Calling it starts a run below the caller's, whose own calls pass the gate."""
 
-from typing import Any
-
-from stepwell_protocol.base import Json
-from stepwell_protocol.events import RunCreated
-from stepwell_protocol.routines import PREFIX, ROUTINES, RoutineCall, task_of
+from stepwell_protocol.routines import PREFIX, ROUTINES
 from stepwell_protocol.runs import Version
 from stepwell_protocol.tools import Tool
 from stepwell_registry import members
-from stepwell_registry.delegations import LocalDelegation
 
 
 def tools(version: Version) -> list[Tool]:
@@ -32,15 +27,3 @@ def below(version: Version, tool: str) -> Version:
     """The agent itself, less that routine, which a model that takes over could otherwise call again."""
     others = {name: each for name, each in version.routines.items() if PREFIX + name != tool}
     return members.bound(version, version.but(routines=others))
-
-
-class RoutineRun(LocalDelegation):
-    def _is_sound(self, args: dict[str, Json]) -> bool:
-        return True
-
-    def _gist(self, args: dict[str, Json]) -> Json:
-        return args
-
-    def _job(self, args: dict[str, Json], created: RunCreated) -> dict[str, Any]:
-        card = self.version.routines[self._request.call.tool.removeprefix(PREFIX)]
-        return {"task": task_of(card, args), "routine": RoutineCall(name=card.name, version=card.version, args=args)}

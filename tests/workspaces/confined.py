@@ -56,7 +56,9 @@ class Confined:
     async def test_code_reads_changes_and_removes_files(self, bench):
         code = "import os\nopen('sum.txt', 'w').write(str(sum(map(int, open('in/n.txt')))+more))\nos.remove('old')"
         files = {"in/n.txt": b"1\n2\n", "old": b"x", "empty/": b""}
-        outcome = await bench.run(code + "\nos.makedirs('a/b')\nos.listdir('empty')", files=files, variables={"more": 4})
+        outcome = await bench.run(
+            code + "\nos.makedirs('a/b')\nos.listdir('empty')", files=files, variables={"more": 4}
+        )
         assert (outcome.stdout, outcome.removed) == ("[]\n", ("old",))
         assert outcome.written == {"sum.txt": b"7", "a/b/": b""}
 
@@ -109,7 +111,9 @@ class Confined:
         assert (outcome.stdout, outcome.written) == ("PermissionError\n" * 4 + "'ran'\n", {})
 
     async def test_a_link_is_never_followed_or_kept(self, bench):
-        code = "ln -s ../canary link; ln -s .. up; mkfifo pipe; ln ../canary hard; printf x > $'bad\\nname'; echo 1 > ok"
+        code = (
+            "ln -s ../canary link; ln -s .. up; mkfifo pipe; ln ../canary hard; printf x > $'bad\\nname'; echo 1 > ok"
+        )
         outcome = await bench.run(code, "shell")
         assert outcome.written == {"ok": b"1\n"}
         assert sorted(outcome.dropped) == ["bad\\nname", "link", "pipe", "up"]
@@ -142,12 +146,16 @@ class Confined:
             assert (await bench.run("cat a", "shell", thread, {"a": b"kept"}, **own)).stdout == "kept"
 
     async def test_no_process_outlives_its_call(self, bench):
-        await bench.run("setsid sh -c 'while :; do echo x >> ~/.cache/alive; done' & mkdir ~/.cache; sleep 0.1", "shell")
+        await bench.run(
+            "setsid sh -c 'while :; do echo x >> ~/.cache/alive; done' & mkdir ~/.cache; sleep 0.1", "shell"
+        )
         outcome = await bench.run("rm ~/.cache/alive && sleep 0.2 && ls ~/.cache", "shell")
         assert (outcome.exit_code, outcome.stdout) == (0, "")
 
     async def test_ordinary_programs_work(self, bench):
-        script = "printf '#!/bin/sh\\necho $word' > s; chmod +x s; ./s; timeout 0.05 sleep 9; echo $?; cp s t; python3 -V"
+        script = (
+            "printf '#!/bin/sh\\necho $word' > s; chmod +x s; ./s; timeout 0.05 sleep 9; echo $?; cp s t; python3 -V"
+        )
         outcome = await bench.run(script, "shell", variables={"word": "hello"})
         assert outcome.stdout.startswith("hello\n124\nPython 3") and sorted(outcome.written) == ["s", "t"]
 

@@ -38,7 +38,11 @@ class TestNative(Confined):
             victim.kill()
         assert outcome.stdout.split() == ["ProcessLookupError", *["PermissionError"] * 3, *["None"] * 4]
         assert state == (None, os.nice(0))
-        assert (note.stat().st_mode, note.stat().st_mtime_ns, note.read_text()) == (before.st_mode, before.st_mtime_ns, "x")
+        assert (note.stat().st_mode, note.stat().st_mtime_ns, note.read_text()) == (
+            before.st_mode,
+            before.st_mtime_ns,
+            "x",
+        )
 
     async def test_each_lifetime_keeps_a_box_for_as_long_as_it_says(self, bench):
         async def box(thread="one", **config):
@@ -51,7 +55,8 @@ class TestNative(Confined):
         assert await box() == await box() != await box("two")
         await gone(await box(ttl_seconds=0.2))
         pooled = {"lifetime": "pool", "pool_size": 1}
-        assert (first := await box(**pooled)) == await box(**pooled) != await box("two", **pooled)
+        first = await box(**pooled)
+        assert first == await box(**pooled) != await box("two", **pooled)
         await gone(first)
 
     async def test_a_box_that_has_died_is_replaced_and_swept(self, bench):
@@ -66,7 +71,9 @@ class TestNative(Confined):
         assert alive.exists() and (await bench.run("cat a", "shell", files={"a": b"1"})).stdout == "1"
 
     async def test_an_allowlist_binds_the_code_and_not_its_libraries(self, bench):
-        code = "import datetime, json.decoder\nprint(datetime.datetime.strptime('2020', '%Y').year)\nfrom os import path"
+        code = (
+            "import datetime, json.decoder\nprint(datetime.datetime.strptime('2020', '%Y').year)\nfrom os import path"
+        )
         outcome = await bench.run(code, imports=["datetime", "json"])
         assert outcome.stdout == "2020\n" and "os is not among the modules that this workspace allows" in outcome.stderr
 
@@ -80,11 +87,15 @@ class TestNative(Confined):
         ],
     )
     async def test_node_runs_either_kind_of_module(self, bench, code):
-        assert (await bench.run(code, "node", variables={"n": 1}, profile="node-slim", imports=["fs"])).written == {"n": b"2"}
+        assert (await bench.run(code, "node", variables={"n": 1}, profile="node-slim", imports=["fs"])).written == {
+            "n": b"2"
+        }
 
     @needs_node
     async def test_node_is_confined_too(self, bench):
-        assert "EACCES" in (await bench.run("require('fs').readFileSync('../canary')", "node", profile="node-slim")).stderr
+        assert (
+            "EACCES" in (await bench.run("require('fs').readFileSync('../canary')", "node", profile="node-slim")).stderr
+        )
         assert "not among" in (await bench.run("require('os')", "node", profile="node-slim", imports=["fs"])).stderr
 
     async def test_a_full_profile_that_is_not_installed_is_an_error(self, bench):
@@ -100,7 +111,8 @@ class TestNative(Confined):
         ],
     )
     async def test_where_confinement_fails_no_code_runs(self, bench, monkeypatch, tmp_path, old, new, cause):
-        assert old in (source := boxes._source())
+        source = boxes._source()
+        assert old in source
         monkeypatch.setattr(boxes, "_source", lambda: source.replace(old, new))
         with pytest.raises(WorkspaceUnavailable, match=cause):
             await bench.run(f"open('{tmp_path}/ran', 'w')")

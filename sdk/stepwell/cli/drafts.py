@@ -117,7 +117,7 @@ def _written_out(
 
         found["policies"] = policyfiles.written_out(file.parent, given, lambda path: where(["policies", *path]), file)
     if skillfiles.names_folders(folders := written.get("skills", None if own else False)):
-        skills = skillfiles.find(folders, file.parent, where(["skills"]), {}, tell)
+        skills = skillfiles.find(folders, file.parent.absolute(), where(["skills"]), {}, tell)
         written = {key: each for key, each in written.items() if key != "skills"}
         found |= {"skills": [each.model_dump(mode="json") for each in skills]} if skills else {}
     if isinstance(folder := written.get("role_instructions"), str):

@@ -94,7 +94,7 @@ class OpenSandboxBox(_RemoteBox):
         config, limits = self.setup.config, self.setup.config.limits
         url = urlsplit(config.url or "")
         reaching = {"protocol": url.scheme.lower(), "domain": url.netloc + url.path.rstrip("/")} if config.url else {}
-        own = {"api_key": self.setup.key, "use_server_proxy": True, "disable_metrics": True}
+        own = {"api_key": self.setup.key, "disable_metrics": True}
         connection = import_module("opensandbox.config").ConnectionConfig(
             request_timeout=timedelta(seconds=self._seconds), **own, **reaching
         )
