@@ -20,7 +20,7 @@ EXAMPLE_llamaindex := llama-index-core==0.14.26 llama-index-tools-mcp==0.6.0 lla
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose image mcp-servers fuzzer examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-solving score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose image mcp-servers packages evolve fuzzer examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-solving score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -56,6 +56,10 @@ image: ## Build stepwell:core, or another TARGET; takes TAG, BASE, EXTRAS and PR
 
 mcp-servers: .mcp/has-node-servers .mcp/has-python-servers ## Install the MCP reference servers and conformance suite, which tests use
 
+packages: .packages/has-profiles ## Install the workspace's full profiles, which tests use
+
+evolve: .evolve/has-server ## Install an Evolve server, which a test uses; needs Python 3.12 or micromamba
+
 fuzzer: .fuzz/has-schemathesis ## Install Schemathesis, which tests use
 
 examples: $(addprefix .examples/has-,langflow crewai autogen llamaindex) ## Install the frameworks that examples/ is tested with
@@ -75,10 +79,11 @@ check: install ## Lint, check types and check the import rules
 format: .venv/has-dev ## Format the code
 	$(BIN)/ruff format .
 
-bench: .venv/has-dev .dojo/has-agentdojo ## Measure CPU, start-up, memory and tokens beside a bare loop; the gate's speed; and AgentDojo
+bench: .venv/has-dev .dojo/has-agentdojo ## Measure CPU, start-up, memory and tokens beside a bare loop; the gate's and the workspace's speed; and AgentDojo
 	@$(COMPILE)
 	@$(BIN)/python -m benchmarks.overhead
 	@$(BIN)/python -m benchmarks.gate
+	@$(BIN)/python -m benchmarks.workspace
 	@$(BIN)/python -m benchmarks.dojo
 
 bench-dojo: .venv/has-dev .dojo/has-agentdojo ## Measure only what the gate stops on AgentDojo
@@ -134,6 +139,15 @@ pins: ## Write constraints.txt from what .venv holds
 .mcp/has-python-servers: Makefile
 	@test -x .mcp/python/bin/python || $(PYTHON) -m venv .mcp/python
 	@.mcp/python/bin/python -m pip install --quiet --disable-pip-version-check $(MCP_PYTHON)
+	@touch $@
+
+.packages/has-profiles: services/stepwell_sandbox/workspaces/packages.py | .venv/has-base
+	@$(WITH_NODE) STEPWELL_PACKAGES=.packages $(BIN)/stepwell workspace prepare --profile py-full --profile node-full
+	@touch $@
+
+.evolve/has-server: Makefile
+	@test -x .evolve/bin/python || { python3.12 -m venv .evolve || micromamba create -q -y -p "$(CURDIR)/.evolve" -c conda-forge python=3.12 pip; } 2>/dev/null
+	@.evolve/bin/python -m pip install --quiet --disable-pip-version-check 'altk-evolve-core[server]==1.7.1'
 	@touch $@
 
 # It too has an environment of its own, since it pins the library that the gate checks arguments with.

@@ -108,7 +108,7 @@ services:
       <<: *trusted-services
       STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
       STEPWELL_ADMIN_TOKEN: &admin-token ${STACK_ADMIN_TOKEN:?run `make up` to generate the secrets}
-      STEPWELL_REGISTRY_URL: http://registry:8000
+      STEPWELL_REGISTRY_URL: http://registry.internal:8000
       STEPWELL_APPROVAL_URL: http://approval:8000
     depends_on:
       <<: *stores
@@ -130,7 +130,7 @@ services:
       <<: [*trusted-services, *model-settings]
       PROBE_AT: planner.internal/8000
       STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
-      STEPWELL_REGISTRY_URL: http://registry:8000
+      STEPWELL_REGISTRY_URL: http://registry.internal:8000
       STEPWELL_SANDBOX_URL: http://sandbox:8000
       STEPWELL_SANDBOX_TOKEN: &sandbox-token ${STACK_SANDBOX_TOKEN:?run `make up` to generate the secrets}
     depends_on:
@@ -141,14 +141,21 @@ services:
 
   registry:
     <<: *service
-    command: [service, registry, --host, 0.0.0.0]
+    command: [service, registry, --host, registry.internal]
+    networks:
+      default: {aliases: [registry.internal]}
+      stores:
+      sandbox:
     stop_grace_period: *grace-for-writes
     tmpfs: [/tmp]
     volumes: [*config, *models, "registry:/var/lib/stepwell"]
     env_file: [{path: deploy/compose/registry.env, required: false}]
     environment:
       <<: *trusted-services
+      PROBE_AT: registry.internal/8000
       STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
+      STEPWELL_SANDBOX_URL: http://sandbox:8000
+      STEPWELL_SANDBOX_TOKEN: *sandbox-token
 
   approval:
     <<: *service
@@ -161,12 +168,15 @@ services:
     command: [service, sandbox, --host, 0.0.0.0]
     healthcheck: *probe
     networks: [sandbox]
-    mem_limit: ${STACK_SANDBOX_MEMORY:-4g}
+    # A workspace's own scripts are run from there.
+    tmpfs: ["/tmp:exec", "/var/lib/stepwell:uid=10001,gid=10001,mode=0700"]
+    mem_limit: ${STACK_SANDBOX_MEMORY:-5g}
     pids_limit: 2048
     environment:
       <<: *every-service
       STEPWELL_SANDBOX_TOKEN: *sandbox-token
       STEPWELL_CELLS:
+      STEPWELL_JOBS:
 
   migrate:
     <<: *stepwell

@@ -49,6 +49,7 @@ COPY --from=packages /opt/stepwell /opt/stepwell
 ENV PATH=/opt/stepwell/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     STEPWELL_HOME=/var/lib/stepwell \
+    STEPWELL_PACKAGES=/opt/stepwell/packages \
     HF_HOME=/models \
     HF_HUB_DISABLE_TELEMETRY=1 \
     STEPWELL_MODEL_CACHE=/models/converted

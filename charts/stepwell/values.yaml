@@ -139,9 +139,11 @@ services:
     <<: *service
     resources:
       requests: {cpu: 100m, memory: 256Mi}
-      limits: {memory: 2Gi}
+      limits: {memory: 5Gi}
     # -- How many cells a pod holds at once, each in a process
     cells: 64
+    # -- How many workspace calls a pod runs at once. Its memory must hold that many at their limit, and its cells
+    jobs: 4
   approval:
     <<: *service
     resources:

@@ -162,6 +162,10 @@ def agents() -> Json:
                 bars("Policy matches", m.POLICY_MATCHES, "effect"),
             ],
         ],
+        "Files, routines and memory": [
+            [bars("Workspace", m.WORKSPACE_JOBS, "outcome"), bars("Routines", m.ROUTINES, "outcome")],
+            [bars("Schedules", m.FIRINGS, "outcome"), bars("Memory", m.LESSONS, "outcome")],
+        ],
         "Approvals": [
             [
                 Panel("lines", "Waiting", "Calls that need a person.", waiting),

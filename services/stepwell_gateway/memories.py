@@ -57,7 +57,7 @@ class Memories:
                 self._as_approver(tx, old, "memory.changed")
                 return memories.change(tx, self.agent, old.id, text=_checked(text), approved_by=self.caller.user)
             if old.user != self.caller.user and not self.caller.is_local:
-                raise Forbidden(f"Only {old.user} may edit {old.id}. Delete it instead.")
+                raise Conflict(f"Only {old.user} may edit {old.id}. Delete it instead.")
             # Under a new id, so that nobody approves other words than they have read.
             fresh = {"id": f"mem_{secrets.token_hex(8)}", "sharing": "own"} if old.sharing == "proposed" else {}
             return memories.change(tx, self.agent, old.id, text=_checked(text), **fresh)

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from stepwell.demo.jobs import SKILL_JOBS
+from stepwell_chassis import launcher
 from tests.outside import cell
 
 TOTAL = cell("final_answer(f\"${sum(a['revenue'] for a in crm_list_accounts(region='west')):,}\")")
@@ -52,9 +54,19 @@ def test_with_no_model_to_be_had_it_says_so_and_runs_saved_programs(project, mod
     assert "1 of 1 right" in project.cli("demo", "supervisor").stdout
 
 
+@pytest.mark.skipif(bool(launcher.lacking()), reason="needs Landlock")
+def test_the_skill_makes_a_spreadsheet_and_one_that_is_only_claimed_or_short_is_wrong(project, model):
+    [job] = SKILL_JOBS
+    model.says(cell("load_skill('bar-chart-report')"), lambda messages: messages[-1]["content"])
+    assert "1 of 1 right" in project.cli("demo", "skills").stdout
+    model.says("It is in revenue.xlsx.", cell(job.program.replace("accounts()", "accounts(region='west')")))
+    assert "has no spreadsheet" in project.cli("demo", "skills", code=1).stdout
+    assert "✗ Wrong: revenue.xlsx has the revenue of" in project.cli("demo", "skills", code=1).stdout
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize(("name", "jobs"), [("crm", 2), ("supervisor", 1)])
+@pytest.mark.parametrize(("name", "jobs"), [("crm", 2), ("supervisor", 1), ("skills", 1)])
 def test_the_real_local_model_gets_each_job_right(tmp_path, name, jobs):
     pytest.importorskip("openvino_genai", reason="needs the local extra")
     done = subprocess.run(

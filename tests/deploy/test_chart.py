@@ -94,12 +94,12 @@ def test_a_cluster_that_chooses_users_itself_can_be_left_to():
 
 def test_the_sandbox_has_no_credentials_and_no_egress(full):
     assert full.secrets("sandbox") == {("own", "sandbox-token")}
-    settings = {"METRICS_PORT", "LOG_LEVEL", "SANDBOX_TOKEN", "CELLS"}
+    settings = {"METRICS_PORT", "LOG_LEVEL", "SANDBOX_TOKEN", "CELLS", "JOBS"}
     assert set(full.env("sandbox")) == {f"STEPWELL_{name}" for name in settings}
     assert all("emptyDir" in each for each in full.pods()["sandbox"]["spec"]["volumes"])
     policy = full.kind("NetworkPolicy")["sandbox"]["spec"]
     assert "Egress" in policy["policyTypes"] and "egress" not in policy
-    assert [name for name in full.pods() if ("sandbox", 8000) in full.reached_by(name)] == ["planner"]
+    assert [name for name in full.pods() if ("sandbox", 8000) in full.reached_by(name)] == ["planner", "registry"]
 
 
 def test_each_pod_reaches_what_it_calls_and_nothing_else(full):
@@ -107,7 +107,7 @@ def test_each_pod_reaches_what_it_calls_and_nothing_else(full):
     assert {name: reached for name in full.pods() if (reached := full.reached_by(name))} == {
         "gateway": stores | {("registry", 8000), ("approval", 8000)},
         "planner": stores | demos | {("registry", 8000), ("sandbox", 8000)},
-        "registry": stores | demos,
+        "registry": stores | demos | {("sandbox", 8000)},
         "approval": stores,
         "migrate": {("postgres", 5432)},
         "demo-publish": {("gateway", 8000)},

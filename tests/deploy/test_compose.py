@@ -110,7 +110,7 @@ def test_each_secret_goes_only_to_those_who_need_it(stack, image):
     trusted, settings = set(SERVICES) - {"sandbox"}, stack.settings
     assert (holders(MODEL_KEY), holders(TOOL_KEY)) == ({"planner"}, {"registry"})
     assert holders(settings["STACK_ADMIN_TOKEN"]) == {"gateway"}
-    assert holders(settings["STACK_SANDBOX_TOKEN"]) == {"planner", "sandbox"}
+    assert holders(settings["STACK_SANDBOX_TOKEN"]) == {"planner", "registry", "sandbox"}
     assert holders(settings["STACK_JOURNAL_KEY"]) == holders(settings["STACK_SERVICE_TOKEN"]) == trusted
     assert holders(settings["STACK_POSTGRES_PASSWORD"]) == trusted | {"migrate", "postgres"}
     assert holders(settings["STACK_REDIS_PASSWORD"]) == trusted | {"redis"}
@@ -152,7 +152,7 @@ def test_the_sandbox_reaches_no_store_no_service_and_not_the_host(stack, image):
         (address("prometheus", "default"), 9090),
         (host_on("default"), port),
     ]
-    beside_it = [(address("planner", "sandbox"), 8000), (address("planner", "sandbox"), 9464)]
+    beside_it = [(address(name, "sandbox"), each) for name in ("planner", "registry") for each in (8000, 9464)]
     beside_it += [(address("prometheus", "sandbox"), 9090), *([(host, port)] if (host := host_on("sandbox")) else [])]
     listen = ["--network", "host", "--entrypoint", "python", image, "-c", _LISTENS.format(port)]
     listener = run("docker", "run", "--detach", "--rm", *listen).strip()

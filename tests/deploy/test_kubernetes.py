@@ -131,6 +131,28 @@ def test_a_parked_run_outlives_its_planners_and_an_upgrade_and_writes_once(space
     assert mails(space) == ["team@garnet.example"]
 
 
+def test_a_workspace_is_confined_in_the_hardened_pod_and_outlives_it(space):
+    space.values["platform"] = {"tenants": {"demo": {"workspace": True}}}
+    space.shell(documented("upgrade"))
+    del space.values["platform"]
+    code = "def shout(command: str):\n    return workspace_shell(command, check=False)"
+
+    def shell(http, command):
+        wanted = {"agent": "clerk", "args": {"command": command}, "thread_id": "t", "wait": True}
+        return ok(http.post("/v1/routines/shout/runs", json=wanted))
+
+    with api(space) as http:
+        eventually(lambda: http.put("/v1/agents/clerk/draft", json={"workspace": True}).is_success, 150)
+        eventually(lambda: http.post("/v1/agents/clerk/publish", json={}).is_success, 150)
+        assert "opening a connection" in ok(http.post("/v1/agents/clerk/workspace/check"))["blocked"]
+        ok(http.post("/v1/routines", json={"agent": "clerk", "code": code, "wait": True}))
+        ran = shell(http, "echo 'echo kept' >a; chmod +x a; ./a; env; cat /proc/1/environ")["answer"]
+        assert ran["stdout"].startswith("kept") and "TOKEN" not in ran["stdout"] and "denied" in ran["stderr"]
+        space.kubectl("delete", "pods", "-l", "app.kubernetes.io/component=sandbox", "--grace-period=1")
+        space.kubectl("rollout", "status", "deployment/stepwell-sandbox", "--timeout=90s")
+        assert shell(http, "cat a")["answer"]["stdout"] == "echo kept\n"
+
+
 def test_a_rollback_keeps_the_secrets_and_passes_helm_test(space):
     before = generated(space)
     space.helm("rollback", "stepwell", "1", "--wait")

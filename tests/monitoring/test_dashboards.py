@@ -15,7 +15,7 @@ from deploy.monitoring import dashboards
 from tests.monitoring.collector import Collector
 from tests.monitoring.conftest import PRICED
 from tests.outside import Bank, Model, cell
-from tests.platform.conftest import Tenant
+from tests.platform.conftest import Tenant, ok
 from tests.platform.neighbours import Receiver
 from tests.servers import Cluster, Process, eventually, free_port, lacking
 
@@ -85,10 +85,24 @@ def prometheus(tmp_path_factory):
             models=PRICED,
             webhooks={"all": hook.entry(cluster, events=["run.ended", "approval.requested"])},
             limits={"input_characters": 100},
+            workspace=True,
         )
+        _reuse(tenant, made)
         _work(tenant, made)
         _break_and_mend(tenant, cluster, made)
         yield made
+
+
+def _reuse(tenant, prometheus):
+    """`clerk` learns from a task, and a schedule runs its routine on files."""
+    tenant.publish("clerk", workspace=True, memory={"facts": False})
+    tenant.model.says("Hello")
+    tenant.run(agent="clerk")
+    added = {"agent": "clerk", "code": "def sweep():\n    return workspace_shell('true')", "wait": True}
+    ok(tenant.admin.post("/v1/routines", json=added))
+    ok(tenant.admin.post("/v1/schedules", json={"agent": "clerk", "routine": "sweep", "cron": "* * * * * *"}))
+    prometheus.sees("stepwell_workspace_jobs_total and on () stepwell_memory_writes_total")
+    ok(tenant.admin.delete("/v1/routines/sweep", params={"agent": "clerk"}))
 
 
 def _work(tenant, prometheus):
@@ -178,4 +192,4 @@ def test_the_variables_offer_the_tenants_and_agents(prometheus):
     for variable in BOARDS["agents"]["templating"]["list"][2:]:
         selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         offered[label] = {each[label] for each in prometheus.ask("series", **{"match[]": _filled(selector, {})})}
-    assert offered == {"tenant": {prometheus.tenant.name}, "agent": {"bank", "thrifty", "team", "team.clerk"}}
+    assert offered == {"tenant": {prometheus.tenant.name}, "agent": {"bank", "clerk", "thrifty", "team", "team.clerk"}}

@@ -16,6 +16,9 @@ ROUTES = {spec["operationId"]: (method, path) for path, item in SPEC["paths"].it
 OPEN = {"healthz", "readyz", "metrics", "get_card", "get_card_of_agent"}
 SCHEMATHESIS = ROOT / ".fuzz" / "bin" / "schemathesis"
 POLICY = {"type": "tool_guide", "id": "guide", "target_tools": "*", "content": "MARK"}
+FEATURES = {"workspace": True, "memory": {"facts": False, "guidelines": False, "episodes": False}}
+ROUTINE = {"agent": "bank", "code": "def bank():\n    return 'MARK'", "wait": True}
+SCHEDULE = {"agent": "bank", "routine": "bank", "cron": "@yearly"}
 
 _ALL = "user approver builder"
 # Who may use each route besides an admin, on a run that is another user's.
@@ -30,9 +33,26 @@ ALLOWED = {
     **dict.fromkeys(["get_draft", "put_draft", "validate_draft", "diff_draft", "publish", "rollback"], "builder"),
     **dict.fromkeys(["list_policies", "list_draft_policies", "add_policies", "remove_policy"], "builder"),
     **dict.fromkeys(["list_versions", "get_version", "check_tools", "accept_tools", "backtest_draft"], "builder"),
-    **dict.fromkeys(["create_key", "list_keys", "revoke_key", "erase_thread", "erase_user"], ""),
+    **dict.fromkeys(
+        [
+            "create_key",
+            "list_keys",
+            "revoke_key",
+        ],
+        "",
+    ),
     **dict.fromkeys(["list_audit", "verify_audit", "set_stop", "lift_stop"], ""),
     "list_stops": _ALL,
+    **dict.fromkeys(["list_files", "download_file"], "approver builder"),
+    "upload_file": "user builder",
+    "delete_file": "",
+    **dict.fromkeys(["list_skills", "list_routines", "get_routine", "list_schedules"], _ALL),
+    **dict.fromkeys(["store_skill", "check_workspace", "save_routine", "add_schedule"], "builder"),
+    "run_routine": "user builder",
+    "restore_routine": "approver",
+    **dict.fromkeys(["remove_schedule", "retire_routine"], "builder approver"),
+    **dict.fromkeys(["list_memory", "add_memory"], _ALL),
+    **dict.fromkeys(["share_memory", "edit_memory", "delete_memory", "erase_thread", "erase_user"], ""),
 }
 
 
@@ -41,7 +61,8 @@ class Walk:
 
     def __init__(self, tenant):
         self.tenant = tenant
-        tenant.publish(instructions="MARK", policies=[POLICY])
+        tenant.permit(workspace=True)
+        tenant.publish(instructions="MARK", policies=[POLICY], **FEATURES)
         tenant.model.says(cell("bank_refund(body={'ref': 'MARK'})"))
         tenant.model.always = "Hello."
         owner = tenant.member("user", "owner")
@@ -49,6 +70,15 @@ class Walk:
         key = ok(tenant.admin.post("/v1/keys", json={"user": "MARK", "roles": ["user"]}))
         self.ids = {"approval_id": run["approvals"][0]["id"], "key_id": key["id"], "name": "bank", "version": 1}
         self.ids |= {"run_id": run["run_id"], "thread_id": run["thread_id"], "user": "owner", "policy_id": "guide"}
+        self.query = {"agent": "bank", "thread_id": run["thread_id"]}
+        ok(owner.put("/v1/files/MARK", content=b"MARK", params=self.query))
+        memory = ok(owner.post("/v1/memory", json={"kind": "guideline", "text": "MARK"}, params=self.query))
+        self.ids |= {"path": "MARK", "memory_id": memory["id"]}
+        self.add_routine()
+
+    def add_routine(self):
+        ok(self.tenant.admin.post("/v1/routines", json=ROUTINE))
+        self.ids["schedule_id"] = ok(self.tenant.admin.post("/v1/schedules", json=SCHEDULE))["id"]
 
     def send(self, client, name, **headers):
         method, path = ROUTES[name]
@@ -58,20 +88,28 @@ class Walk:
             "mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/list"},
             "a2a": {"jsonrpc": "2.0", "id": 1, "method": "tasks/get", "params": {"id": self.run["run_id"]}},
             "decide": {"decision": "approve"},
-            "put_draft": {"policies": [POLICY | {"content": "Theirs"}]},
+            "put_draft": {"policies": [POLICY | {"content": "Theirs"}]} | FEATURES,
             "add_policies": POLICY,
             "set_stop": {"kind": "tool", "name": "other"},
             "lift_stop": {"kind": "tool", "name": "other"},
+            "store_skill": {"files": {"SKILL.md": "---\nname: a\ndescription: b\n---"}},
+            "save_routine": ROUTINE,
+            "add_schedule": SCHEDULE,
+            **{name: {"agent": "bank"} for name in ("run_routine", "restore_routine")},
+            **{name: {"text": "Other"} for name in ("add_memory", "edit_memory")},
             "create_key": {"tenant": self.tenant.name, "user": "a", "roles": ["user"]},
         }.get(name.removesuffix("_of_agent"))
         url = path.format(**self.ids | ({"name": "bank_pay"} if name == "describe_tool" else {}))
-        with client.stream(method, url, json=body, params={"agent": "bank"}, headers=headers) as response:
+        query = self.query if "/files" in path else {"agent": "bank"}
+        with client.stream(method, url, json=body, params=query, headers=headers) as response:
             if "event-stream" not in response.headers["content-type"]:
                 response.read()
             return response
 
     def state(self):
         paths = ["/v1/runs", "/v1/approvals", "/v1/agents", "/v1/agents/bank/draft", "/v1/stops"]
+        paths += [f"/v1/{each}?agent=bank" for each in ("routines", "schedules")]
+        paths += ["/v1/memory?agent=bank&user=owner", f"/v1/files?thread_id={self.run['thread_id']}"]
         revoked = [each["revoked_at"] for each in ok(self.tenant.admin.get("/v1/keys"))["items"]]
         return [ok(self.tenant.admin.get(path)) for path in paths], revoked
 
@@ -102,20 +140,24 @@ def test_no_route_takes_a_wrong_role_and_each_takes_a_right_one(tenant):
     assert walk.state() == before
     for name, allowed in sorted(ALLOWED.items(), key=lambda each: ROUTES[each[0]][0] != "get"):
         for role in allowed.split() or ["admin"]:
+            if name in ("remove_schedule", "retire_routine"):
+                walk.add_routine()
             assert walk.send(getattr(tenant, role), name).status_code in (200, 409), (name, role)
 
 
 def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
     walk = Walk(tenant)
     before, stranger = walk.state(), tenant.member("admin", "owner", tenant=f"{tenant.name}-other")
+    tenant.server.permit({"tenants": {f"{tenant.name}-other": {"workspace": True}}})
     # Saving a draft makes the stranger an agent of that name, so it comes last.
     for name in sorted(ALLOWED, key=lambda name: name == "put_draft"):
         refused(walk.send(stranger, name, **{"Stepwell-Tenant": tenant.name}), 403)
         response = walk.send(stranger, name)
-        listing = "list_(?!tools|.*policies|versions).*|.*_(stop|audit)"
-        own = name in ("put_draft", "me", "erase_user", "mcp", "a2a") or re.fullmatch(listing, name)
+        listing = "list_(?!tools|.*policies|versions|files).*|.*_(stop|audit)"
+        own = name in ("put_draft", "me", "erase_user", "mcp", "a2a", "store_skill") or re.fullmatch(listing, name)
         assert response.status_code in ((200, 404) if own else (403, 404)), name
-        assert not own or not re.search(f"MARK|bank|{walk.run['run_id']}", response.text), name
+        if own and response.status_code == 200:
+            assert not re.search(f"MARK|bank|{walk.run['run_id']}", response.text), name
     assert walk.state() == before
 
 

@@ -172,7 +172,8 @@ def test_import_writes_a_config_that_runs_and_lists_the_rest(theirs, project, mo
     config = yaml.safe_load(project.file.read_text())
     assert (config["mode"], config["limits"]) == ("fast", {"cells": 9, "calls": 7})
     assert config["role_instructions"] == "configurations/instructions/default"
-    assert all(each in left for each in ("tool_call_timeout", "enable_shell_tool", "runtime", "bad.md", "skills"))
+    assert all(each in left for each in ("tool_call_timeout", "runtime", "bad.md", "skills/a/SKILL.md, line 1"))
+    assert (config["workspace"], config["skills"]) == (True, True)
     assert "e2b" not in left
     model.always = PAYS
     assert project.json("run", "Do pay", code=3)["approvals"][0]["tool"] == "bank_pay"

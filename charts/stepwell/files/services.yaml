@@ -25,15 +25,16 @@ planner:
   models: true
   patient: true
 registry:
+  calls: [sandbox]
   stores: [database, redis]
-  secrets: [journalKey, serviceToken]
+  secrets: [journalKey, serviceToken, sandboxToken]
   outside: [tools, tracing]
   platform: true
   models: true
   patient: true
 sandbox:
   secrets: [sandboxToken]
-  settings: [cells]
+  settings: [cells, jobs]
   sealed: true
 approval:
   stores: [database, redis]

@@ -10,7 +10,7 @@ scrape_configs:
   - job_name: stepwell-planner
     static_configs: [{targets: ["planner.internal:9464"]}]
   - job_name: stepwell-registry
-    static_configs: [{targets: ["registry:9464"]}]
+    static_configs: [{targets: ["registry.internal:9464"]}]
   - job_name: stepwell-sandbox
     static_configs: [{targets: ["sandbox:9464"]}]
   - job_name: stepwell-approval

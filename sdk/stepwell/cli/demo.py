@@ -29,20 +29,24 @@ if TYPE_CHECKING:
 
 def demo(
     name: Annotated[
-        Literal["crm", "supervisor"], typer.Argument(metavar="[NAME]", help="crm: one agent. supervisor: a team.")
+        Literal["crm", "supervisor", "skills"],
+        typer.Argument(metavar="[NAME]", help="crm: one agent. supervisor: a team. skills: a spreadsheet."),
     ] = "crm",
     model: Model = None,
     config: Config = None,
 ) -> None:
     """Watch a model work a CRM and a mail API, stop for approval, and finish. Needs no key."""
-    from stepwell.demo.jobs import JOBS, TEAM_JOBS
-    from stepwell.demo.world import World, as_team, serving
+    from stepwell.demo.jobs import JOBS, SKILL_JOBS, SKILLS, TEAM_JOBS
+    from stepwell.demo.world import World, as_team, serving, with_skills
 
-    world, jobs = World(), JOBS if name == "crm" else TEAM_JOBS
+    world, jobs = World(), {"crm": JOBS, "supervisor": TEAM_JOBS, "skills": SKILL_JOBS}[name]
     with Workbench(config, for_demo=True) as bench, serving(world, bench.folder) as version, ExitStack() as closing:
         view = bench.view
         assert view is not None
         view.say("Stepwell demo", "bold")
+        if name == "skills":
+            version = with_skills(version, SKILLS)
+            view.say(f"The agent has a workspace, and the skill in {version.config.skills[0].path}")
         for app, source in version.config.tools.items():
             view.say(f"The {app} API, with made-up data, is described at {getattr(source, 'openapi', '')}")
         version = _with_model(bench, view, version, model)
@@ -101,9 +105,15 @@ def _do(bench: Workbench, view: LiveView, version: Version, world: World, job: J
     run = tasks.carry_on(bench, bench.wait(submit), _decide)
     view.say(f"Answer: {as_text(run.answer)}" if run.status == "done" else f"No answer. {run.error or ''}")
     events = bench.wait(team_events(bench.local, run.run_id))
+    world.files = {
+        each.path: bench.wait(bench.local.download(run.thread_id, each.path))
+        for each in bench.wait(bench.local.files(run.thread_id))
+    }
     verdict = job.judge(run, events, before, world)
     view.say(f"{'✓ Right' if verdict.right else '✗ Wrong'}: {verdict.why}.", "green" if verdict.right else "red")
     view.say(f"Its journal: {tasks.command(bench, 'runs', 'show', run.run_id)}", "dim")
+    for path in world.files:
+        view.say(f"To have its file: {tasks.command(bench, 'files', 'get', path, '--thread', run.thread_id)}")
     return verdict.right
 
 
@@ -122,7 +132,7 @@ def _invite(bench: Workbench, view: LiveView, version: Version) -> None:
     if not version.config.model:
         view.say("To give tasks of your own, set MODEL_NAME and OPENAI_API_KEY, and run the demo again.")
     elif not bench.on_terminal:
-        view.say("Run the demo on a terminal to approve the mail yourself, and to give it tasks of your own.")
+        view.say("Run the demo on a terminal to decide for yourself, and to give it tasks of your own.")
     else:
         view.say('Your turn. Try "How many deals are open?" or "Which account has the lowest revenue?". Ctrl-D leaves.')
         thread = f"demo_{secrets.token_hex(4)}"

@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stepwell import policyfiles, rolefiles, toolfiles
+from stepwell import policyfiles, rolefiles, skillfiles, toolfiles
 from stepwell.cuga import settings, supervisors
 from stepwell.held import Held
 from stepwell_chassis import policies
@@ -19,7 +19,7 @@ from stepwell_models import profiles
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig
 
-_FOR_EVERY_AGENT = ("mode", "switches", "limits", "role_instructions")
+_FOR_EVERY_AGENT = ("mode", "switches", "limits", "role_instructions", "workspace", "skills")
 
 
 @dataclass
@@ -55,14 +55,13 @@ class Project:
         if self._settings:
             found.config |= settings.as_keys(self._settings, found.left.append)
             found.carried.append("The mode and the limits in the settings")
-        for part in (self._model, self._instructions, self._tools, self._policies, self._supervisor):
+        for part in (self._model, self._instructions, self._tools, self._policies, self._skills, self._supervisor):
             try:
                 part()
             except BadConfig as error:
                 found.left.append("The supervisor: " * (part == self._supervisor) + str(error))
-        for what, places in (("skills", ["skills", "../.agents/skills"]), ("knowledge store", ["knowledge"])):
-            held = [path for each in places if (path := Path(os.path.normpath(self._cuga / each))).is_dir()]
-            found.left += [f"{self._relative(path)}: Stepwell has no {what}." for path in held]
+        if (knowledge := self._cuga / "knowledge").is_dir():
+            found.left.append(f"{self._relative(knowledge)}: Stepwell has no knowledge store.")
         if not (found.left or found.config.keys() - {"name", "model"} or (self._folder / ".env").is_file()):
             raise BadConfig(
                 f"{self._folder} has no settings.toml, mcp_servers.yaml or .cuga. Give a CUGA project's folder."
@@ -117,6 +116,14 @@ class Project:
             loose = [each for each in good if (self._folder / each).parent not in folders]
             named = [*map(self._relative, folders), *loose] if whole else good
             self._carry("policies", named, f"{len(good)} policy file{'s' * (len(good) != 1)}")
+
+    def _skills(self) -> None:
+        usual = [self._folder / each for each in skillfiles.IN_PROJECT]
+        roots = [each for each in dict.fromkeys([*usual, self._cuga / "skills"]) if each.is_dir()]
+        if roots and "skills" not in self._found.config:
+            names = [each.name for each in skillfiles.find(roots, self._folder, "", {}, self._found.left.append)]
+            self._found.carried += [f"The skills {', '.join(names)}"] * bool(names)
+            self._found.config["skills"] = True if {*roots} <= {*usual} else [*map(self._relative, roots)]
 
     def _supervisor(self) -> None:
         given = self._settings.get("supervisor.config_path")

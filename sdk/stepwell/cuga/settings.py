@@ -22,14 +22,24 @@ _SWITCHES = {
     "advanced_features.pre_execute_verify_enabled": "check_writes",
     "advanced_features.enable_todos": "plan",
 }
-_READ_ELSEWHERE = ("policy.", "supervisor.enabled", "supervisor.config_path", "features.cuga_mode")
+_FILES = ("advanced_features.enable_shell_tool", "advanced_features.enable_filesystem_tools")
+_BACKEND = "advanced_features.sandbox_mode"
+_READ_ELSEWHERE = (
+    *_FILES,
+    _BACKEND,
+    "skills.",
+    "policy.",
+    "supervisor.enabled",
+    "supervisor.config_path",
+    "features.cuga_mode",
+)
 _AS_HERE = {"advanced_features.mode": "api", "advanced_features.cuga_lite_execution_mode": "codeact"}
 _WHY = {
     "storage.": "the database is set by STEPWELL_DATABASE_URL",
     "auth.": "sign-in is set in platform.yaml",
     "server_ports.": "`stepwell serve` takes --port",
     "shortlister.": "tool search needs no settings",
-    "skills.": "Stepwell has no skills",
+    "evolve.": "name the server under `tools`, and in `memory.evolve`",
     "knowledge.": "Stepwell has no knowledge store",
     "advanced_features.mode": "Stepwell has no browser",
 }
@@ -75,6 +85,13 @@ def as_keys(settings: dict[str, Json], leave: Callable[[str], None]) -> dict[str
         found["switches"] = switches
     elif mode != "accurate" and (switches.get("check_writes") or (mode == "fast" and any(switches.values()))):
         found |= {"mode": "custom", "switches": dict.fromkeys(("reflect", "plan"), mode != "fast") | switches}
+    if True in (shell := [settings.get(key) for key in _FILES]):
+        # CUGA's `local` is unconfined, and nothing here is.
+        backend = {"backend": settings[_BACKEND]} if settings.get(_BACKEND) in ("e2b", "opensandbox") else {}
+        code = {} if shell[0] is True else {"exclude": ["workspace_python", "workspace_shell"]}
+        found["workspace"] = backend | code or True
+    if settings.get("skills.enabled") is False:
+        found["skills"] = False
     left: dict[str, list[str]] = {}
     for key, value in settings.items():
         carried = key in _LIMITS or key in _SWITCHES or key.startswith(_READ_ELSEWHERE) or _AS_HERE.get(key) == value

@@ -1,10 +1,13 @@
 """What the demo asks for, and how it tells a right outcome from a wrong one."""
 
+import io
 import json
 import re
+import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from pathlib import Path
 
 from stepwell.demo.world import World
 from stepwell_protocol.base import Json
@@ -87,6 +90,31 @@ TEAM_JOBS = (
         "Find the email address of the account with the highest revenue, and have a thank-you email sent to it.",
         f'address = delegate_to_crm("{_LOOK_UP}")\nfinal_answer(delegate_to_mail("{_SEND}", ["address"]))',
         _check_mail,
+    ),
+)
+
+
+def _check_report(run: Run, events: Sequence[Event], before: World, after: World) -> Verdict:
+    if (name := next((each for each in after.files if each.endswith(".xlsx")), None)) is None:
+        return Verdict(False, "the workspace has no spreadsheet")
+    try:
+        with zipfile.ZipFile(io.BytesIO(after.files[name])) as book:
+            has_chart = any(each.startswith("xl/charts/") for each in book.namelist())
+            numbers = {float(each) for each in re.findall(rb"<v>([\d.]+)</v>", book.read("xl/worksheets/sheet1.xml"))}
+    except (zipfile.BadZipFile, KeyError, ValueError):
+        return Verdict(False, f"{name} is no spreadsheet")
+    due = [account.revenue for account in before.data.accounts.values()]
+    found = sum(each in numbers for each in due)
+    said = f"{name} has the revenue of {found} of the CRM's {len(due)} accounts, and {'a' if has_chart else 'no'} chart"
+    return Verdict(has_chart and found == len(due), said)
+
+
+SKILLS = Path(__file__).with_name("skills")
+SKILL_JOBS = (
+    Job(
+        "Load the skill bar-chart-report, and follow it.",
+        (SKILLS / "bar-chart-report" / "SKILL.md").read_text("utf-8").split("```")[1].removeprefix("python").strip(),
+        _check_report,
     ),
 )
 PROGRAMS = {job.task: job.program for job in (*JOBS, *TEAM_JOBS)} | {

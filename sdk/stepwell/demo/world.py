@@ -1,5 +1,6 @@
 """The demo's two APIs, served over HTTP on loopback, and the agent that reaches them through their specs."""
 
+import logging
 import socket
 import threading
 from collections.abc import Iterator
@@ -10,12 +11,14 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
+from stepwell import skillfiles
 from stepwell.demo import crm, mail
 from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig, Limits
 from stepwell_protocol.rules import Asking
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sources import OpenApiConfig
+from stepwell_protocol.workspaces import WorkspaceConfig
 
 FEW = {"crm": ("crm_list_accounts", "crm_list_deals"), "mail": ("mail_send_email",)}
 """The tools that the demo's jobs are offered."""
@@ -25,6 +28,8 @@ FEW = {"crm": ("crm_list_accounts", "crm_list_deals"), "mail": ("mail_send_email
 class World:
     data: crm.Crm = field(default_factory=crm.Crm)
     outbox: list[mail.Email] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Those in the last run's workspace."""
 
     @property
     def writes(self) -> list[tuple[str, dict[str, Json]]]:
@@ -57,6 +62,16 @@ def as_team(version: Version) -> Version:
         for app, each in config.tools.items()
     }
     return version.but(config=config.model_copy(update={"tools": {}, "agents": agents}))
+
+
+def with_skills(version: Version, folder: Path) -> Version:
+    """With the CRM alone, a workspace, and the skills in `folder`."""
+    config, skills = (
+        version.config,
+        skillfiles.find(folder, folder, "The demo", {}, logging.getLogger("stepwell").warning),
+    )
+    own = {"workspace": WorkspaceConfig(include=("workspace_write", "workspace_shell")), "skills": tuple(skills)}
+    return version.but(config=config.model_copy(update=own | {"tools": {"crm": config.tools["crm"]}}))
 
 
 @contextmanager
