@@ -45,6 +45,7 @@ class Seen:
     found: list[str] = field(default_factory=list)
     """What `find_tools` returned."""
     described: list[str] = field(default_factory=list)
+    has_skill: bool = False
     pictures: list[images.Found] = field(default_factory=list)
     asked: list[str] = field(default_factory=list)
     """A digest of each call, with its result if it is a write."""
@@ -69,6 +70,7 @@ class Seen:
             call.tool in (DESCRIBE_TOOL, LOAD_SKILL) and isinstance(result, Returned) and isinstance(result.value, str)
         ):
             self.described.append(result.value)
+            self.has_skill |= call.tool == LOAD_SKILL
 
 
 @dataclass(kw_only=True)

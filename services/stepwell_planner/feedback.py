@@ -43,6 +43,7 @@ class Feedback:
         writes = log.writes if failed else []
         self._history.loose_writes += writes
         advice = prompts.WRITTEN * (finished.wrote and ended.outcome == "ok" and not log.skipped)
+        advice = advice or prompts.FOLLOW_SKILL * (finished.has_skill and ended.outcome == "ok")
         if failure and config.does.reflect:
             replan = failures.remedy([*self._history.stretch.failures, failure]) != "retry"
             advice = prompts.reflection(ended, failure, config.told("reflection"), replan=replan)

@@ -81,6 +81,7 @@ _SKILLS = """\
 If one fits the task, first run only load_skill(name, args=""). You are then shown its instructions."""
 _MORE_SKILLS = "There are more than you are shown, and find_skills(query) searches them."
 
+FOLLOW_SKILL = "The skill is loaded, and has done nothing yet. Follow its instructions."
 TAKE_OVER = "That code was a saved routine, and it has not finished the task. Do the rest yourself."
 PLAN_IN_CODE = (
     "This task has several parts. Begin your code with a plan, as one comment for each part, and do them all."
@@ -224,8 +225,11 @@ def feedback(
     advice: str,
 ) -> str:
     """`writes` are those of a cell that did not finish. `stubs` and `details` are what the model has looked up."""
+    # A cell that ends with a lookup shows its text quoted and cut, and it follows whole below.
+    is_echo = any(ended.output.startswith(repr(text)[:200]) for text in details[-1:])
+    output = "" if is_echo else ended.output
     return paragraphs(
-        f"Output:\n{ended.output.rstrip()}" if ended.output.strip() else "",
+        f"Output:\n{output.rstrip()}" if output.strip() else "",
         _outcome(ended, denials),
         listed("A person changed the arguments, and this is what was sent:", [*map(spelled, edits)]),
         _left_out(skipped, answered=ended.outcome == "answered"),
@@ -234,7 +238,7 @@ def feedback(
         listed("Variables:", [*map(described, ended.variables)]),
         returned(shapes),
         tools([stub for stub in stubs if stub.partition("(")[0] + "(" not in ended.output]),
-        *[text for text in details[-3:] if text not in ended.output],
+        *[text for text in details[-3:] if text not in output],
         listed("These tools are new, or have changed:", arrivals),
         advice,
     )

@@ -99,7 +99,9 @@ class PlannerService:
             if isinstance(run, Holding):
                 with observed(run):
                     if ending := await self._hold(run, woken):
-                        await run.append(ending=ending)
+                        # Nobody would resume one that only learns.
+                        is_last = {"resumable": False} if run.history.created.learns_from else {}
+                        await run.append(ending=ending.model_copy(update=is_last))
                     await self._call_off(run)
         except BaseException as error:
             if claimed or not isinstance(error, Exception):

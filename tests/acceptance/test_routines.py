@@ -63,12 +63,33 @@ async def test_saving_sends_nothing_and_takes_a_persons_approval(project, model,
 
 
 async def test_a_refused_or_wrong_routine_is_not_saved(project, model):
-    model.says(FIRST, WRITTEN, *[WRITTEN.replace("[:count]", "[-count:]")] * 3)
+    model.says(cell("bank_list_accounts(page_size=9)"), "owner-8 and owner-7", WRITTEN)
+    model.says(*[WRITTEN.replace("[:count]", "[-count:]")] * 3)
     run = await (agent := project.agent()).invoke("Top 2 accounts")
     await agent.deny((saving := await agent.save_routine(run.run_id)).approvals[0].id)
     assert (await agent.resume(saving.run_id)).status == "cancelled"
     assert "and the run answered" in (await agent.save_routine(run.run_id)).error
     assert await agent.routines() == []
+
+
+@pytest.mark.parametrize(
+    ("code", "task", "again", "answer"),
+    [
+        (FIRST, "Top 2 by owner", "Top 3 by owner", owners(3)),
+        (
+            cell("final_answer((await bank_pay(body={'ref': 'A7', 'amount': 5}))['receipt'])"),
+            "Pay 5 on A7",
+            "Pay 6 on B8",
+            "B8",
+        ),
+    ],
+)
+async def test_where_the_model_cannot_write_it_the_runs_own_code_is_used(project, model, code, task, again, answer):
+    model.says(code, *["I cannot"] * 3)
+    run = await (agent := project.agent()).invoke(task)
+    await approved(agent, saving := await agent.save_routine(run.run_id))
+    assert "the run's own code" in saving.approvals[0].args["routine"]
+    assert (await agent.invoke(again)).answer == answer and len(model.prompts) == 4
 
 
 async def test_a_second_example_catches_a_parameter_that_is_not_one(project, model):

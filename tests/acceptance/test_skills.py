@@ -32,7 +32,7 @@ async def test_the_prompt_lists_a_skill_and_loading_it_shows_it_whole(skilled, p
     model.says(cell("load_skill('greet', 'Ada')"), cell("final_answer(read_skill('greet', 'hello.py'))"))
     assert "Hello from greet" in (await agent.invoke("Say hello")).answer
     assert "- greet: Greets people" in model.prompts[0][0]["content"] and "warmly" not in str(model.prompts[0])
-    assert BODY.replace("$1", "Ada") in model.last_told
+    assert BODY.replace("$1", "Ada") == model.last_told.partition("\n\nThis skill's")[0]
     [listed] = project.json("skills", "list")
     assert listed.keys() == {"name", "description", "path"} and listed["path"].endswith("skills/greet/SKILL.md")
 

@@ -57,7 +57,7 @@ def test_with_no_model_to_be_had_it_says_so_and_runs_saved_programs(project, mod
 @pytest.mark.skipif(bool(launcher.lacking()), reason="needs Landlock")
 def test_the_skill_makes_a_spreadsheet_and_one_that_is_only_claimed_or_short_is_wrong(project, model):
     [job] = SKILL_JOBS
-    model.says(cell("load_skill('bar-chart-report')"), lambda messages: messages[-1]["content"])
+    model.says(cell("load_skill('revenue-chart')"), lambda messages: messages[-1]["content"])
     assert "1 of 1 right" in project.cli("demo", "skills").stdout
     model.says("It is in revenue.xlsx.", cell(job.program.replace("accounts()", "accounts(region='west')")))
     assert "has no spreadsheet" in project.cli("demo", "skills", code=1).stdout

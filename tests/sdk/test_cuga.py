@@ -56,6 +56,17 @@ async def test_invoke_tracks_calls_takes_variables_and_keeps_a_thread(model):
     await agent.aclose()
 
 
+async def test_skills_are_taken_from_the_folder_that_is_named(model, tmp_path):
+    (skill := tmp_path / "elsewhere/.cuga/skills/a").mkdir(parents=True)
+    (skill / "SKILL.md").write_text("---\nname: greet\ndescription: Greets\n---\nSay hello.")
+    for folder, enabled, names in [("", None, ["greet"]), (".cuga", True, ["greet"]), ("", False, [])]:
+        agent = CugaAgent(skills_folder=str(tmp_path / "elsewhere" / folder), enable_skills=enabled)
+        assert [each.name for each in await agent.stepwell.skills()] == names
+        await agent.aclose()
+    with pytest.raises(StepwellError, match="no skills/"):
+        CugaAgent(skills_folder=str(tmp_path / "absent"))
+
+
 @pytest.mark.parametrize(("response", "answer"), [(YES, "[\n  2,\n  3\n]"), ({"confirmed": False}, "Refused")])
 async def test_one_response_decides_a_block(model, response, answer):
     model.says(cell("final_answer([add(1, n) for n in (1, 2)])"), "Refused")

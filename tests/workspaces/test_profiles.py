@@ -11,6 +11,7 @@ from tests.workspaces.confined import Bench
 
 PACKAGES = Path(__file__).parents[2] / ".packages"
 FULL = {"profile": ["py-full", "node-full"], "limits": {"megabytes": 1024}}
+ROWS = b'[{"name": "A & B", "revenue": 1}, {"name": "C", "revenue": 2}]'
 
 pytestmark = [
     pytest.mark.skipif(bool(launcher.lacking()), reason="needs Landlock"),
@@ -51,9 +52,9 @@ async def test_a_requirement_that_the_profile_meets_needs_no_install(bench):
 
 async def test_another_program_finds_the_chart_in_the_demos_spreadsheet(bench):
     files = {
-        "report.py": (SKILLS / "bar-chart-report/scripts/report.py").read_bytes(),
-        "r": b'[["A & B", 1], ["C", 2]]',
+        "report.py": (SKILLS / "revenue-chart/chart.py").read_bytes(),
+        "r": ROWS,
     }
-    code = "import openpyxl, report\nreport.main('r', 'r.xlsx', 'Name', 'Sum')\ns = openpyxl.load_workbook('r.xlsx').active\n"
+    code = "import openpyxl, report\nreport.main('r', 'r.xlsx')\ns = openpyxl.load_workbook('r.xlsx').active\n"
     outcome = await bench.run(code + "[*s.values], s._charts[0].series[0].val.numRef.f", files=files, **FULL)
-    assert outcome.stdout.endswith("([('Name', 'Sum'), ('C', 2.0), ('A & B', 1.0)], 'Report!$B$2:$B$3')\n")
+    assert outcome.stdout.endswith("([('Account', 'Revenue'), ('C', 2.0), ('A & B', 1.0)], 'Report!$B$2:$B$3')\n")

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from stepwell import policyfiles
+from stepwell import policyfiles, skillfiles
 from stepwell.agent import Agent
 from stepwell.blueprint import Blueprint
 from stepwell.cuga import messages, supervisors
@@ -25,8 +25,8 @@ from stepwell_protocol.runs import DEFAULT_TENANT, Run
 from stepwell_store import listings
 
 _WITHOUT_EFFECT = (
-    "reset_policy_storage filesystem_sync enable_knowledge enable_citations enable_skills skills_folder shortlister "
-    "final_answer execution_mode step_discipline interactive user_id tenant_id"
+    "reset_policy_storage filesystem_sync enable_knowledge enable_citations shortlister final_answer "
+    "execution_mode step_discipline interactive user_id tenant_id"
 )
 
 
@@ -165,11 +165,19 @@ class CugaAgent(_Cuga):
         special_instructions: str | None = None,
         cuga_folder: str | None = None,
         auto_load_policies: bool | None = None,
+        *,
+        enable_skills: bool | None = None,
+        skills_folder: str | None = None,
         **others: object,
     ) -> None:
         _pass_over("CugaAgent", others)
         given = _common(tools, tool_provider, callbacks, policy_system, cuga_folder, auto_load_policies)
-        self.stepwell = Agent(model=model, instructions=special_instructions or "", **given)
+        skills = enable_skills is not False and _skills_in(
+            skills_folder or cuga_folder or os.environ.get("CUGA_FOLDER")
+        )
+        if skills_folder and skills is True:
+            raise BadConfig(f"There is no skills/, .agents/skills or .cuga/skills in {skills_folder}. Check the path.")
+        self.stepwell = Agent(model=model, instructions=special_instructions or "", skills=skills, **given)
         self._bind(given)
 
 
@@ -240,6 +248,12 @@ def _common(
         "tools": [*(tools or ()), *([Provider(provider)] if provider else [])],
         "callbacks": [*map(Handler, callbacks or ())],
     }
+
+
+def _skills_in(folder: str | None) -> list[Path] | bool:
+    """It may be a project or its `.cuga`. With none there, the usual places are searched."""
+    places = [Path(folder, each) for each in (*skillfiles.IN_PROJECT, "skills")] if folder else []
+    return [each for each in places if each.is_dir()] or True
 
 
 def _thread(thread_id: str | None, config: Mapping[str, Any] | None) -> str | None:

@@ -112,8 +112,8 @@ def _check_report(run: Run, events: Sequence[Event], before: World, after: World
 SKILLS = Path(__file__).with_name("skills")
 SKILL_JOBS = (
     Job(
-        "Load the skill bar-chart-report, and follow it.",
-        (SKILLS / "bar-chart-report" / "SKILL.md").read_text("utf-8").split("```")[1].removeprefix("python").strip(),
+        "/revenue-chart for our accounts",
+        (SKILLS / "revenue-chart" / "SKILL.md").read_text("utf-8").split("```")[1].removeprefix("python").strip(),
         _check_report,
     ),
 )

@@ -78,7 +78,10 @@ def read(reply: Reply, past: Sequence[Recording], name: str | None) -> tuple[Def
         examples = [_guessed(each.created.task, definition) for each in past]
     for args in examples:
         if faults := problems(definition.parameters, args, partial=False):
-            raise ValueError(f"it should end with one call for each task, whose arguments fit: {faults[0]}")
+            raise ValueError(
+                f"it should end with one call for each task, whose arguments fit: {faults[0]}. "
+                "A parameter is never a tool's result"
+            )
     return definition, examples
 
 

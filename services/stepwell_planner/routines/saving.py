@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from stepwell_planner import prompts, replies
 from stepwell_planner.calls import RunFailed
 from stepwell_planner.holding import Holding
 from stepwell_planner.requests import decided
-from stepwell_planner.routines import drafting
+from stepwell_planner.routines import drafting, lifting
 from stepwell_planner.routines.choosing import print_of
 from stepwell_planner.routines.rehearsing import Recording, rehearse
 from stepwell_protocol.base import Json, digest, plain, storable
@@ -97,6 +98,9 @@ class Saver:
                 fault = storable(str(error)).rstrip(".")
             messages.append(ChatMessage(role="assistant", content=reply.text or "(no reply)"))
             messages.append(ChatMessage(role="user", content=f"That will not do: {fault}. Write it all again."))
+        with suppress(ValueError):
+            routine, checks = await self._checked(*lifting.lift(past, job.name), past)
+            return routine, ["It is the run's own code, since no function of the model's passed the replay.", *checks]
         raise RunFailed(
             f"In {TRIES} tries the model wrote no function that does what the run did: {fault}. "
             "Try another model, or write it by hand: stepwell routines add FILE"

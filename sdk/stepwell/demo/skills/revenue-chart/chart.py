@@ -1,4 +1,4 @@
-"""report.py ROWS.json OUT.xlsx LABEL VALUE: a sheet of [label, number] rows, largest first, with a bar chart.
+"""chart.py ACCOUNTS.json: writes revenue.xlsx, with the accounts from the largest down, and a bar chart.
 
 It needs only the standard library, so that the demo installs nothing.
 """
@@ -60,9 +60,9 @@ def link(kind: str, target: str) -> str:
     return f'<Relationships xmlns="{OOXML}/package/2006/relationships">{entry}</Relationships>'
 
 
-def main(source: str, target: str, label: str, value: str) -> None:
+def main(source: str, target: str = "revenue.xlsx") -> None:
     with open(source, encoding="utf-8") as file:
-        rows = sorted(((str(name), float(number)) for name, number in json.load(file)), key=lambda row: -row[1])
+        rows = sorted(((str(it["name"]), float(it["revenue"])) for it in json.load(file)), key=lambda row: -row[1])
     office, (book, page, art, plot) = "application/vnd.openxmlformats-", TYPES
     kinds = f'<Default Extension="rels" ContentType="{office}package.relationships+xml"/>'
     kinds += "".join(
@@ -73,11 +73,11 @@ def main(source: str, target: str, label: str, value: str) -> None:
         "_rels/.rels": link("officeDocument", book),
         book: f'<workbook {SHEET}><sheets><sheet name="Report" sheetId="1" r:id="link"/></sheets></workbook>',
         "xl/_rels/workbook.xml.rels": link("worksheet", page),
-        page: sheet([(label, value), *rows]),
+        page: sheet([("Account", "Revenue"), *rows]),
         "xl/worksheets/_rels/sheet1.xml.rels": link("drawing", art),
         art: drawing(),
         "xl/drawings/_rels/drawing1.xml.rels": link("chart", plot),
-        plot: chart(f"{value} by {label.lower()}", len(rows) + 1),
+        plot: chart("Revenue by account", len(rows) + 1),
     }
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as made:
         for name, text in parts.items():
