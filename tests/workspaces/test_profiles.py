@@ -45,6 +45,12 @@ len(pypdf.PdfReader("t.pdf").pages)
     assert (await bench.run(code, "node", files=made.written, **FULL)).stdout == "3\n"
 
 
+async def test_pandas_makes_markdown_and_styled_tables(bench):
+    code = "import pandas\nt = pandas.DataFrame({'n': [2]})\nprint(t.to_markdown(index=False), t.style.to_html())"
+    said = (await bench.run(code, **FULL)).stdout
+    assert "|   2 |" in said and ">2</td>" in said
+
+
 async def test_a_requirement_that_the_profile_meets_needs_no_install(bench):
     needs = {"has": ("Pandas>=2", "npm:docx"), "lacks": ("pandas<1",)}
     assert [*(await bench.service.prepare(bench.setup(requirements=needs, **FULL))).unmet] == ["lacks"]

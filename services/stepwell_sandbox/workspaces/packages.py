@@ -21,7 +21,7 @@ from stepwell_protocol.skills import NPM
 
 PROFILES = {
     "py-full": "pandas~=3.1 numpy~=2.4 matplotlib~=3.11 pillow~=13.0 openpyxl~=3.1 xlsxwriter~=3.3 python-docx~=1.2 "
-    "python-pptx~=1.0 pypdf~=7.4 reportlab~=5.2",
+    "python-pptx~=1.0 pypdf~=7.4 reportlab~=5.2 tabulate~=0.10.0 jinja2~=3.1",
     "node-full": "npm:exceljs@^4.4 npm:docx@^9.16 npm:pptxgenjs@^4.0 npm:pdf-lib@^1.17 npm:papaparse@^5.7",
 }
 INSTALL_SECONDS = 900
