@@ -7,6 +7,7 @@ from stepwell_gateway.files import Files
 from stepwell_gateway.identity import Caller
 from stepwell_gateway.routes.context import Anybody, Gateway, Here, Paged, User
 from stepwell_protocol.api import Name, Page
+from stepwell_protocol.errors import BadInput
 from stepwell_protocol.files import File
 
 router = APIRouter(prefix="/v1/files", tags=["Files"])
@@ -26,6 +27,8 @@ async def upload_file(
     request: Request, gateway: Here, caller: User, path: _Path, thread_id: Name, agent: Name, draft: bool = False
 ) -> File:
     """The body is the file. The thread may be a new one, in which a run can then start."""
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        raise BadInput("The body is a form, and should be the file itself. Send it as with curl --data-binary @FILE.")
     return await _files(gateway, caller).put(
         await gateway.agent(caller, agent, draft), thread_id, path, await request.body()
     )
