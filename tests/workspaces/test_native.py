@@ -16,6 +16,7 @@ from tests.servers import eventually
 from tests.workspaces.confined import Confined, attempts, bench  # noqa: F401
 
 pytestmark = pytest.mark.skipif(bool(launcher.lacking()), reason="needs Landlock")
+CONDA = Path(__file__).resolve().parents[2] / ".mcp" / "node"
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 
 
@@ -84,12 +85,31 @@ class TestNative(Confined):
             "require('fs').writeFileSync('n', String(n + 1))",
             "import fs from 'node:fs'\nawait fs.promises.writeFile('n', String(n + 1))",
             "await require('fs/promises').writeFile('n', String(n + 1))",
+            "await (async () => require('fs').writeFileSync('n', String(n + 1)))()",
+            "#!/usr/bin/env node\nimport fs from 'fs'\nfs.writeFileSync('n', String(n + 1))",
+            "#!/usr/bin/env node\nasync function main() { m = await (n + 1); fs.writeFileSync('n', `${m}`) }\n"
+            "const fs = require('fs')\nif (require.main === module) main()",
+            "(async () => { for await (const m of [n]) "
+            "(await import('fs')).writeFileSync(__dirname + '/n', `${m + 1}`) })()",
         ],
     )
     async def test_node_runs_either_kind_of_module(self, bench, code):
         assert (await bench.run(code, "node", variables={"n": 1}, profile="node-slim", imports=["fs"])).written == {
             "n": b"2"
         }
+
+    @needs_node
+    async def test_a_script_finds_the_files_beside_it_and_keeps_its_line_numbers(self, bench):
+        code = "#!/usr/bin/env node\n'use strict'\nconsole.log(require('./a.json'))\nundeclared = 1"
+        outcome = await bench.run(code, "node", files={"a.json": b"7"}, profile="node-slim")
+        assert outcome.stdout == "7\n" and "<code>:4" in outcome.stderr and "ReferenceError" in outcome.stderr
+
+    @pytest.mark.skipif(not CONDA.is_dir(), reason="needs a Node.js from conda-forge in .mcp/node")
+    async def test_node_runs_from_a_prefix_that_stays_closed(self, bench, monkeypatch):
+        monkeypatch.setenv("PATH", f"{CONDA}/bin:{os.defpath}")
+        code = f"console.log(process.execPath); require('fs').readFileSync('{CONDA}/ssl/openssl.cnf')"
+        outcome = await bench.run(code, "node", profile="node-slim")
+        assert outcome.stdout == f"{CONDA}/bin/node\n" and "EACCES" in outcome.stderr
 
     @needs_node
     async def test_node_is_confined_too(self, bench):

@@ -12,15 +12,19 @@ import sys
 import traceback
 import types
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, NoReturn
 
 NAME = "<code>"
 _NOT_ALLOWED = "{} is not among the modules that this workspace allows: {}"
-_AS_MODULE = re.compile(r"(?m)^\s*(?:import\b(?!\s*\()|export\b)|\bawait\b")
+_MAYBE_MODULE = re.compile(r"\b(?:import|export|await)\b")
+_AWAIT_AS_NAME = re.compile(r"(?<![.\w$])(?<!for )await\s*(?=[(\[`])")
 _IMPORTED = re.compile(r"""(?:\bfrom|\bimport\s*\(?|\brequire\s*\()\s*["'`](?:node:)?((?:@[\w.-]+/)?\w[\w.-]*)""")
-# On the code's first line, so that its line numbers stand.
-_GIVEN = "Object.assign(globalThis, JSON.parse(require('fs').readFileSync(process.env.TMPDIR + '/variables.json')));"
-_REQUIRE = "globalThis.require = (await import('node:module')).createRequire(process.cwd() + '/');"
+_GIVEN = (
+    "Object.assign(globalThis, JSON.parse("
+    "globalThis.require('fs').readFileSync(globalThis.process.env.TMPDIR + '/variables.json')));"
+)
+_REQUIRE = "globalThis.require = (await import('node:module')).createRequire(globalThis.process.cwd() + '/');"
 
 
 def run(job: dict[str, Any], settings: dict[str, Any]) -> int:
@@ -30,6 +34,8 @@ def run(job: dict[str, Any], settings: dict[str, Any]) -> int:
     os.environ.clear()
     os.environ.update(PATH=":".join(folders), HOME=f"{root}/tmp", TMPDIR=f"{root}/tmp", PYTHONPATH=":".join(packages))
     os.environ.update(LANG="C.UTF-8", PYTHONUTF8="1", PYTHONDONTWRITEBYTECODE="1", MPLBACKEND="Agg")
+    # Each build of OpenSSL has its own place for this file, and Node does not start if it is refused there.
+    os.environ.update(OPENSSL_CONF=os.devnull, WORKSPACE=os.getcwd())
     # Else each starts a thread for every core of the machine.
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
     if job["language"] == "python":
@@ -82,9 +88,28 @@ def _node(code: str, variables: dict[str, Any], allowed: list[str] | None) -> in
         sys.stderr.write(_NOT_ALLOWED.format(barred[0], ", ".join(allowed)))
         return 1
     _saved("variables.json", json.dumps(variables))
-    is_module = bool(_AS_MODULE.search(code))
-    os.dup2(os.open(_saved("code.js", _REQUIRE * is_module + _GIVEN + code), os.O_RDONLY), 0)
+    code = re.sub(r"^\ufeff?(\s*)#!", r"\1//", code)
+    if is_module := _is_module(code):
+        # On the code's first line, so that its line numbers stand.
+        program = _REQUIRE + _GIVEN + code
+    else:
+        # As a main file is run, so that `require.main === module` and "use strict" hold.
+        source = json.dumps([code, f"{os.getcwd()}/{NAME}", "commonjs"])
+        program = f"{{const main = process.mainModule = module; {_GIVEN} main._compile(...{source})}}"
+    os.dup2(os.open(_saved("code.js", program), os.O_RDONLY), 0)
     return _become(["node", f"--input-type={'module' if is_module else 'commonjs'}"])
+
+
+def _is_module(code: str) -> bool:
+    """Whether Node cannot read it as CommonJS. There, `await (x)` at the top would pass for a call."""
+    if _MAYBE_MODULE.search(code):
+        import subprocess
+
+        source = _AWAIT_AS_NAME.sub("await !", code).encode(errors="replace")
+        with suppress(OSError):
+            command = ["node", "--input-type=commonjs", "--check"]
+            return subprocess.run(command, input=source, capture_output=True, check=False).returncode != 0
+    return False
 
 
 def _saved(name: str, text: str) -> str:
