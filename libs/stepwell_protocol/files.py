@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+import re
 import unicodedata
 from datetime import datetime
 from typing import Literal, Protocol, TypeAlias
@@ -50,10 +51,25 @@ def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def is_unicode(content: bytes) -> bool:
+    """Whether it is UTF-8, or starts as UTF-16 and UTF-32 do. Any other encoding could only be guessed."""
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return bool(re.match(rb"(?s)\xff\xfe|\xfe\xff|.?\0", content))
+    return True
+
+
+def composed(name: str) -> str:
+    """macOS spells an accent apart from its letter, and keyboards and models do not."""
+    return unicodedata.normalize("NFC", name)
+
+
 def inside(path: object) -> str:
     """`path` in its one spelling, from the workspace's top, which is itself empty."""
     if not isinstance(path, str) or any(unicodedata.category(each) in ("Cc", "Cs") for each in path):
         raise BadPath("A path is text with no control characters. Rename the file.")
+    path = composed(path)
     steps = path.replace("\\", "/").split("/")
     if path.startswith(("/", "\\", "~/")) or ".." in steps or steps[0][1:] == ":":
         raise BadPath(f"{path[:200]} leaves the workspace. Give a path within it, as in reports/q3.csv.")

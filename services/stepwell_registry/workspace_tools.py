@@ -29,7 +29,7 @@ _LISTING = {"type": "array", "items": _object(2, path=_TEXT, size={"type": "inte
 
 
 def tools(config: WorkspaceConfig) -> list[Tool]:
-    reading = _object(1, path=_TEXT, binary={"type": "boolean", "default": False})
+    reading = _object(1, path=_TEXT, binary={"type": "boolean", "default": False}, encoding=_TEXT)
     found = [
         _tool("list", "The files of this conversation.", _object(0, folder=_TEXT), _LISTING, reads=True),
         _tool(

@@ -29,6 +29,7 @@ from stepwell_protocol.files import (
     Setup,
     Workspaces,
     inside,
+    is_unicode,
     writable,
 )
 from stepwell_protocol.registry import CallResult
@@ -128,7 +129,7 @@ class Desk:
                 case "list":
                     return Returned(value=await self._list(version, listing, inside(args.get("folder") or "")))
                 case "read":
-                    return await self._read(version, ruling.space, inside(args["path"]), bool(args.get("binary")))
+                    return await self._read(version, ruling.space, inside(args["path"]), args)
                 case "write":
                     ruling.changes = Changes({(path := writable(args["path"])): _content(args.get("content"))})
                     return Returned(value=path)
@@ -139,7 +140,7 @@ class Desk:
         except BoxLost as error:
             return Raised(message=f"No file is changed. {error}", type="OSError")
         except ValueError:
-            return Raised(message="Its `base64` is not base64.", type="ValueError")
+            return Raised(message="Its `base64` is not base64. Pass it on whole, or give text.", type="ValueError")
         ruling.changes = Changes(outcome.written, outcome.removed)
         how = outcome.limit or ("failed" if outcome.exit_code else "ok")
         self._database.telemetry.meter.record(metrics.WORKSPACE_JOBS, 1, version.tenant, version.config.name, how)
@@ -155,7 +156,7 @@ class Desk:
             if f"/{path}/".startswith(f"/{folder}/".replace("//", "/"))
         ]
 
-    async def _read(self, version: Version, space: Row, path: str, binary: bool) -> Returned | Raised:
+    async def _read(self, version: Version, space: Row, path: str, args: dict[str, Json]) -> Returned | Raised:
         if path.startswith(f"{SKILLS}/"):
             data: bytes | None = (await self._of_skills(version)).get(path, (None, None))[1]
         else:
@@ -165,8 +166,13 @@ class Desk:
         if len(data) > LARGEST_READ:
             return Raised(message=f"{path} is too large to read here. Work on it with code.", type="OSError")
         kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
-        if not binary and (text := _text(data, kind)) is not None:
-            return Returned(value=text)
+        try:
+            if not args.get("binary") and (text := _text(data, kind, args.get("encoding"))) is not None:
+                return Returned(value=text)
+        except (ValueError, LookupError):
+            wrong = f"{path} is not {args.get('encoding') or 'UTF-8'} text"
+            step = 'Read it with its `encoding`, such as "cp1252" (Western) or "cp932" (Shift-JIS), or with binary=True'
+            return Raised(message=f"{wrong}. {step}.", type="ValueError")
         return Returned(value={"content_type": kind, "base64": base64.b64encode(data).decode()})
 
     async def _run(
@@ -212,12 +218,15 @@ class Desk:
 
 def _content(given: Json) -> bytes:
     if isinstance(given, dict) and isinstance(given.get("base64"), str) and given.keys() <= {"base64", "content_type"}:
-        return base64.b64decode("".join(given["base64"].split()).rstrip("=") + "==", altchars=b"-_")
+        text = "".join(given["base64"].split()).rstrip("=")
+        return base64.b64decode(text + "=" * (-len(text) % 4), altchars=b"-_", validate=True)
     return (given if isinstance(given, str) else json.dumps(given, indent=2, ensure_ascii=False)).encode()
 
 
-def _text(data: bytes, kind: str) -> str | None:
-    """Office programs save text in other encodings too."""
+def _text(data: bytes, kind: str, encoding: str | None) -> str | None:
+    """None if it is no text. Raises if it is text in another encoding, as Office programs save it."""
+    if encoding or (kind.startswith("text/") and not is_unicode(data)):
+        return storable(decode(data.decode(encoding or "utf-8").encode()))
     try:
         text = decode(data) if kind.startswith("text/") else data.decode("utf-8-sig")
     except UnicodeDecodeError:

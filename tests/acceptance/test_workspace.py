@@ -53,6 +53,31 @@ async def test_bytes_json_and_other_encodings_come_through(agent, model):
     assert "Zoë" in text["text"] and image["type"] == "image_url"
 
 
+async def test_text_in_another_encoding_is_not_guessed(agent, model):
+    await agent.upload("t", "売上\r\n".encode("shift_jis"), "a.csv")
+    code = "for name in ['', 'ascii', 'nonsense', 'hex', 'cp932']:\n try:\n"
+    code += "  print(workspace_read('a.csv', encoding=name) if name else workspace_read('a.csv'))\n"
+    model.says(cell(code + " except ValueError as error:\n  print(error)"), "Done")
+    await agent.invoke("Read", thread_id="t")
+    assert "a.csv is not UTF-8 text. Read it with its `encoding`" in model.last_told
+    assert model.last_told.count("a.csv is not") == 4 and "売上" in model.last_told
+
+
+async def test_only_base64_is_saved_as_bytes(agent, model):
+    given = ["not base64!", "data:text/plain;base64,aGk=", "aGk=aGk=", "a", "@@@@", "aG\nk=", "aGk", "-_8", "+/8="]
+    code = f"for at, text in enumerate({given}):\n try:\n  workspace_write(str(at), {{'base64': text}})\n"
+    model.says(cell(code + " except ValueError:\n  pass"), "Done")
+    await agent.invoke("Write", thread_id="t")
+    saved = {each.path: await agent.download("t", each.path) for each in await agent.files("t")}
+    assert saved == {"5": b"hi", "6": b"hi", "7": b"\xfb\xff", "8": b"\xfb\xff"}
+
+
+async def test_a_name_from_macos_is_found_as_it_is_typed(agent, model):
+    assert (await agent.upload("t", b"1", "cafe\u0301.txt")).path == "café.txt"
+    model.says(cell("final_answer([workspace_read('cafe\u0301.txt'), workspace_shell('cat café.txt')['stdout']])"))
+    assert (await agent.invoke("Read", thread_id="t")).answer == ["1", "1"]
+
+
 @pytest.mark.parametrize("path", ["../x", "a/../../x", "/etc/passwd", "..\\x", "skills/x", "a\nb"])
 async def test_a_path_that_leaves_the_workspace_is_refused(agent, model, path):
     with pytest.raises(StepwellError) as raised:

@@ -110,6 +110,17 @@ class Confined:
         outcome = await bench.run(attempts(*tries), files=files)
         assert (outcome.stdout, outcome.written) == ("PermissionError\n" * 4 + "'ran'\n", {})
 
+    async def test_a_skills_folder_finds_the_files_by_a_variable(self, bench):
+        outcome = await bench.run(
+            'cd skills/s; cp "$WORKSPACE/a" "$WORKSPACE/b"', "shell", files={"skills/s/x": b"", "a": b"1"}
+        )
+        assert outcome.written == {"b": b"1"}
+
+    async def test_a_name_that_code_writes_is_kept_in_its_composed_form(self, bench):
+        made = await bench.run("printf 1 >e\u0301; printf 2 >ü; printf 3 >u\u0308", "shell")
+        assert (made.written, made.dropped) == ({"é": b"1", "ü": b"2"}, ("u\\u0308",))
+        assert (await bench.run("cat é; ls", "shell", files=made.written)).stdout == "1é\nü\n"
+
     async def test_a_link_is_never_followed_or_kept(self, bench):
         code = (
             "ln -s ../canary link; ln -s .. up; mkfifo pipe; ln ../canary hard; printf x > $'bad\\nname'; echo 1 > ok"

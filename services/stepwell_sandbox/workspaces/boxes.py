@@ -22,6 +22,7 @@ from stepwell_protocol.files import (
     Outcome,
     Setup,
     WorkspaceUnavailable,
+    composed,
     sha256,
     writable,
 )
@@ -86,12 +87,15 @@ class Box(ABC):
         except TimeoutError:
             raise BoxLost(f"The {self.setup.config.backend} workspace has stopped answering.") from None
         written = dict(zip(said.pop("written", ()), blobs, strict=True))
-        unfit = [path for path in written if not _is_storable(path)]
+        # Of two spellings of one name, the composed one is kept.
+        kept = {composed(path): path for path in sorted(written, key=lambda path: path == composed(path))}
+        kept = {name: path for name, path in kept.items() if _is_storable(name)}
+        unfit = [path for path in written if kept.get(composed(path)) != path]
         said["dropped"] = [ascii(path)[1:-1] for path in [*said.get("dropped", ()), *unfit]]
-        outcome = Outcome(**said, written={path: data for path, data in written.items() if path not in unfit})
+        outcome = Outcome(**said, written={name: written[path] for name, path in kept.items()})
         self.files = {path: it for path, it in job.files.items() if path not in outcome.removed}
         self.files |= {path: sha256(data) for path, data in outcome.written.items()}
-        self.is_spoilt = bool(outcome.limit or unfit)
+        self.is_spoilt = bool(outcome.limit) or kept.keys() != written.keys()
         return outcome
 
     def due(self, files: Manifest) -> Manifest:
