@@ -13,7 +13,7 @@ from stepwell_chassis.documents import FRONT_MATTER, decode, lines_in, parse, re
 from stepwell_chassis.validation import checked
 from stepwell_protocol.base import Json, digest, storable
 from stepwell_protocol.errors import BadConfig
-from stepwell_protocol.files import MEGABYTE, BadPath, inside, sha256
+from stepwell_protocol.files import MEGABYTE, BadPath, composed, inside, is_unicode, sha256
 from stepwell_protocol.skills import MAIN, NPM, Skill
 
 Contents: TypeAlias = dict[str, bytes]
@@ -23,7 +23,9 @@ MOST_FILES, MOST_MEGABYTES, LONGEST_BODY = 1000, 10, 200_000
 UNWANTED = ("node_modules", "__pycache__")
 
 _JINJA = re.compile(r"(?s)\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}")
-_LOOSE = re.compile(r"""(?m)^([\w-]+): +(?![|>][-+\d]* *$|["']|\[.*\] *$)(\S.*(?:\n +\S.*)*)""")
+_VALUE = r"(?P<value>\S.*(?:\s*\n(?:(?P=indent) +\S| *[\]}]).*)*)"
+_ENTRY = re.compile(rf"(?m)^(?P<key>(?P<indent> *)[\w-]+: +)(?!#){_VALUE}")
+_PLAIN_DESCRIPTION = re.compile(rf"""(?mi)^(?P<key>(?P<indent>)description:(?: *\n)* +)(?!["'|>&*]|# ){_VALUE}""")
 _BETWEEN = re.compile(r"(?<![<>=~!])[,\s]+(?=[A-Za-z@])")
 _MANAGERS = {"pip": "", "python": "", "npm": NPM, "node": NPM}
 
@@ -32,15 +34,29 @@ def in_folder(main: Path, seen: Callable[[Path], object], warn: Callable[[str], 
     """All beside `main`, but for hidden files. `seen` hears of each file and folder that was looked at."""
     seen(main)
     top, found = main.parent.resolve(), {MAIN: read_bytes(main)}
-    for folder, folders, names in os.walk(main.parent):
+
+    def is_kept(path: Path) -> bool:
+        if path.name.startswith(".") or path.name in UNWANTED or path == main:
+            return False
+        if not path.is_symlink():
+            return True
+        if not path.exists():
+            warn(f"{path} leads nowhere, and is left out. Correct the link.")
+        elif not (real := path.resolve()).is_relative_to(top):
+            warn(f"{path} leads out of its skill, and is left out. Put a copy there.")
+        elif any(each.resolve() == real for each in path.parents):
+            warn(f"{path} leads to a folder that it is in, and is left out. Remove the link.")
+        else:
+            return True
+        return False
+
+    for folder, folders, names in os.walk(main.parent, followlinks=True):
         seen(Path(folder))
-        folders[:] = sorted(each for each in folders if not each.startswith(".") and each not in UNWANTED)
-        for path in [Path(folder, each) for each in sorted(names) if not each.startswith(".")]:
-            if not path.resolve().is_relative_to(top) and path != main:
-                warn(f"{path} leads out of its skill, and is left out. Put a copy there.")
-            elif path.is_file() and path != main:
+        folders[:] = [each for each in sorted(folders) if is_kept(Path(folder, each))]
+        for path in [Path(folder, each) for each in sorted(names)]:
+            if is_kept(path) and path.is_file():
                 seen(path)
-                found[path.relative_to(main.parent).as_posix()] = read_bytes(path)
+                found[composed(path.relative_to(main.parent).as_posix())] = read_bytes(path)
                 _check_size(found, str(main))
     return found
 
@@ -62,6 +78,8 @@ def read(contents: Contents, place: str, warn: Callable[[str], None]) -> Skill:
         raise BadConfig(
             f"{place}, line 1: it has no front matter. Put `name` and `description` between two lines of ---."
         )
+    if not is_unicode(contents[MAIN]):
+        warn(f"{place} is not UTF-8, and is read as Windows-1252. Save it as UTF-8.")
     text, head = _head(front[1], place, warn)
     line = lines_in(text)
     if len(front[2]) > LONGEST_BODY:
@@ -98,26 +116,31 @@ def _check_size(contents: Contents, place: str) -> None:
 
 
 def _head(text: str, place: str, warn: Callable[[str], None]) -> tuple[str, dict[str, Json]]:
-    """Authors write prose after a key, with colons and brackets that YAML takes for its own."""
+    """Authors write prose after a key, with colons, brackets and `#` that YAML takes for its own."""
 
-    def quoted(found: re.Match[str]) -> str:
-        return f"{found[1]}: '{found[2].replace(chr(39), chr(39) * 2)}'"
-
-    try:
-        head = parse(text, place, unique_keys=True)
-    except BadConfig as error:
+    def fault_in(part: str) -> BadConfig | None:
         try:
-            head = parse(text := _LOOSE.sub(quoted, text), place, unique_keys=True)
-        except BadConfig:
-            raise error from None
-        warn(f"{error} It is read as if its values were in quotes.")
+            parse(part, place)
+        except BadConfig as error:
+            return error
+        return None
+
+    def quoted(entry: re.Match[str]) -> str:
+        return f"{entry['key']}'{entry['value'].replace(chr(39), chr(39) * 2)}'"
+
+    fault, text = fault_in(text), _PLAIN_DESCRIPTION.sub(quoted, text)
+    if fault:
+        text = _ENTRY.sub(lambda entry: quoted(entry) if fault_in(entry[0]) else entry[0], text)
+    head = parse(text, place, unique_keys=True)
+    if fault:
+        warn(f"{fault} It is read as if that value were in quotes.")
     if not isinstance(head, dict):
         raise BadConfig(f"{place}, line 1: its front matter has no keys. Give it a `name` and a `description`.")
     return text, {key.strip().lower(): value for key, value in head.items()}
 
 
 def _prose(value: Json) -> Json:
-    return " ".join(_JINJA.sub("", storable(value)).split()) if isinstance(value, str) else value
+    return " ".join(_JINJA.sub("", composed(storable(value))).split()) if isinstance(value, str) else value
 
 
 def _requirements(given: Json, prefix: str = "") -> Json:

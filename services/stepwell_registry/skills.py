@@ -12,7 +12,7 @@ from stepwell_chassis.settings import environment
 from stepwell_chassis.tasks import in_thread
 from stepwell_protocol.base import storable
 from stepwell_protocol.errors import BadConfig, Conflict
-from stepwell_protocol.files import SKILLS, sha256
+from stepwell_protocol.files import SKILLS, composed, is_unicode, sha256
 from stepwell_protocol.runs import Version
 from stepwell_protocol.skills import FIND_SKILLS, LOAD_SKILL, MAIN, READ_SKILL, Skill
 from stepwell_registry.sources import CallFailed
@@ -27,7 +27,8 @@ BEST_MATCHES = 5
 LISTED_FILES = 40
 KEPT_BYTES = 64 * 2**20
 
-_PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS\b|([0-9]+)(?![.,]?[0-9])|\{([\w-]+)\}|([A-Za-z_]\w*))")
+# A fenced block, or what is in single quotes, such as a program for awk.
+_CODE = re.compile(r"(?ms)(^ *```[^`\n]*$.*?^ *```|^ *~~~.*?^ *~~~|(?<![^\s(=`])'(?!\$\d+')[^'\n]*'(?!\w))")
 
 
 class Shelf:
@@ -120,8 +121,11 @@ class Skills:
 
     async def read(self, name: str, path: str) -> str:
         files = await self._shelf.files(self._version.tenant, await self._named(name))
-        if (found := files.get(path.removeprefix("./"))) is None:
+        if (found := files.get(composed(path).removeprefix("./"))) is None:
             raise CallFailed(f"The skill {name} has no file {path}.", type="FileNotFoundError")
+        if not is_unicode(found[1]):
+            how = f"Open {SKILLS}/{name}/{path} with code" if self._version.config.workspace else "Go on without it"
+            raise CallFailed(f"{path} is not UTF-8 text. {how}.", type="ValueError")
         return storable(decode(found[1]))
 
     async def _named(self, name: str) -> Skill:
@@ -137,26 +141,31 @@ class Skills:
 
 
 def filled(body: str, args: str, names: tuple[str, ...]) -> str:
-    """A `$1` with no word to take its place stays: it may be SQL's or a shell's. Unused arguments follow the text."""
-    lexer, used = shlex.shlex(args, posix=True), False
+    """A `$1` in code, or with no word for it, stays: it may be SQL's or a shell's. Unused arguments follow the text."""
+    lexer, used, withheld = shlex.shlex(args, posix=True), False, False
     lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
     try:
         words = [*lexer]
     except ValueError:
         words = args.split()
     named = dict.fromkeys(names, "") | dict(zip(names, words, strict=False)) | {"ARGUMENTS": args}
+    known = "|".join(map(re.escape, sorted(named, key=len, reverse=True)))
+    placeholder = re.compile(rf"(\\?)\$(?:([0-9]+)(?![.,]?[0-9])|\{{({known})\}}|({known})(?!\w))")
+    numbered = {str(number): word for number, word in enumerate(words, 1)}
 
-    def value(found: re.Match[str]) -> str:
-        nonlocal used
+    def value(is_code: bool, found: re.Match[str]) -> str:
+        nonlocal used, withheld
+        if found[2] and is_code:
+            withheld |= found[2] in numbered
+            return found[0]
         if found[1]:
-            given = words[int(found[1]) - 1] if len(found[1]) < 4 and 0 < int(found[1]) <= len(words) else None
-        else:
-            given = named.get(found[2] or found[3] or "ARGUMENTS")
+            return found[0][1:]
+        given = numbered.get(found[2]) if found[2] else named[found[3] or found[4]]
         used |= given is not None
         return found[0] if given is None else given
 
-    text = _PLACEHOLDER.sub(value, body)
-    return f"{text}\n\nArguments: {args}" if args.strip() and not used else text
+    text = "".join(placeholder.sub(partial(value, at % 2 == 1), part) for at, part in enumerate(_CODE.split(body)))
+    return f"{text}\n\nArguments: {args}" if args.strip() and (withheld or not used) else text
 
 
 def _line(skill: Skill) -> str:

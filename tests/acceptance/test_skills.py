@@ -43,6 +43,14 @@ async def test_a_slash_command_loads_it_at_once(skilled, model):
     assert "Greet Ada warmly" in model.last_told
 
 
+async def test_a_file_that_is_not_unicode_is_not_read_as_if_it_were(skilled, project, model):
+    (folder := project.folder / ".agents/skills/greet").mkdir(parents=True)
+    (folder / "cafe\u0301.txt").write_bytes("売上".encode("shift_jis"))
+    model.says(cell("read_skill('greet', 'café.txt')"), "Done")
+    await skilled({"greet": ("Greets people", "Text")}).invoke("Read")
+    assert "café.txt is not UTF-8 text" in model.last_told
+
+
 async def test_many_skills_are_searched(skilled, model):
     many = {f"topic-{n}": (f"All about subject{n}", "Text") for n in range(25)}
     model.says(cell("find_skills('subject7')"), "Done")

@@ -72,13 +72,56 @@ def test_a_colon_in_a_description_loads_with_a_warning(tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    ['"Review" a PR: carefully', "'Tis so", "[WIP] a: b", "*Bold* #1: it's\n\n  more", "Fix it", "\n  Use when: a: b"],
+)
+@pytest.mark.parametrize(
+    "others",
+    [
+        "requirements: {pip: [six]}",
+        "requirements: [six] # comment",
+        "requirements: six # comment",
+        "requirements: [\n  six,\n]",
+        "requirements: # comment\n  pip:\n    - six\nnotes: |\n  a: b: c",
+        "requirements: [six]\nmetadata:\n  short: a: b\n  more: 1",
+    ],
+)
+def test_only_what_yaml_cannot_read_is_taken_as_text(text, others):
+    head, warnings = f"---\nname: a\nargument-hint: [a] [b]\ndescription: {text}\n{others}\n---", []
+    skill = skills.read({"SKILL.md": head.encode()}, "here", warnings.append)
+    assert (skill.description, skill.requirements, len(warnings)) == (" ".join(text.split()), ("six",), 1)
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted"),
+    [
+        ("Fixes bug #12 and it's # 13", "Fixes bug #12 and it's # 13"),
+        ("\n  Posts daily\n  in #general", "Posts daily in #general"),
+        ("#1 helper", "#1 helper"),
+        ('"Bug #12" # comment', "Bug #12"),
+        (">- # comment\n  Bug #12", "Bug #12"),
+    ],
+)
+def test_a_hash_does_not_cut_a_description_short(given, wanted):
+    skill = skills.read({"SKILL.md": f"---\ndescription: {given}\nname: a # comment\n---".encode()}, "", pytest.fail)
+    assert (skill.name, skill.description) == ("a", wanted)
+
+
+def test_an_encoding_that_is_guessed_is_reported(tmp_path):
+    write(tmp_path / ".agents/skills/a", PLAIN.replace("Help", "Café").encode("cp1252"))
+    [skill], [warning] = find(tmp_path)
+    assert skill.description == "Café with expenses" and "Save it as UTF-8" in warning
+
+
+@pytest.mark.parametrize(
     ("head", "line"),
     [
         ("# No front matter", 1),
         ("---\nname: a\n---", 1),
         ("---\ndescription: b\nname: ../a\n---", 3),
         ("---\nname: a\ndescription: b\nname: c\n---", 4),
-        ('---\nname: a\ndescription: "open\n---', 4),
+        ("---\nname: a\ndescription: b: c\nno key\nmore: 1\n---", 5),
+        ("---\nname: a\ndescription: b: c\nname: c\n---", 4),
         ("---\nname: a\ndescription: b\nrequirements:\n  - pandas\n  - --index-url=x\n---", 6),
         ("---\nname: a\ndescription: b\nrequirements: [evil.whl]\n---", 4),
         ("---\nname: a\ndescription: b\nrequirements: {npm: [user/repo]}\n---", 4),
@@ -111,11 +154,29 @@ def test_hidden_files_and_links_that_lead_out_are_no_part_of_a_skill(tmp_path):
     write(folder := tmp_path / "elsewhere", **{".env": "KEY=1", "run.py": "1"})
     (tmp_path / "key").write_text("secret")
     (folder / "stolen").symlink_to(tmp_path / "key")
-    (folder / "loop").symlink_to(folder)
     (tmp_path / ".agents/skills").mkdir(parents=True)
     (tmp_path / ".agents/skills/shared").symlink_to(folder)
     [skill], [warning] = find(tmp_path)
     assert [*skills.in_folder(Path(skill.path), str, str)] == ["SKILL.md", "run.py"] and "leads out" in warning
+
+
+def test_a_link_to_a_folder_is_followed_within_the_skill_or_else_reported(tmp_path):
+    write(folder := tmp_path / "skill")
+    (folder / "v2").mkdir()
+    (folder / "v2" / "cafe\u0301.py").write_text("1")
+    for name, target in {"latest": "v2", "loop": ".", "lost": "lost", "out": ".."}.items():
+        (folder / name).symlink_to(target)
+    warnings = []
+    assert [*skills.in_folder(folder / "SKILL.md", str, warnings.append)] == [
+        "SKILL.md",
+        "latest/café.py",
+        "v2/café.py",
+    ]
+    assert [each.removeprefix(f"{folder}/").partition(",")[0] for each in sorted(warnings)] == [
+        "loop leads to a folder that it is in",
+        "lost leads nowhere",
+        "out leads out of its skill",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -124,7 +185,12 @@ def test_hidden_files_and_links_that_lead_out_are_no_part_of_a_skill(tmp_path):
         ("Do $ARGUMENTS for $1, $who and ${when}.", '"Ada L" $2', 'Do "Ada L" $2 for Ada L, Ada L and $2.'),
         ("WHERE id = $3 costs $1.50 in $HOME", "Ada", "WHERE id = $3 costs $1.50 in $HOME\n\nArguments: Ada"),
         ("For $who at $when", "O'Neil", "For O'Neil at "),
+        ("$who-else, $who-is and $whole", "a b c", "c, a-is and $whole"),
+        (r"\$1 or \$2 for $1, not \$who or \$HOME", "a b", r"$1 or $2 for a, not $who or \$HOME"),
+        ("It's `cat $1`, isn't it, or '$2'", "a b", "It's `cat a`, isn't it, or 'b'"),
+        ("`awk -F',' '{print $1}' $1`", "a", "`awk -F',' '{print $1}' a`\n\nArguments: a"),
+        ("```sh\nf() { echo $1 \\$2 $who; }\n```\n$1", "a", "```sh\nf() { echo $1 \\$2 a; }\n```\na\n\nArguments: a"),
     ],
 )
 def test_arguments_are_filled_in_once(body, args, wanted):
-    assert filled(body, args, ("who", "when")) == wanted
+    assert filled(body, args, ("who", "when", "who-else")) == wanted
