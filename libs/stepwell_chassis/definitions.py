@@ -1,17 +1,21 @@
 """Reads a routine's source: one function, whose signature gives its parameters and whose docstring its tasks."""
 
 import ast
+import builtins
+import keyword
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stepwell_protocol.base import Json, Schema, plain
 from stepwell_protocol.routines import SLOT
 
 LONGEST = 50_000
+NAMES = "up to 50 letters, digits and _, and none that Python has"
 
 _TYPES = {"int": "integer", "float": "number", "str": "string", "bool": "boolean", "list": "array", "dict": "object"}
 _TYPES |= {"List": "array", "Dict": "object", "None": "null", "NoneType": "null"}
-_TASK = re.compile(r"(?im)^\s*Task:[ \t]*(\S.*)$")
+_TASK = re.compile(r"(?im)^\s*Task:[^\S\n]*(\S.*)$")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -29,8 +33,17 @@ class Definition:
 
     def calling(self, args: dict[str, Json]) -> str:
         """A cell that answers with its result."""
-        given = ", ".join(f"{name}={value!r}" for name, value in args.items())
+        whole = {name for name, each in self.parameters["properties"].items() if each.get("type") == "integer"}
+        given = ", ".join(f"{name}={int(it) if name in whole and it else it!r}" for name, it in args.items())
         return f"{self.code}\n\nfinal_answer({'await ' * self.is_async}{self.name}({given}))"
+
+    def doing(self, tasks: Sequence[str]) -> "Definition":
+        """With these tasks in its docstring, and no others. One whose own words look like a slot is left out."""
+        function, names = main_of(tree := parsed(self.code)), self.parameters["properties"].keys()
+        lines = "\n    ".join(f"Task: {each}" for each in tasks if {*SLOT.findall(each)} <= names)
+        text = "\n\n    ".join(filter(None, [self.description, lines])) + "\n    " * bool(lines)
+        function.body[: ast.get_docstring(function) is not None] = [ast.Expr(ast.Constant(text))] * bool(text)
+        return read(ast.unparse(tree))
 
 
 def read(source: str) -> Definition:
@@ -45,8 +58,8 @@ def read(source: str) -> Definition:
     spec, docstring = function.args, ast.get_docstring(function) or ""
     if spec.vararg or spec.kwarg or spec.posonlyargs or function.decorator_list:
         raise ValueError(f"line {function.lineno}: it takes only named parameters, and no decorator")
-    if not re.fullmatch(r"[A-Za-z]\w{0,49}", function.name, re.ASCII) or function.name == "final_answer":
-        raise ValueError(f"line {function.lineno}: its name should be up to 50 letters, digits and _")
+    if not is_name(function.name):
+        raise ValueError(f"line {function.lineno}: its name should be {NAMES}")
     defaults = [*[None] * (len(spec.args) - len(spec.defaults)), *spec.defaults, *spec.kw_defaults]
     properties = {
         each.arg: _parameter(each, usual) for each, usual in zip([*spec.args, *spec.kwonlyargs], defaults, strict=True)
@@ -73,6 +86,11 @@ def read(source: str) -> Definition:
         literals=tuple(map(str, constants)),
         is_async=isinstance(function, ast.AsyncFunctionDef),
     )
+
+
+def is_name(name: str) -> bool:
+    is_taken = keyword.iskeyword(name) or hasattr(builtins, name) or name == "final_answer"
+    return bool(re.fullmatch(r"[A-Za-z]\w{0,49}", name, re.ASCII)) and not is_taken
 
 
 def parsed(source: str) -> ast.Module:

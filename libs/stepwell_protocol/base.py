@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
@@ -23,6 +24,20 @@ def digest(value: Json) -> str:
     """The same short hash for equal JSON values, in every process and release."""
     text = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def leaves(value: Json, place: str = "") -> Iterator[tuple[str, str]]:
+    """Each string, number and boolean in `value`, as text, after its path."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{place}.{key}" if place else key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(item, place)
+    elif isinstance(value, bool):
+        yield place, str(value).lower()
+    elif value is not None and value != "":
+        yield place, str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def storable(text: str) -> str:

@@ -111,7 +111,7 @@ class MemoryRecalled(BaseEvent):
     ids: tuple[str, ...]
     marks: tuple[Mark, ...] = ()
     facts: tuple[str, ...] = ()
-    """Those that are the user's own words."""
+    """Those that the user has added."""
 
 
 class RoutineChosen(BaseEvent):

@@ -13,9 +13,9 @@ _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s(?![a-z]))[a-z
 # Accents, and the vowel points of Hebrew and Arabic: people leave them out as often as not.
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u0652]")
 # Thai, Lao, Burmese, Khmer, kana, Han and Hangul, in which no space marks the end of a word's stem.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # `\w` lacks the vowel signs of the Indic scripts.
-_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+)")
+_WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+)")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _BREAK = re.compile(r"[.?!;,]\s|[\n\u3002\uff0c\uff1b]|\s(?:and|then|also|as well as)\s")
 _GRAMMAR = """

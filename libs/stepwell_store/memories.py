@@ -58,10 +58,11 @@ def add(
     marks: Collection[Mark] = (),
     run_id: str | None = None,
 ) -> Memory:
-    """One that says the same is only made the newest, and keeps its marks."""
+    """One that says the same is only made the newest, and keeps its marks. A fact that a person adds becomes theirs."""
     known = [each for each in of_user(tx, agent, user) if each.kind == kind]
     if same := next((each for each in known if _gist(each.text) == _gist(text)), None):
-        return change(tx, agent, same.id)
+        confirmed = {"run_id": None, "text": text} if kind == "fact" and not run_id else {}
+        return same if same.sharing == "shared" else change(tx, agent, same.id, **confirmed)
     for old in [each for each in known if each.sharing == "own"][KEPT - 1 :]:
         remove(tx, old.id)
     own = {"id": f"mem_{secrets.token_hex(8)}", "kind": kind, "text": text, "marks": " ".join(sorted(marks))}

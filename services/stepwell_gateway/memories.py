@@ -73,6 +73,10 @@ class Memories:
             elif old.user != self.caller.user and old.sharing == "proposed":
                 return memories.change(tx, self.agent, old.id, sharing="own")
             memories.remove(tx, old.id)
+            # The episode of the run that it came from has the same words.
+            for each in memories.of_user(tx, self.agent, old.user or "") if old.kind == "fact" and old.run_id else ():
+                if (each.kind, each.run_id) == ("episode", old.run_id):
+                    memories.remove(tx, each.id)
             return old
 
         return await self.database.transact(write, "sync")

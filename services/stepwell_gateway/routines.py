@@ -1,6 +1,5 @@
 """An agent's routines, and the jobs of the runs that make and run them."""
 
-import re
 from dataclasses import dataclass
 from functools import partial
 
@@ -69,8 +68,8 @@ class Routines:
                 raise BadInput(f"The routine cannot be read: {error}. Correct it, and add it again.") from None
         if not 0 < len(job.runs) <= MOST_EXAMPLES:
             raise BadInput(f"A routine is made from 1 to {MOST_EXAMPLES} runs. Give their ids.")
-        if job.name is not None and not re.fullmatch(r"[A-Za-z]\w{0,49}", job.name, re.ASCII):
-            raise BadInput("A routine's name is that of a function: up to 50 letters, digits and _. Correct it.")
+        if job.name is not None and not definitions.is_name(job.name):
+            raise BadInput(f"A routine's name is that of a function: {definitions.NAMES}. Correct it.")
         for run_id in job.runs:
             await self.database.read(partial(self._check, run_id=run_id))
         return {"task": f"Save {' and '.join(job.runs)} as a routine", "saving": job}

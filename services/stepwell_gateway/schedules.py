@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -26,9 +27,11 @@ LOOK_SECONDS = 1
 _NAMED = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
     "@weekly": "0 0 * * 0",
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
 }
 
 
@@ -37,8 +40,11 @@ class Schedules:
     of: Routines
 
     async def listed(self) -> list[Schedule]:
-        found = await self.of.database.read(partial(schedules.of, agent=self.of.agent))
-        return [each for each in found if self.of.caller.only_user in (None, each.user)]
+        def read(tx: Tx) -> list[Schedule]:
+            found = schedules.of(tx, self.of.agent)
+            return [_with_its_end(tx, each) for each in found if self.of.caller.only_user in (None, each.user)]
+
+        return await self.of.database.read(read)
 
     async def add(self, routine: str, args: dict[str, Json], cron: str, timezone: str) -> Schedule:
         agent, caller, cron = self.of.agent, self.of.caller, " ".join(cron.split())
@@ -71,7 +77,11 @@ def next_after(cron: str, timezone: str, time: datetime) -> datetime:
     except (KeyError, ValueError, OSError):
         raise BadInput(f"{timezone!r} is no time zone. Write it as in Europe/Berlin.") from None
     try:
-        return next(CronSim(_NAMED.get(cron.lower(), cron), time.astimezone(zone))).astimezone(UTC)
+        fields = re.sub(r"(?i)(?<!SUN)-SUN", "-7", _NAMED.get(cron.lower(), cron)).split()
+        # A time of day comes once, on the days when the clocks change too. An interval goes by the time that passes.
+        is_fixed = not any(each.startswith("*") for each in fields[-5:-3])
+        times = CronSim(" ".join(fields), time.astimezone(zone).replace(tzinfo=None if is_fixed else zone))
+        return next(then for each in times if (then := each.replace(tzinfo=zone).astimezone(UTC)) > time)
     except (CronSimError, StopIteration, ValueError) as error:
         advice = 'Give the minute, hour, day, month and weekday, as in "0 9 * * MON".'
         raise BadInput(f"{cron!r} is no schedule ({str(error).lower() or 'it never comes'}). {advice}") from None
@@ -127,6 +137,13 @@ class Firing:
                 trace = begin_trace()
             runs.create(tx, version, None, RunCreated(run_id=run_id, **whose, **job), row.user_id, trace=trace)
             self._parts.limits.check_runs(tx, version.tenant)
+
+
+def _with_its_end(tx: Tx, schedule: Schedule) -> Schedule:
+    run = runs.find(tx, schedule.last_run_id or "") if schedule.last_outcome == "started" else None
+    if run and run.status == "failed":
+        return schedule.model_copy(update={"last_outcome": "failed", "last_error": f"{run.id} failed. {run.error}"})
+    return schedule
 
 
 def _move_on(tx: Tx, row: Row, outcome: str, **state: object) -> bool:

@@ -12,6 +12,7 @@ from stepwell_protocol.base import digest
 from stepwell_protocol.errors import StepwellError
 from stepwell_protocol.events import CallDenied
 from stepwell_protocol.registry import ASK_USER, DOUBTFUL_ARGUMENTS, CallRequest, CallResult, Denied, Registry
+from stepwell_protocol.routines import PREFIX
 from stepwell_protocol.tools import Call, Raised, Signature
 from stepwell_store import journal
 
@@ -49,6 +50,8 @@ class Calls:
         self._slots = asyncio.Semaphore(SIDE_BY_SIDE)
         self._rejections = None if run.resumed else Rejections([])
         self._signatures: dict[str, Signature] = {}
+        self._looked: int | None = None
+        """The cell for which the writes of the runs below are known."""
         self.doubt: Callable[[int, Call], Awaitable[str]] | None = None
         """Has a look at each write first."""
 
@@ -70,6 +73,7 @@ class Calls:
             denied = await self._run.database.read(partial(journal.read, run_id=cell.run_id, kinds=("call.denied",)))
             self._rejections = Rejections([each for each in denied if isinstance(each, CallDenied)])
         tools, rejections = await self.signatures({call.tool for call in calls}), self._rejections
+        await self._look_below(cell)
         instead = {
             call.number: rejections.instead(call, waits=cell.waits) or await self._doubt(cell, call, tools)
             for call in calls
@@ -82,8 +86,15 @@ class Calls:
             if isinstance(result, BaseException):
                 raise result
             rejections.note(call, result, writes=call.tool not in tools or tools[call.tool].writes)
+            if isinstance(result, Raised) and call.tool in tools and _starts_a_run(tools[call.tool]):
+                self._looked = None
             results.append(result)
         return results
+
+    async def _look_below(self, cell: Cell) -> None:
+        history = self._run.history
+        if self._looked != cell.number and any(_starts_a_run(tool) for each in history.cells for tool in each.tools):
+            history.from_below, self._looked = await self._run.database.read(history.writes_below), cell.number
 
     async def _doubt(self, cell: Cell, call: Call, tools: dict[str, Signature]) -> Denied | None:
         tool = tools.get(call.tool)
@@ -102,3 +113,7 @@ class Calls:
                 place | {"repeat": self._run.history.is_repeat(call), "instead": instead}
             )
             return await self._registry.call(self._run.version, request)
+
+
+def _starts_a_run(tool: Signature) -> bool:
+    return tool.delegates or tool.name.startswith(PREFIX)

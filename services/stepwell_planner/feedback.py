@@ -42,6 +42,9 @@ class Feedback:
             log = await self._run.database.read(partial(CellLog.load, cell=cell))
         writes = log.writes if failed else []
         self._history.loose_writes += writes
+        # A run below that has failed is not done, and its error says how far it got.
+        told = {at for at, end in log.finished.items() if end.error and end.error in (ended.error or "")}
+        writes = [each for each in writes if not (each.child and each.call in told)]
         advice = prompts.WRITTEN * (finished.wrote and ended.outcome == "ok" and not log.skipped)
         advice = advice or prompts.FOLLOW_SKILL * (finished.has_skill and ended.outcome == "ok")
         if failure and config.does.reflect:

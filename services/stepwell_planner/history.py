@@ -89,6 +89,8 @@ class History:
         """The tokens that a model has counted in a prompt, and how many of `turns` that had."""
         self.loose_writes: list[CallStarted] = []
         """Made by this run's cells that then failed, or before the model was sent on to more work."""
+        self.from_below: list[CallStarted] = []
+        """Those of the runs that it has started, where they or the work around them have failed."""
         self._inherited: list[CallStarted] = []
         self._given: dict[str, Json] = {}
         self._begin()
@@ -128,16 +130,17 @@ class History:
             if cell.outcome and (cell.outcome not in SUCCEEDED or cell.number <= history._concluded):
                 history.loose_writes += CellLog.load(tx, cell).writes
         for parent in line_of(run.id)[-1:]:
-            history._inherited = cls.load(tx, runs.get(tx, parent))._in_vain(tx)
+            above = cls.load(tx, runs.get(tx, parent))
+            history._inherited = [*above._inherited, *above.loose_writes, *above.writes_below(tx)]
         return history
 
-    def _in_vain(self, tx: Tx) -> list[CallStarted]:
-        """The writes that an agent below may be asked to make again, since the work around them has failed."""
+    def writes_below(self, tx: Tx) -> list[CallStarted]:
+        """What `from_below` is now."""
         run_id = self.created.run_id
         failed = [call_id(run_id, *at) for at, it in journal.outcomes(tx, run_id).items() if it.error_type and it.wrote]
         children = [*failed, *(each.child for each in self.loose_writes if each.child)]
         team = {each for child in children for each in (child, *(row.id for row in teams.below(tx, child)))}
-        return [*self._inherited, *self.loose_writes, *(it for each in team for it in journal.writes(tx, each))]
+        return [it for each in team for it in journal.writes(tx, each)]
 
     def apply(self, event: Event) -> None:
         match event:
@@ -208,7 +211,7 @@ class History:
 
     def is_repeat(self, call: Call) -> bool:
         """Whether it is among the loose writes."""
-        same_tool = [write for write in (*self.loose_writes, *self._inherited) if write.tool == call.tool]
+        same_tool = [it for it in (*self.loose_writes, *self.from_below, *self._inherited) if it.tool == call.tool]
         issued = digest(call.args) if same_tool else ""
         return any(write.issued == issued or _given(write.args) == _given(call.args) for write in same_tool)
 

@@ -189,15 +189,17 @@ class PlannerService:
     def _spending(self, run: Holding) -> Models:
         """A routine runs even where no model can be had."""
         version, by_routine = run.version.on(run.model), run.history.created.routine
+        if not by_routine:
+            return Spending(self._models(version), run, self._platform)
+        from stepwell_planner.routines.choosing import NoModel
+
+        if line_of(run.lease.run_id):
+            return NoModel(run)
+        if version.trusted and not version.config.model:
+            return NoModel(run, "Give the agent a `model`, or mend the routine.")
         try:
-            if by_routine and version.trusted and not version.config.model:
-                raise BadConfig("Give the agent a `model`, or mend the routine.")
             return Spending(self._models(version), run, self._platform)
         except BadConfig as error:
-            if not by_routine:
-                raise
-            from stepwell_planner.routines.choosing import NoModel
-
             return NoModel(run, str(error))
 
     def _show(self, run_id: str, text: str, replaces: bool) -> None:

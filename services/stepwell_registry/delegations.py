@@ -143,20 +143,23 @@ def report(tx: Tx, child: Row, new_trail: Callable[[], Trail]) -> Report:
     team = [child.id, *(each.id for each in teams.below(tx, child.id))]
     writes = [each for run_id in team for each in journal.writes(tx, run_id) if not each.child]
     if run.status != "done":
-        return Report(Raised(message=_failure(run, writes)), marks, bool(writes) or run.status == "cancelled", None)
+        [created] = journal.read(tx, child.id, ("run.created",))
+        who = f"routine {it.name}" if (it := getattr(created, "routine", None)) else f"agent {run.agent}"
+        failure = Raised(message=_failure(who, run, writes))
+        return Report(failure, marks, bool(writes) or run.status == "cancelled", None)
     trail = new_trail()
     for event in journal.read(tx, child.id, provenance.KINDS):
         trail.add(event)
     return Report(Returned(value=run.answer), marks, bool(writes), trail.vouching(run.answer))
 
 
-def _failure(run: Run, writes: list[CallStarted]) -> str:
+def _failure(who: str, run: Run, writes: list[CallStarted]) -> str:
     ending = "was cancelled by a person, so do not have its task done" if run.status == "cancelled" else "failed"
     done = [short(as_call(each.tool, each.args), 200) for each in writes[-LISTED_WRITES:]]
     changed = (
         f"Already done, and not to be repeated ({len(writes)}): {'; '.join(done)}" if done else "It changed nothing."
     )
-    return " ".join(filter(None, [f"The agent {run.agent} {ending}.", short(run.error or "", 600), changed]))
+    return " ".join(filter(None, [f"The {who} {ending}.", short(run.error or "", 600), changed]))
 
 
 def _crowded(tx: Tx, run_id: str, member: Version) -> Raised | None:

@@ -39,18 +39,6 @@ def forms(schema: Json, root: Schema, seen: set[str]) -> Iterator[Schema]:
             yield from forms(each, root, seen)
 
 
-def leaves(value: Json, place: str = "") -> Iterator[tuple[str, str]]:
-    """Each string, number and boolean in `value`, as text, after its path."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from leaves(item, f"{place}.{key}" if place else key)
-    elif isinstance(value, list):
-        for item in value:
-            yield from leaves(item, place)
-    elif value is not None and value != "":
-        yield place, _as_text(value)
-
-
 def parts_at(value: Json, steps: Sequence[str], *, warily: bool = False) -> Iterator[Json]:
     """`warily` also finds what a server may take for that field: its name in another case, or text for fields."""
     if not steps:
@@ -70,9 +58,3 @@ def parts_at(value: Json, steps: Sequence[str], *, warily: bool = False) -> Iter
 
 def _is_spelling(key: str, name: str) -> bool:
     return name.casefold() in (key.casefold(), key.partition("[")[0].casefold())
-
-
-def _as_text(value: Json) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

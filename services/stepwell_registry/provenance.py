@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from stepwell_protocol.base import Json
+from stepwell_protocol.base import Json, leaves
 from stepwell_protocol.events import (
     CallFinished,
     CallStarted,
@@ -17,7 +17,7 @@ from stepwell_protocol.events import (
 from stepwell_protocol.registry import ASK_USER
 from stepwell_protocol.runs import Origin
 from stepwell_protocol.tools import BUILT_IN, Tool
-from stepwell_registry.fields import leaves, parts_at, steps_of
+from stepwell_registry.fields import parts_at, steps_of
 
 Suspect: TypeAlias = tuple[str, str]
 """An argument's path, and one of its values."""

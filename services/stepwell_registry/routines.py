@@ -24,6 +24,6 @@ def tools(version: Version) -> list[Tool]:
 
 
 def below(version: Version, tool: str) -> Version:
-    """The agent itself, less that routine, which a model that takes over could otherwise call again."""
+    """The agent itself, less that routine, so that routines cannot call each other in a ring."""
     others = {name: each for name, each in version.routines.items() if PREFIX + name != tool}
     return members.bound(version, version.but(routines=others))

@@ -92,6 +92,49 @@ async def test_where_the_model_cannot_write_it_the_runs_own_code_is_used(project
     assert (await agent.invoke(again)).answer == answer and len(model.prompts) == 4
 
 
+@pytest.mark.parametrize(
+    ("body", "fault"),
+    [
+        ("bank_list_accounts()\n    bank_pay(body={'ref': 'owner-2', 'amount': amount})", "copies 'owner-2'"),
+        ("bank_pay(body={'ref': bank_list_accounts()[2]['owner'], 'amount': 5})", "may mean its parameter amount"),
+        ("bank_pay(body={'ref': bank_list_accounts()[2]['owner'], 'amount': amount})\n    return 'Paid 5'", "'Paid 5'"),
+    ],
+)
+async def test_a_function_that_keeps_a_value_of_its_example_is_refused(project, model, body, fault):
+    model.says(cell("bank_list_accounts()"), cell("bank_pay(body={'ref': 'owner-2', 'amount': 5})"), "Paid 5")
+    run = await (agent := project.agent()).invoke("Pay 5 to the last owner")
+    model.says(*[cell(f"def pay(amount: int):\n    {body}\n    return f'Paid {{amount}}'\npay(5)")] * 3)
+    assert fault in (await agent.save_routine(run.run_id)).error
+
+
+async def test_it_is_replayed_with_the_capitals_that_a_task_will_give(project, model, bank):
+    model.says(cell("final_answer(bank_pay(body={'ref': 'ab7'})['receipt'])"))
+    run = await (agent := project.agent()).invoke("Settle AB7")
+    model.says(*[cell("def pay(ref: str):\n    return bank_pay(body={'ref': ref})['receipt']\npay('ab7')")] * 3)
+    await approved(agent, await agent.save_routine(run.run_id))
+    assert (await agent.invoke("Settle CD8")).answer == "cd8"
+
+
+async def test_a_reply_to_an_earlier_turn_becomes_no_task(project, model):
+    model.says("Shall I?", cell("final_answer(bank_pay(body={'ref': 'A7'}))"), *["I cannot"] * 3)
+    await (agent := project.agent()).invoke("Is A7 due?", thread_id="t")
+    saving = await agent.save_routine((await agent.invoke("Yes, go ahead", thread_id="t")).run_id)
+    assert (await approved(agent, saving)).answer["tasks"] == []
+    with pytest.raises(StepwellError, match="none that Python has"):
+        await agent.save_routine(saving.run_id, name="len")
+
+
+@pytest.mark.parametrize("in_one_cell", [True, False])
+async def test_as_a_tool_it_fails_to_its_caller_who_asks_before_repeating_its_writes(project, model, bank, in_one_cell):
+    await (agent := project.agent()).add_routine(PAY.replace("bank_refund", "bank_deposit"))
+    bank.faults, cells = [None, 422], ["routine_pay_and_refund('A7')", "bank_pay(body={'ref': 'A7', 'amount': 1})"]
+    model.says(*map(cell, ["try:\n {}\nexcept Exception:\n {}".format(*cells)] if in_one_cell else cells))
+    run = await agent.invoke("Go")
+    assert "already made" in run.approvals[0].reason and len(bank.refs) == 2
+    if not in_one_cell:
+        assert "The routine pay_and_refund failed" in model.last_told and model.last_told.count("Already done") == 1
+
+
 async def test_a_second_example_catches_a_parameter_that_is_not_one(project, model):
     model.says(FIRST, FIRST.replace(":2", ":3"))
     runs = [await (agent := project.agent()).invoke(f"Top {count} accounts") for count in (2, 3)]
@@ -185,6 +228,12 @@ async def test_when_a_tool_has_drifted_none_of_it_runs(agent, project, model, ba
     assert (run.answer, run.usage.calls) == ("By hand", 0) and "bank_list_accounts has changed" in model.last_told
 
 
+async def test_the_command_says_when_the_model_has_taken_over(project, model):
+    await project.agent().add_routine("def broken():\n    return 1 / 0")
+    model.says("By hand")
+    assert "the model took over" in project.cli("routines", "run", "broken").stderr
+
+
 async def test_versions_are_kept_retired_and_restored(agent, project):
     (file := project.folder / "top.py").write_text(FUNCTION.replace("[:count]", "[:count + 1]"))
     assert "version 2" in project.cli("routines", "add", str(file)).stdout
@@ -195,7 +244,9 @@ async def test_versions_are_kept_retired_and_restored(agent, project):
     with pytest.raises(StepwellError, match="is retired"):
         await agent.run_routine("top_owners", {"count": 1})
     await agent.restore_routine("top_owners", 1)
-    assert project.cli("routines", "show", "top_owners").stdout.strip() == FUNCTION
+    file.write_text(project.cli("routines", "show", "top_owners").stdout)
+    assert "version 3" in project.cli("routines", "add", str(file)).stdout
+    assert (await agent.invoke("Top 4 accounts")).answer == owners(4)
 
 
 @pytest.mark.parametrize(

@@ -189,3 +189,16 @@ def test_with_two_replicas_a_schedule_fires_once_and_files_outlive_every_process
             eventually(cluster.processes[name].is_ready)
         assert tenant.run(thread_id="t")["answer"]["stdout"].strip() == "12"
         assert tenant.user.get(f"{cluster.processes['gateway-2'].url}/v1/files/log", params=HERE).content == b"x\n" * 12
+
+
+def test_a_schedule_shows_that_its_run_has_failed_and_a_new_version_what_it_would_break(tenant):
+    tenant.publish(deny=["bank_pay"])
+    ok(tenant.admin.post("/v1/routines", json=BANK | {"code": PAY, "wait": True}))
+    job = BANK | {"routine": "pay", "args": {"ref": "A"}, "cron": "*/2 * * * * *"}
+    made = ok(tenant.builder.post("/v1/schedules", json=job))
+    eventually(
+        lambda: "deny list" in (ok(tenant.builder.get("/v1/schedules", params=BANK))["items"][0]["last_error"] or "")
+    )
+    waiting = ok(tenant.builder.post("/v1/routines", json=BANK | {"code": "def pay(other):\n return 1", "wait": True}))
+    assert f"{made['id']} would fail" in waiting["approvals"][0]["args"]["routine"]
+    ok(tenant.builder.delete(f"/v1/schedules/{made['id']}", params=BANK))

@@ -28,6 +28,9 @@ ROUTINES = [
         ("TOP 1 ACCOUNT BY REVENUE", "top", {"count": 1}),
         ("Show deals > 1,200.50 in North East", "over", {"amount": 1200.5, "region": "north east"}),
         ("Please refund order A-17!", "refund", {"order": "A-17"}),
+        ("deals > .50 in the west", "over", {"amount": 0.5, "region": "west"}),
+        ("refund order ./a1.csv", "refund", {"order": "./a1.csv"}),
+        ("refund order: .v2.", "refund", {"order": ".v2"}),
         ('refund order "the big one"', "refund", {"order": "the big one"}),
     ],
 )
@@ -52,6 +55,10 @@ def test_a_task_of_the_same_words_matches_with_no_model(task, name, args):
         "deals < 5 in the west",
         "deals > 5k in the west",
         "deals > 5 in the south",
+        "deals > 0,500 in the west",
+        "deals > ,5 in the west",
+        "top .5 accounts by revenue",
+        "Can you top 4 accounts by revenue?",
         "Show refund order A7",
         "Don't refund order A7",
         "Refund orders A7",
@@ -85,3 +92,24 @@ def test_two_routines_that_fit_equally_are_both_left():
 )
 def test_a_task_gets_a_slot_for_each_argument_that_it_states(task, args, wanted):
     assert matching.template(task, args) == wanted
+
+
+@pytest.mark.parametrize(
+    ("pattern", "wanted"),
+    [
+        ("Yes, do it", False),
+        ("Now for {n}", False),
+        ("Pay {n} of them", False),
+        ("And in euros?", False),
+        ("Pay {amount} on {ref}", True),
+        ("List the overdue invoices", True),
+    ],
+)
+def test_a_later_turn_is_a_task_of_its_own_only_if_it_points_at_nothing(pattern, wanted):
+    assert matching.stands_alone(pattern) is wanted
+
+
+def test_a_docstring_gives_back_the_tasks_that_were_put_in_it():
+    made, tasks = definitions.read('def f(n: int):\n  "Task:\xa0do {n}"\n  return n'), ('Say """{n}\\', "Get {n}")
+    assert made.tasks == ("do {n}",) and made.doing([*tasks, "{n} of {other}"]).tasks == tasks
+    assert made.calling({"n": 2.0}).endswith("f(n=2))")

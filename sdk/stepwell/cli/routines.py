@@ -68,7 +68,10 @@ def run(
 ) -> None:
     """Run one. A model is asked only if it fails."""
     with Workbench(config, tools, model=model, agent=agent, read_only=read_only) as bench:
-        _finish(bench, bench.wait(bench.site.start_routine(name, json_object(args), thread)), as_json)
+        result = tasks.see_through(bench, bench.wait(bench.site.start_routine(name, json_object(args), thread)))
+        if result.usage.model_calls:
+            tell(f"{name} did not finish, and the model took over. See: stepwell runs show {result.run_id}")
+        tasks.finish(bench, result, as_json=as_json)
 
 
 @app.command("list")

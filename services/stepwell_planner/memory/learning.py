@@ -1,5 +1,6 @@
 """Writes to memory. That is a run of its own, so it is budgeted, survives a crash, and cannot fail the one before."""
 
+import re
 import secrets
 from contextlib import suppress
 from functools import partial
@@ -18,6 +19,7 @@ from stepwell_protocol.memory import LONGEST_MEMORY, Memory, MemoryKind
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.tools import Mark
 from stepwell_protocol.wording import short
+from stepwell_search.text import UNSPACED, words
 from stepwell_store import journal, memories, runs
 from stepwell_store.journal import Journal
 from stepwell_store.transaction import Row, Tx
@@ -77,8 +79,9 @@ class Learning:
             used = f" It called {', '.join(tools[:10])}." * bool(tools)
             day = f"{past.created.at:%Y-%m-%d}"
             await self._keep("episode", [f"On {day}: {short(past.created.task, 300)}{used} {outcome}"], marks)
-        if config.facts and (words := past.created.task[past.created.quoted :][:10_000]).strip():
-            await self._facts(words, [each for each in known if each.kind == "fact"][:SHOWN])
+        message = re.sub(r"(?m)^\s*>.*", "", past.created.task[past.created.quoted :][:10_000])
+        if config.facts and message.strip():
+            await self._facts(message, [each for each in known if each.kind == "fact" and each.run_id][:SHOWN])
         if self._version.config.evolve:
             # Nobody is there to consent to its leaving.
             if past.cells and "private" not in marks:
@@ -87,15 +90,14 @@ class Learning:
             await self._guidelines(past, outcome, [each for each in known if each.kind == "guideline"][:SHOWN])
         await self._run.append(ending=RunEnded(status="done"))
 
-    async def _facts(self, words: str, known: list[Memory]) -> None:
-        """The model sees only the user's own words, and can only quote them."""
+    async def _facts(self, message: str, known: list[Memory]) -> None:
+        """The model sees only the user's own words, and can only quote them. Each may replace one that it chose."""
         notes = prompts.paragraphs(*(f"{at}. {each.text}" for at, each in enumerate(known, 1)))
-        given = prompts.paragraphs(f"Notes:\n{notes}" * bool(known), f"Message: {words}")
+        given = prompts.paragraphs(f"Notes:\n{notes}" * bool(known), f"Message: {message}")
         said = await Aside("memory", _FACTS, given, one_object, '{"facts": [').advice(self._run, self._model) or {}
-        spoken = " ".join(words.split())
-        facts = [each for each in _texts(said.get("facts")) if " " in each and f" {each.rstrip('.')}" in f" {spoken}"]
-        numbers = said.get("replaces") if facts and isinstance(said.get("replaces"), list) else None
-        await self._keep("fact", facts, (), [each for at, each in enumerate(known, 1) if at in (numbers or ())])
+        facts = [found for each in _texts(said.get("facts")) if (found := quoted(each, message))]
+        numbers = said["replaces"][: len(facts)] if isinstance(said.get("replaces"), list) else ()
+        await self._keep("fact", facts, (), [each for at, each in enumerate(known, 1) if at in numbers])
 
     async def _guidelines(self, past: History, outcome: str, known: list[Memory]) -> None:
         # Those that carry a mark which this thread lacks could pass on what they hold.
@@ -122,6 +124,16 @@ class Learning:
 
         if texts:
             await self._run.append(also=write)
+
+
+def quoted(statement: str, message: str) -> str | None:
+    """As `message` spells it, if it has those very words, and whole ones."""
+    statement, letter = statement.strip(" .\u3002\"'\u201c\u201d"), rf"[^\W{UNSPACED}]"
+    spelled = "['\u2019]".join(map(re.escape, re.split("['\u2019]", statement)))
+    before = rf"(?<!{letter})(?<!{letter}['\u2019.,@-])" * bool(re.match(letter, statement))
+    after = rf"(?!['\u2019.,@-]?{letter})" * bool(re.match(letter, statement[-1:]))
+    found = re.search(before + spelled + after, " ".join(message.split()), re.IGNORECASE)
+    return found[0] if found and len(words(statement)) > 1 else None
 
 
 def _texts(given: Json) -> list[str]:

@@ -47,7 +47,8 @@ async def recall(run: Holding, registry: Registry, config: MemoryConfig) -> tupl
     event = MemoryRecalled(
         ids=tuple(each.id for each in chosen),
         marks=tuple(sorted({mark for each in chosen for mark in each.marks})),
-        facts=tuple(each.text for each in chosen if each.kind == "fact" and not each.marks),
+        # One that a model has picked from a message may be from text that the user had only pasted there.
+        facts=tuple(each.text for each in chosen if each.kind == "fact" and not each.run_id),
     )
     return [event] * bool(chosen), "\n".join([_LEAD, *lines]) if lines else ""
 

@@ -1,7 +1,7 @@
 """Picks the routine that a run is to begin with, if there is one."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -11,7 +11,7 @@ from stepwell_planner.asides import Aside, Unusable, one_object
 from stepwell_planner.calls import RunFailed
 from stepwell_planner.holding import Holding
 from stepwell_planner.routines import matching
-from stepwell_protocol.base import Json, digest
+from stepwell_protocol.base import Json, digest, leaves
 from stepwell_protocol.chat import Models, Prompt, Reply
 from stepwell_protocol.errors import NotFound
 from stepwell_protocol.events import RoutineChosen, Vouched
@@ -32,10 +32,8 @@ async def choose(run: Holding, registry: Registry, model: Models) -> RoutineChos
     if (call := created.routine or await _matched(run, model)) is None:
         return None
     routine = await run.database.read(partial(routines.get, agent=run.version, name=call.name, number=call.version))
-    definition, values = (
-        definitions.read(routine.code),
-        [*_leaves(call.args)] * bool(created.routine and not created.quoted),
-    )
+    definition = definitions.read(routine.code)
+    values = [value for _, value in leaves(call.args)] * bool(created.routine and not created.quoted)
     # A model's constants may have come from a result, and so from anybody.
     vouched = Vouched(words=routine.tasks, values=(*values, *definition.literals * routine.by_hand))
     outdated = await _outdated(registry, run.version, routine)
@@ -48,15 +46,17 @@ def print_of(tool: ToolDetail) -> str:
 
 
 class NoModel:
-    """For a routine's run that has none to take over."""
+    """For a routine's run that has none to take over. With no `why`, it was called as a tool, and its caller will."""
 
-    def __init__(self, run: Holding, why: str) -> None:
+    def __init__(self, run: Holding, why: str = "") -> None:
         self._run, self._why = run, why
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str, bool], None]) -> Reply:
         history = self._run.history
         assert history.routine
         cause = history.routine.outdated or history.stretch.steps[0][1].error or "it gave no answer"
+        if not self._why:
+            raise RunFailed(cause)
         said = [f"The routine {history.routine.name} did not finish: {cause}", prompts.done(await self._run.writes())]
         raise RunFailed(prompts.paragraphs(*said, f"No model can take over. {self._why}"))
 
@@ -94,11 +94,3 @@ def _bare(schema: Json) -> Json:
     if isinstance(schema, dict):
         return {key: _bare(each) for key, each in schema.items() if key not in _PROSE or isinstance(each, dict)}
     return [*map(_bare, schema)] if isinstance(schema, list) else schema
-
-
-def _leaves(value: Json) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(each)
-    elif value is not None:
-        yield str(value)

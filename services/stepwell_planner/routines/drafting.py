@@ -82,7 +82,11 @@ def read(reply: Reply, past: Sequence[Recording], name: str | None) -> tuple[Def
                 f"it should end with one call for each task, whose arguments fit: {faults[0]}. "
                 "A parameter is never a tool's result"
             )
-    return definition, examples
+    free = {name for name, each in definition.parameters["properties"].items() if "enum" not in each.get("items", each)}
+    return definition, [
+        args | {name: matching.as_stated(each.created.task, args[name]) for name in free & args.keys()}
+        for each, args in zip(past, examples, strict=True)
+    ]
 
 
 def tasks_of(definition: Definition, past: Sequence[Recording], examples: Sequence[dict[str, Json]]) -> list[str]:
@@ -95,7 +99,7 @@ def tasks_of(definition: Definition, past: Sequence[Recording], examples: Sequen
             raise ValueError(
                 f"the task does not state {invented[0]}={args[invented[0]]!r}. Work that out in the function"
             )
-        found += [task] if task else []
+        found += [task] if task and (each.is_first or matching.stands_alone(task)) else []
     return [*dict.fromkeys(found)]
 
 

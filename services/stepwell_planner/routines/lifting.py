@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from stepwell_chassis import definitions
 from stepwell_chassis.definitions import Definition
 from stepwell_planner.cell_logs import SUCCEEDED
-from stepwell_planner.routines import matching
+from stepwell_planner.routines import constants, matching
 from stepwell_planner.routines.rehearsing import Recording
 from stepwell_protocol.base import Json
 from stepwell_protocol.routines import SLOT, RoutineCard
@@ -28,7 +28,8 @@ def lift(past: Sequence[Recording], name: str | None) -> tuple[Definition, list[
         tree.body[-1] = ast.Return(call.args[0] if shown and isinstance(call, ast.Call) and call.args else call)
     named = [each for each in words(SLOT.sub("", task)) if each.isascii() and each.isalpha() and each not in FILLERS]
     parameters = ", ".join(f"{key}: {type(value).__name__}" for key, value in args.items())
-    head = f"def {name or '_'.join(named[:4])[:50] or 'task'}({parameters})"
+    name = name or "_".join(named[:4])[:50]
+    head = f"def {name if definitions.is_name(name) else f'task_{name}'.rstrip('_')}({parameters})"
     [function] = definitions.parsed(
         "async " * any(isinstance(it, ast.Await) for it in ast.walk(tree)) + head + ": 0"
     ).body
@@ -43,14 +44,11 @@ def lift(past: Sequence[Recording], name: str | None) -> tuple[Definition, list[
 
 
 def _take_out(tree: ast.Module, task: str) -> dict[str, Json]:
-    """Puts names in the tree, and returns their values. A key is the data's, though a task may name it too."""
+    """Puts names in the tree, and returns their values."""
     uses = defaultdict[Json, list[tuple[ast.AST, ast.Constant]]](list)
-    for parent in ast.walk(tree):
-        keys = [getattr(parent, "slice", None), *getattr(parent, "keys", ())]
-        keys += parent.args[:1] if isinstance(parent, ast.Call) and ast.unparse(parent.func).endswith(".get") else []
-        for node in ast.iter_child_nodes(parent) if not isinstance(parent, ast.JoinedStr) else ():
-            if isinstance(node, ast.Constant) and type(node.value) in (int, float, str) and node not in keys:
-                uses[node.value].append((parent, node))
+    for parent, node in constants.within(tree):
+        if not isinstance(parent, ast.JoinedStr):
+            uses[node.value].append((parent, node))
     taken = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     taken |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
     args, names = dict[str, Json](), dict[ast.AST, str]()
@@ -62,12 +60,13 @@ def _take_out(tree: ast.Module, task: str) -> dict[str, Json]:
             while name in taken or keyword.iskeyword(name):
                 name += "_"
             taken.add(name)
-            args[name] = value
-            names |= {node: name for _, node in places}
+            args[name] = stated = matching.as_stated(task, value)
+            cases = (f".{it}()" for it in ("lower", "upper", "title") if getattr(stated, it)() == value)
+            names |= dict.fromkeys((node for _, node in places), name + ("" if stated == value else next(cases, "")))
 
     class Naming(ast.NodeTransformer):
         def visit_Constant(self, node: ast.Constant) -> ast.expr:
-            return ast.Name(names[node], ast.Load()) if node in names else node
+            return ast.parse(names[node], mode="eval").body if node in names else node
 
     Naming().visit(tree)
     return args

@@ -5,40 +5,31 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from stepwell_protocol.base import Json, Schema
 from stepwell_protocol.routines import SLOT, RoutineCard
 from stepwell_protocol.schema import problems
+from stepwell_search.text import FILLERS, words
 
 LONGEST = 200
 """In tokens."""
 
 _TOKEN = re.compile(
     r"""\{[^\W\d]\w*\}|"[^"\n]+"|\u201c[^\u201d\n]+\u201d|(?<!\w)'[^'\n]+'(?!\w)"""
-    r"|(?<![\w-])-?\d+(?:,\d{3})*(?:\.\d+)?(?![\w@]|[.:/-]\w)|\w(?:[\w@.+'\u2019/:-]*\w)?|\S"
+    r"|(?<![\w-])-?\d+(?:,\d{3})*(?:\.\d+)?(?![\w@]|[.:/-]\w)"
+    # Marks that begin a word belong to it, as in `.50` and `./a.csv`.
+    r"""|(?:(?<![\w.,?!:;~/)"'\u201d])[.,?!:;~/]+)?\w(?:[\w@.+'\u2019/:-]*\w)?|\S"""
 )
 _QUOTES = "\"'\u201c"
 _IDLE = {"the", "our", "please", "kindly", *".,?!:;"}
 _POLITE = {"can", "could", "would", "you", "now", "hi", "hey", "ok", "okay", "thanks"}
 # "Show" and "what are" ask for the same, but "show refund 7" must not make one.
-_ASKING = {
-    "show",
-    "list",
-    "give",
-    "get",
-    "tell",
-    "find",
-    "fetch",
-    "display",
-    "what",
-    "what's",
-    "which",
-    "who",
-    "me",
-    "us",
-}
-_ASKING |= {"is", "are"}
+_ASKING = {"show", "list", "give", "get", "tell", "find", "fetch", "display", "me", "us"}
+_ASKING |= {"what", "what's", "which", "who", "is", "are"}
+_BEFORE_A_VERB = {"please", "kindly", "you"}
+_POINTING = {"it", "that", "this", "them", "those", "these", "he", "him", "she", "her", "they", "there", "one", "ones"}
+_POINTING |= {"yes", "no", "again", "same", "too", "also", "instead", "more", "other", "rest", "above", "its", "their"}
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _WORDS = {word: at for at, word in enumerate(f"{_NUMBERS} seventeen eighteen nineteen twenty".split())}
 
@@ -92,6 +83,21 @@ def template(task: str, args: dict[str, Json]) -> tuple[str | None, list[str]]:
     return (" ".join(task.split()) if _gist(SLOT.sub("", task)) else None), absent
 
 
+def as_stated(task: str, value: Json) -> Json:
+    """With the task's own capitals, which is how a later task will give it."""
+    if isinstance(value, list):
+        return [as_stated(task, each) for each in value]
+    spellings = [task[start:end] for start, end in _places(task, value)] if isinstance(value, str) else []
+    return spellings[0] if spellings and value not in spellings else value
+
+
+def stands_alone(pattern: str) -> bool:
+    """Whether it means the same without the turns before it."""
+    said = words(SLOT.sub("", pattern))
+    telling = [each for each in said if each not in FILLERS and each not in _POLITE]
+    return _POINTING.isdisjoint(said) and len(telling) + bool(SLOT.search(pattern)) > 1
+
+
 def numbers_in(task: str) -> list[float]:
     return [number for each in _TOKEN.findall(task) if (number := _number(each)) is not None]
 
@@ -106,10 +112,12 @@ def _fit(task: str, routine: RoutineCard, pattern: str) -> Match | None:
         [*_TOKEN.finditer(task)],
         [each for each in _TOKEN.findall(_unquoted(pattern)) if _plain(each) not in _IDLE],
     )
-    while parts and _plain(parts[0]) in lead:
-        del parts[0]
-    while tokens and _plain(tokens[0][0]) in lead:
-        del tokens[0]
+    theirs = [*takewhile(lead.__contains__, map(_plain, parts))]
+    ours = [*takewhile(lead.__contains__, (_plain(each[0]) for each in tokens))]
+    parts, tokens = parts[len(theirs) :], tokens[len(ours) :]
+    # "Can you order 10?" is not "Show order 10".
+    if _ASKING & {*theirs} and not _ASKING & {*ours} and _BEFORE_A_VERB & {*ours[-1:]}:
+        return None
 
     def same(one: str, other: str) -> bool:
         one, other = _plain(one), _plain(other)
@@ -162,7 +170,7 @@ def _places(task: str, value: Json) -> Iterator[tuple[int, int]]:
 
 
 def _number(text: str) -> float | None:
-    if re.fullmatch(r"-?[0-9]{1,18}(,[0-9]{3}){0,5}(\.[0-9]{1,18})?", text):
+    if re.fullmatch(r"-?([0-9]{1,18}|[1-9][0-9]{0,2}(,[0-9]{3}){1,5})(\.[0-9]{1,18})?|\.[0-9]{1,18}", text):
         with suppress(ValueError):
             return int(text.replace(",", ""))
         return float(text.replace(",", ""))

@@ -13,11 +13,11 @@ from stepwell_protocol.runs import Version
 from stepwell_protocol.sandbox import CellRequest, Sandbox, Wave
 from stepwell_protocol.tools import Call, Raised, Returned, Signature
 from stepwell_protocol.wording import as_call, short
-from stepwell_store import journal
+from stepwell_store import journal, runs
 from stepwell_store.transaction import Tx
 
 _CLOCK_READS = 1000
-_NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?!\w)")
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?(?!\w)")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Recording:
     answer: Json
     cells: list[tuple[str, CellEnded]]
     calls: list[tuple[CallStarted, CallFinished]]
+    is_first: bool = True
+    """In its thread."""
 
     @classmethod
     def load(cls, tx: Tx, run_id: str) -> Self:
@@ -39,11 +41,23 @@ class Recording:
             [each.answer for each in events if isinstance(each, RunEnded)][-1],
             [(code[each.cell], each) for each in events if isinstance(each, CellEnded)],
             [(sent[place], ends[place]) for place in sorted(sent) if place in ends],
+            runs.get(tx, run_id).position == 1,
         )
 
     @property
     def writes(self) -> list[CallStarted]:
         return [call for call, end in self.calls if call.may_have_written(end)]
+
+    @property
+    def lasting(self) -> list[CallStarted]:
+        """The writes, less the work on files that was only a look around, or a first try."""
+        last = {
+            path: call
+            for call, end in self.calls
+            if call.confined and call.may_have_written(end)
+            for path in (end.result["files"] if isinstance(end.result, dict) else [end.result])
+        }
+        return [each for each in self.writes if not each.confined or each in last.values()]
 
 
 async def rehearse(sandbox: Sandbox, version: Version, code: str, tools: Sequence[Signature], past: Recording) -> Json:
@@ -74,8 +88,7 @@ async def rehearse(sandbox: Sandbox, version: Version, code: str, tools: Sequenc
     if step.outcome != "answered":
         raise ValueError(f"it fails. {step.error}")
     places = {(each.cell, each.call) for each in made}
-    # Work on files may have been a look around, or a first try.
-    if missed := [it for it in past.writes if (it.cell, it.call) not in places and not it.confined]:
+    if missed := [it for it in past.lasting if (it.cell, it.call) not in places]:
         raise ValueError(f"it leaves out {prompts.spelled(missed[0])}, which the run did")
     if (order := [it for it in made if it in past.writes]) != [it for it in past.writes if it in order]:
         raise ValueError("it makes its changes in another order than the run did")
@@ -91,10 +104,13 @@ def agrees(result: Json, past: Recording, *, wrote: bool) -> bool:
     """A value must be the same. A sentence need only state the same facts, since a model may have worded it."""
     if result == past.answer or not isinstance(past.answer, str):
         return bool(result == past.answer)
+    if isinstance(result, bool) and (verdict := re.match(r"(?i)\W*(yes|no)\b", past.answer)):
+        return result == (verdict[1].lower() == "yes")
     data = {each for _, end in past.calls for each in _texts(end.result)}
     known = {*_facts(past.created.task, data)}
     stated = [each for each in _facts(re.sub(r"(?m)^\s*\d+[.)]\s", "", past.answer), data) if each not in known]
     given = _facts(" ; ".join(_texts(result, numbers=True)), data)
+    given += [len(result)] if isinstance(result, list) else []
     if not stated:
         return wrote
     rows = (

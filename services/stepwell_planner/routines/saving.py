@@ -1,7 +1,6 @@
 """The run that makes a routine: it is written, checked, put to a person, and stored."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ from stepwell_planner import prompts, replies
 from stepwell_planner.calls import RunFailed
 from stepwell_planner.holding import Holding
 from stepwell_planner.requests import decided
-from stepwell_planner.routines import drafting, lifting
+from stepwell_planner.routines import constants, drafting, lifting
 from stepwell_planner.routines.choosing import print_of
 from stepwell_planner.routines.rehearsing import Recording, rehearse
 from stepwell_protocol.base import Json, digest, plain, storable
@@ -24,9 +23,10 @@ from stepwell_protocol.routines import ROUTINE, Routine, Saving
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Decision
 from stepwell_protocol.sandbox import CellRequest, Ended, Sandbox
+from stepwell_protocol.schema import problems
 from stepwell_protocol.tools import Signature
 from stepwell_protocol.wording import as_call, one_line, short
-from stepwell_store import approvals, journal, routines
+from stepwell_store import approvals, journal, routines, schedules
 from stepwell_store.journal import Journal
 
 TRIES = 3
@@ -76,7 +76,7 @@ class Saver:
             raise RunFailed(
                 f"The routine cannot be used: {str(error).rstrip('.')}. Correct it, and add it again."
             ) from None
-        routine = await self._routine(definition, tools, definition.tasks)
+        routine = await self._routine(definition, tools)
         return routine.model_copy(update={"by_hand": True}), ["It was written by hand, and has not been run."]
 
     async def _write(self, job: Saving, model: Models) -> tuple[Routine, list[str]]:
@@ -115,7 +115,8 @@ class Saver:
             said, gives = (short(prompts.as_text(it), 200) for it in (each.answer, result))
             outcome = "the same answer" if result == each.answer else f"{gives}, for the answer {said}"
             checks.append(f"Replayed on {each.created.run_id}, {as_call(definition.name, args)} gives {outcome}")
-        return await self._routine(definition, tools, drafting.tasks_of(definition, past, examples)), checks
+        checks += constants.check(definition, past, examples)
+        return await self._routine(definition.doing(drafting.tasks_of(definition, past, examples)), tools), checks
 
     async def _tools(self, definition: Definition) -> list[Signature]:
         tools = await self._registry.signatures(
@@ -127,19 +128,23 @@ class Saver:
             raise ValueError(f"{definition.name} is the name of a tool")
         return tools
 
-    async def _routine(self, definition: Definition, tools: list[Signature], tasks: Sequence[str]) -> Routine:
+    async def _routine(self, definition: Definition, tools: list[Signature]) -> Routine:
         prints = {each.name: print_of(await self._registry.describe(self._version, each.name)) for each in tools}
-        own = {name: getattr(definition, name) for name in ("name", "description", "parameters", "code")}
+        own = {name: getattr(definition, name) for name in ("name", "description", "parameters", "code", "tasks")}
         whose: dict[str, Any] = {"run_id": self._created.run_id, "author": self._created.by}
-        return Routine(
-            **own | whose, version=0, tasks=tuple(tasks), tools=prints, writes=any(each.writes for each in tools)
-        )
+        return Routine(**own | whose, version=0, tools=prints, writes=any(each.writes for each in tools))
 
     def _request(self, locked: Journal, routine: Routine, checks: list[str]) -> Event:
         tx, created = locked.tx, self._created
         earlier = routines.versions(tx, self._version, routine.name)
-        notes = [*(f"It takes on tasks like: {each}" for each in routine.tasks), *checks]
+        notes = [f"It takes on tasks like: {each}" for each in routine.tasks] or ["It takes on no task by itself."]
+        notes += checks
         notes += [f"It replaces version {each.version}." for each, is_live in earlier if is_live]
+        notes += [
+            f"The schedule {each.id} would fail, since its arguments no longer fit."
+            for each in schedules.of(tx, self._version)
+            if each.routine == routine.name and problems(routine.parameters, each.args, partial=False)
+        ]
         text = "\n".join([routine.code, "", *(f"# {one_line(each)}" for each in notes)])
         args, seconds = {ROUTINE: text} | plain(routine), self._version.config.limits.approval_seconds
         approval_id = approvals.request(
