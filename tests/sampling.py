@@ -27,7 +27,12 @@ ALWAYS = (
 
 
 def mark_the_rest_slow(items):
-    for suite in SAMPLED:
-        own = [each for each in items if each.path.match(suite) and each.name not in ALWAYS]
+    suites = {suite: [each for each in items if each.path.match(suite)] for suite in SAMPLED}
+    for item in items:
+        # What runs on a cluster here also runs in one process.
+        if hasattr(item, "callspec") and "cluster" in map(item.callspec.params.get, ("wiring", "server")):
+            suites.setdefault(f"{item.path.name} on a cluster", []).append(item)
+    for suite, tests in suites.items():
+        own = [each for each in tests if each.name not in ALWAYS]
         for item in random.Random(suite).sample(sorted(own, key=lambda each: each.name), len(own) * 2 // 3):
             item.add_marker(pytest.mark.slow)

@@ -188,6 +188,7 @@ def _platform() -> dict[str, Schema]:
     issuer["groups"] = map_of({"anyOf": [issuer["groups"]["additionalProperties"], ref("Grant")]})
     tenant["hosts"] = tenant["caller_hosts"] = secret["hosts"] = list_of(TEXT)
     tenant["models"] = tenant["models"] | {"type": ["object", "array"], "items": TEXT}
+    tenant["workspace"]["anyOf"].append({"type": "boolean"})
     secret["value"] = webhook["secret"] = TEXT
     webhook["url"] = matching(r"(https?|env|file)://\S+")
     for key in ("events", "agents"):

@@ -53,7 +53,10 @@ class Provider:
         @app.post("/files/upload")
         async def write(request: Request):
             async with request.form() as form:
-                await self.run(request, f"cat >{(path := form['file'].filename)}", await form["file"].read())
+                path = (
+                    json.loads(await form["metadata"].read())["path"] if "metadata" in form else form["file"].filename
+                )
+                await self.run(request, f"cat >{path}", await form["file"].read())
             return [{"name": path, "path": path, "type": "file"}]
 
         @app.get("/files")

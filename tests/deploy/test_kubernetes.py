@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
@@ -39,11 +40,11 @@ def space(installed):
 
 
 @contextmanager
-def api(space):
+def api(space, tenant="demo"):
     """With the token that the release's notes lead to."""
     [export] = re.findall(r"export STEPWELL_TOKEN=.*", space.helm("get", "notes", "stepwell"))
     token = space.shell(f'{export}; printf %s "$STEPWELL_TOKEN"')
-    with space.http("gateway", **{"Authorization": f"Bearer {token}", "Stepwell-Tenant": "demo"}) as http:
+    with space.http("gateway", **{"Authorization": f"Bearer {token}", "Stepwell-Tenant": tenant}) as http:
         yield http
 
 
@@ -69,7 +70,9 @@ def park(http):
 
 
 def approve(http, run):
-    ok(http.post(f"/v1/approvals/{run['approvals'][0]['id']}/decision", json={"decision": "approve"}))
+    """On a busy node, a new pod is routed to some seconds after it is ready."""
+    decide = partial(http.post, f"/v1/approvals/{run['approvals'][0]['id']}/decision", json={"decision": "approve"})
+    ok(*eventually(lambda: [each for each in [decide()] if each.status_code != 503], 60))
 
 
 def outcome(http, run):
@@ -132,7 +135,7 @@ def test_a_parked_run_outlives_its_planners_and_an_upgrade_and_writes_once(space
 
 
 def test_a_workspace_is_confined_in_the_hardened_pod_and_outlives_it(space):
-    space.values["platform"] = {"tenants": {"demo": {"workspace": True}}}
+    space.values["platform"] = {"tenants": {"office": {"workspace": True}}}
     space.shell(documented("upgrade"))
     del space.values["platform"]
     code = "def shout(command: str):\n    return workspace_shell(command, check=False)"
@@ -141,7 +144,7 @@ def test_a_workspace_is_confined_in_the_hardened_pod_and_outlives_it(space):
         wanted = {"agent": "clerk", "args": {"command": command}, "thread_id": "t", "wait": True}
         return ok(http.post("/v1/routines/shout/runs", json=wanted))
 
-    with api(space) as http:
+    with api(space, "office") as http:
         eventually(lambda: http.put("/v1/agents/clerk/draft", json={"workspace": True}).is_success, 150)
         eventually(lambda: http.post("/v1/agents/clerk/publish", json={}).is_success, 150)
         assert "opening a connection" in ok(http.post("/v1/agents/clerk/workspace/check"))["blocked"]
