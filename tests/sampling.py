@@ -5,6 +5,8 @@ import random
 import pytest
 
 SAMPLED = (
+    "acceptance/test_crashes.py",
+    "acceptance/test_delegation.py",
     "cli/test_commands.py",
     "mcp_suite/test_conformance.py",
     "mcp_suite/test_reference_servers.py",
