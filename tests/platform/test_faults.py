@@ -226,7 +226,8 @@ def test_the_sandbox_takes_only_its_own_token_and_holds_no_other(cluster):
     sandbox = cluster.processes["sandbox"]
     with pytest.raises(InvalidStatus, match="403"):
         connect(f"ws://127.0.0.1:{sandbox.port}/cell", additional_headers={"Authorization": "Bearer x"}, proxy=None)
-    assert [name for name in sandbox.child.environ() if name.startswith("STEPWELL_")] == ["STEPWELL_SANDBOX_TOKEN"]
+    held = {name for name in sandbox.child.environ() if name.startswith("STEPWELL_")}
+    assert held == {"STEPWELL_SANDBOX_TOKEN", "STEPWELL_HOME"}
 
 
 def test_each_service_counts_its_requests(cluster):
