@@ -40,8 +40,10 @@ class Erasure:
                 raise Conflict(f"Thread {thread_id} is a sub-agent's. Erase that of {above[0]}, and it goes too.")
             if holder.user_id != caller.user:
                 caller.need()
+            if rows:
+                return _erase(tx, caller, rows)
             files.erase(tx, caller.tenant, thread_id)
-            return _erase(tx, caller, rows) if rows else 0
+            return 0
 
         runs = await self._database.transact(write, "sync")
         self._unscrubbed = True

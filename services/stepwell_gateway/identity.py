@@ -6,7 +6,6 @@ import secrets
 from dataclasses import dataclass, field
 from functools import partial
 
-from stepwell_gateway.oidc import Oidc
 from stepwell_gateway.parts import Parts
 from stepwell_protocol.api import Identity, IssuedKey, Key, NewKey, Role
 from stepwell_protocol.errors import Forbidden, NotFound, Unauthenticated
@@ -49,6 +48,9 @@ class Caller:
 
 class Identities:
     def __init__(self, parts: Parts) -> None:
+        # The SDK and the CLI need `Caller`, and should not load JWT and its cryptography for that.
+        from stepwell_gateway.oidc import Oidc
+
         self._database, self._admin_hash = parts.database, _hashed(parts.admin_token)
         self._oidc = Oidc(parts.platform)
 

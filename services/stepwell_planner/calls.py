@@ -94,7 +94,8 @@ class Calls:
     async def _look_below(self, cell: Cell) -> None:
         history = self._run.history
         if self._looked != cell.number and any(_starts_a_run(tool) for each in history.cells for tool in each.tools):
-            history.from_below, self._looked = await self._run.database.read(history.writes_below), cell.number
+            history.from_below = await self._run.database.read(history.writes_below)
+        self._looked = cell.number
 
     async def _doubt(self, cell: Cell, call: Call, tools: dict[str, Signature]) -> Denied | None:
         tool = tools.get(call.tool)

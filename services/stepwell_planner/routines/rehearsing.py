@@ -90,7 +90,8 @@ async def rehearse(sandbox: Sandbox, version: Version, code: str, tools: Sequenc
     places = {(each.cell, each.call) for each in made}
     if missed := [it for it in past.lasting if (it.cell, it.call) not in places]:
         raise ValueError(f"it leaves out {prompts.spelled(missed[0])}, which the run did")
-    if (order := [it for it in made if it in past.writes]) != [it for it in past.writes if it in order]:
+    writes = past.writes
+    if (order := [it for it in made if it in writes]) != [it for it in writes if it in order]:
         raise ValueError("it makes its changes in another order than the run did")
     if past.calls and not made:
         raise ValueError("it calls no tool, and so its answer would never change")
