@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 else:
     from stepwell_protocol.matches import Deferred as Policy
 
+UNNAMED = "default"
+"""The name of an agent whose config gives none."""
+
 
 class Limits(Section):
     cell_seconds: Seconds = 30
@@ -48,7 +51,7 @@ Member: TypeAlias = Annotated[
 
 
 class AgentConfig(Rules):
-    name: Annotated[Text, StringConstraints(pattern=r"^[^\x00-\x1f]*$")] = "default"
+    name: Annotated[Text, StringConstraints(pattern=r"^[^\x00-\x1f]*$")] = UNNAMED
     description: str = added("")
     """What it is for. Supervisors and other assistants choose it by this."""
     instructions: str = ""

@@ -7,7 +7,7 @@ from typing import Literal, Protocol, Self, TypeAlias
 from pydantic import Field
 
 from stepwell_protocol.base import Json, Message, digest
-from stepwell_protocol.config import AgentConfig
+from stepwell_protocol.config import UNNAMED, AgentConfig
 from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.models import ModelChoice, Roles
 from stepwell_protocol.routines import RoutineCard
@@ -78,7 +78,7 @@ class Version(Message):
     @property
     def keeper(self) -> str:
         """Whose routines and memory it has. One home serves many projects, whose agents may give no name."""
-        unnamed = self.trusted and self.config.name == AgentConfig.model_fields["name"].default
+        unnamed = self.trusted and self.config.name == UNNAMED
         return f"{self.config.name} {digest(self.file or self.folder)}" if unnamed else self.config.name
 
     def workspace(self, permit: Hosting | None) -> WorkspaceConfig:

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, insert, select, update
 
 from stepwell_chassis.telemetry import metrics
 from stepwell_protocol.base import storable
-from stepwell_protocol.config import AgentConfig
+from stepwell_protocol.config import UNNAMED
 from stepwell_protocol.errors import Conflict, NotFound, Outage, Stopped
 from stepwell_protocol.events import CallStarted, ModelChanged, RunCreated, RunEnded
 from stepwell_protocol.models import ModelChoice
@@ -147,7 +147,7 @@ def create(
 
 def _namesake(tx: Tx, last: Row, version: Version) -> str | None:
     """Two files that give no name are two agents. A file that is gone has only moved."""
-    if version.config.name != AgentConfig.model_fields["name"].default or not version.file:
+    if version.config.name != UNNAMED or not version.file:
         return None
     other = version_of(tx, last).file
     return other if other and Path(other).exists() and Path(other).resolve() != Path(version.file).resolve() else None

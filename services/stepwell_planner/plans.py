@@ -2,11 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
 from stepwell_planner import prompts, requests
 from stepwell_planner.holding import Holding
-from stepwell_protocol.base import digest
 from stepwell_protocol.events import ApprovalDecided, ApprovalRequested, Event, ModelReplied, ModelTold, RunEnded
 from stepwell_protocol.registry import PLAN
 from stepwell_protocol.rules import Deciders
@@ -43,11 +41,8 @@ async def is_approved(run: Holding, deciders: Deciders, ask_model: Callable[[], 
 
 
 def _request(locked: Journal, run: Holding, plan: str, number: int, deciders: Deciders) -> Event:
-    args, seconds = {PLAN: plan}, run.version.config.limits.approval_seconds
-    terms: dict[str, Any] = {"parameters": _PARAMETERS, "seconds": seconds, "deciders": deciders}
-    approval_id = approvals.request(locked, "plan", PLAN, args, _REASON, **terms)
-    asked: dict[str, Any] = {"approval_id": approval_id, "approval_kind": "plan", "reason": _REASON}
-    return ApprovalRequested(cell=0, call=number, tool=PLAN, issued=digest(args), args=args, **asked)
+    terms = {"parameters": _PARAMETERS, "seconds": run.version.config.limits.approval_seconds, "deciders": deciders}
+    return requests.ask(locked, "plan", number, {PLAN: plan}, _REASON, **terms)
 
 
 async def _follow(run: Holding, asked: ApprovalRequested, row: Row | None) -> bool:

@@ -24,7 +24,7 @@ from stepwell_registry.finder import Finder
 from stepwell_registry.link import Link
 from stepwell_registry.paging import paging_of
 from stepwell_registry.provenance import Trail
-from stepwell_registry.selection import is_named, is_selected, unmatched
+from stepwell_registry.selection import is_named, misses, unmatched
 from stepwell_registry.shaping import missing_arguments, shape
 from stepwell_registry.skills import Shelf, Skills
 from stepwell_registry.slips import slips
@@ -242,8 +242,7 @@ def _unmatched_rules(config: AgentConfig, tools: Sequence[Tool]) -> list[str]:
         unmatched(place, pattern, tools)
         for place, patterns in named.items()
         for pattern in patterns
-        # A routine may be yet to come, or be retired.
-        if pattern != "*" and not pattern.startswith(PREFIX) and not any(is_selected(tool, pattern) for tool in tools)
+        if misses(pattern, tools)
     ]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stepwell_protocol.base import Schema
-from stepwell_protocol.config import AgentConfig
+from stepwell_protocol.config import UNNAMED, AgentConfig
 from stepwell_protocol.errors import NotFound
 from stepwell_protocol.rules import Asking, Deciders
 from stepwell_protocol.runs import Version
@@ -17,7 +17,6 @@ from stepwell_store.transaction import Tx
 NAMED = 12
 """How many of its tools, apps or skills a card names."""
 
-_UNNAMED = AgentConfig.model_fields["name"].default
 _PARAMETERS: Schema = {
     "type": "object",
     "properties": {
@@ -70,8 +69,8 @@ def below(version: Version, name: str, member: Version) -> Version:
     """`member`, bound. One that is not published has its supervisor's model and approvers too."""
     ours, own, changes = version.config, member.config, dict[str, object]()
     if not isinstance(ours.agents[name], PublishedAgent):
-        if own.name == _UNNAMED:
-            changes["name"] = name if ours.name == _UNNAMED else f"{ours.name}.{name}"
+        if own.name == UNNAMED:
+            changes["name"] = name if ours.name == UNNAMED else f"{ours.name}.{name}"
         if own.model is None:
             changes |= {"model": ours.model, "models": own.models if any(dict(own.models).values()) else ours.models}
         if own.approvals is None and ours.approvals:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from stepwell_protocol.routines import PREFIX
 from stepwell_protocol.tools import Tool
 
 
@@ -28,6 +29,11 @@ def is_selected(tool: Tool, pattern: str) -> bool:
     if route := _route(pattern):
         return bool(tool.path) and route[0] in ("", "*", tool.method) and fnmatchcase(tool.path or "", route[1])
     return bool(tool.operation_id) and fnmatchcase(tool.operation_id or "", pattern)
+
+
+def misses(pattern: str, tools: Iterable[Tool]) -> bool:
+    """Whether a rule with it is a mistake. A routine may be yet to come, or be retired."""
+    return pattern != "*" and not pattern.startswith(PREFIX) and not any(is_selected(tool, pattern) for tool in tools)
 
 
 def unmatched(place: str, pattern: str, tools: Iterable[Tool]) -> str:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 from stepwell_protocol.matches import State, state_key
 from stepwell_protocol.policies import Playbook, Policy, ToolApproval, ToolGuide
-from stepwell_protocol.routines import PREFIX
 from stepwell_protocol.runs import Version
 from stepwell_protocol.tools import Tool
 from stepwell_protocol.triggers import AppTrigger, StateTrigger, ToolTrigger
 from stepwell_protocol.workspaces import WORKSPACE
 from stepwell_registry.conditions import SDK_APP, own_app
-from stepwell_registry.selection import is_selected, unmatched
+from stepwell_registry.selection import misses, unmatched
 
 
 @dataclass
@@ -31,11 +30,7 @@ def faults(version: Version, tools: Sequence[Tool], down: Sequence[str]) -> Faul
             continue
         place = f"{policy.source or 'policies'}: the policy {policy.name!r}"
         for pattern in _tools(policy):
-            if not (
-                pattern in ("*", *names)
-                or pattern.startswith(PREFIX)
-                or any(is_selected(tool, pattern) for tool in tools)
-            ):
+            if pattern not in names and misses(pattern, tools):
                 found.errors += [] if _may_be_down(pattern, apps, down) else [unmatched(place, pattern, tools)]
         for app in _apps(policy):
             if app != "*" and own_app(app) not in apps:

@@ -13,7 +13,7 @@ from stepwell_gateway.serving.served import Served
 from stepwell_gateway.waiting import question_of
 from stepwell_protocol.api import NewDecision, NewRun
 from stepwell_protocol.base import digest
-from stepwell_protocol.config import AgentConfig
+from stepwell_protocol.config import UNNAMED
 from stepwell_protocol.errors import BadInput, Conflict, Forbidden, NotFound
 from stepwell_protocol.runs import Run
 from stepwell_store import assistants, listings, runs
@@ -67,8 +67,8 @@ async def _addressee(assistant: Served, request: types.SendMessageRequest, said:
     if len(names) == 1:
         return names[0], said
     # A misspelt @NAME must not reach it.
-    if (usual := AgentConfig.model_fields["name"].default) in names and not said.text.startswith("@"):
-        return usual, said
+    if UNNAMED in names and not said.text.startswith("@"):
+        return UNNAMED, said
     raise BadInput(f"There are several agents: {', '.join(names[:50])}. {CHOOSING}")
 
 

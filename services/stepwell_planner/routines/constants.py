@@ -35,7 +35,7 @@ def check(definition: Definition, past: Sequence[Recording], examples: Sequence[
         ):
             for parent, node in found:
                 is_text = isinstance(node.value, str)
-                if node.value == value or (is_text and not matching.template(str(node.value), {name: value})[1]):
+                if node.value == value or (is_text and matching.states(str(node.value), value)):
                     said = f"it has {short(repr(node.value), 80)} where it may mean its parameter {name}"
                     # In `round(x, 2)` or `x + 1`, a number may be there by chance.
                     if is_text or isinstance(parent, ast.keyword | ast.Dict | ast.Slice):
@@ -44,7 +44,7 @@ def check(definition: Definition, past: Sequence[Recording], examples: Sequence[
     seen, used = _from_results(past[0])
     for _, node in found:
         [text] = [each for _, each in leaves(node.value)] or [""]
-        if text in seen and matching.template(past[0].created.task, {"it": node.value})[1]:
+        if text in seen and not matching.states(past[0].created.task, node.value):
             if seen[text] == 1 and text in used and (isinstance(node.value, str) or used[text].lower().endswith("id")):
                 raise ValueError(f"it copies {short(repr(node.value), 80)} from a result. Look that up in the function")
             if len(text) > 2:

@@ -55,7 +55,7 @@ def _take_out(tree: ast.Module, task: str) -> dict[str, Json]:
     for value, places in uses.items():
         # A number that the code has twice may mean two things.
         is_clear = bool(re.search(r"\w\w", value)) if isinstance(value, str) else len(places) == 1
-        if is_clear and not matching.template(task, {"it": value})[1]:
+        if is_clear and matching.states(task, value):
             name = _name(*places[0])
             while name in taken or keyword.iskeyword(name):
                 name += "_"

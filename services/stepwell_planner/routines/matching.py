@@ -83,6 +83,10 @@ def template(task: str, args: dict[str, Json]) -> tuple[str | None, list[str]]:
     return (" ".join(task.split()) if _gist(SLOT.sub("", task)) else None), absent
 
 
+def states(text: str, value: Json) -> bool:
+    return any(_places(text, value))
+
+
 def as_stated(task: str, value: Json) -> Json:
     """With the task's own capitals, which is how a later task will give it."""
     if isinstance(value, list):

@@ -7,14 +7,13 @@ from typing import Any
 
 from stepwell_chassis import definitions
 from stepwell_chassis.definitions import Definition
-from stepwell_planner import prompts, replies
+from stepwell_planner import prompts, replies, requests
 from stepwell_planner.calls import RunFailed
 from stepwell_planner.holding import Holding
-from stepwell_planner.requests import decided
 from stepwell_planner.routines import constants, drafting, lifting
 from stepwell_planner.routines.choosing import print_of
 from stepwell_planner.routines.rehearsing import Recording, rehearse
-from stepwell_protocol.base import Json, digest, plain, storable
+from stepwell_protocol.base import Json, plain, storable
 from stepwell_protocol.chat import ChatMessage, Models, Prompt
 from stepwell_protocol.deciding import may_decide
 from stepwell_protocol.events import ApprovalDecided, ApprovalRequested, Event, ModelReplied, RunEnded
@@ -147,18 +146,17 @@ class Saver:
         ]
         text = "\n".join([routine.code, "", *(f"# {one_line(each)}" for each in notes)])
         args, seconds = {ROUTINE: text} | plain(routine), self._version.config.limits.approval_seconds
-        approval_id = approvals.request(
-            locked, "routine", ROUTINE, args, _REASON, seconds=seconds, deciders=self._deciders
-        )
+        asked = requests.ask(locked, "routine", 1, args, _REASON, seconds=seconds, deciders=self._deciders)
         roles = created.roles if locked.run["served"] else None
-        if routine.by_hand and may_decide(approvals.view(approvals.get(tx, approval_id)), created.by or "", roles):
+        if routine.by_hand and may_decide(
+            approvals.view(approvals.get(tx, asked.approval_id)), created.by or "", roles
+        ):
             own = Decision(verdict="approve", by=created.by or "", reason="its author", roles=roles)
-            approvals.settle(tx, approval_id, "approved", own)
-        asked: dict[str, Any] = {"approval_id": approval_id, "approval_kind": "routine", "reason": _REASON}
-        return ApprovalRequested(cell=0, call=1, tool=ROUTINE, issued=digest(args), args=args, **asked)
+            approvals.settle(tx, asked.approval_id, "approved", own)
+        return asked
 
     async def _follow(self, asked: ApprovalRequested) -> None:
-        outcome = decided(
+        outcome = requests.decided(
             asked, await self._run.database.transact(partial(approvals.get, approval_id=asked.approval_id))
         )
 

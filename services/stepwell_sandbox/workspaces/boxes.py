@@ -55,6 +55,7 @@ class Box(ABC):
         config = setup.config
         self.setup, self.files = setup, Manifest()
         usual = {"limits": config.limits.model_dump(), "imports": config.imports, "most_files": MOST_FILES}
+        usual["path"] = ("/usr/local/bin", "/usr/bin", "/bin")
         self.settings: dict[str, Json] = (
             usual | {"python_packages": [], "node_packages": [], "readable": [], "tidy": False} | {**settings}
         )

@@ -11,7 +11,6 @@ from stepwell_sandbox.workspaces.boxes import BOOT, Piped
 from stepwell_sandbox.workspaces.packages import Installed, Target, output_of
 
 ROOT = "/box"
-PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _RUNNER_MEGABYTES = 64
 _ABOUT = "import json, platform as p; print(json.dumps([p.python_version(), p.machine(), p.libc_ver()]))"
 
@@ -24,7 +23,7 @@ def image_of(config: WorkspaceConfig) -> str:
 
 def as_other_user() -> dict[str, object]:
     """The runner's settings. The kernel counts a user's processes across containers, so each box has its own."""
-    return {"jail": "user", "user": 20_000 + 2 * secrets.randbelow(20_000), "root": ROOT, "path": PATH}
+    return {"jail": "user", "user": 20_000 + 2 * secrets.randbelow(20_000), "root": ROOT}
 
 
 async def target_of(config: WorkspaceConfig) -> Target:

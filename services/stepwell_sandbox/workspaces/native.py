@@ -13,7 +13,6 @@ from stepwell_sandbox.workspaces.boxes import BOOT, Piped
 from stepwell_sandbox.workspaces.packages import Installed
 
 PREFIX = "stepwell-box-"
-_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 # Not all of /usr or /etc: projects, and so their secrets, are often kept under /usr/src.
 _SYSTEM = """
     /bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/bin /usr/local/lib /usr/local/share
@@ -42,7 +41,7 @@ class NativeBox(Piped):
                 )
         own = {"jail": "landlock" if sys.platform == "linux" else "seatbelt", "readable": readable, "node": node}
         packages = {"python_packages": installed.python, "node_packages": installed.node}
-        super().__init__(setup, own | packages | {"path": _PATH, "tidy": True})
+        super().__init__(setup, own | packages | {"tidy": True})
 
     async def open(self) -> None:
         try:

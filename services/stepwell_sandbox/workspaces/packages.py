@@ -145,7 +145,9 @@ def _pip() -> list[str]:
 
 
 def _versions(folders: Sequence[str]) -> dict[str, str]:
-    return {re.sub(r"[-_.]+", "-", each.name).lower(): each.version for each in distributions(path=[*folders])}
+    from packaging.utils import canonicalize_name
+
+    return {canonicalize_name(each.name): each.version for each in distributions(path=[*folders])}
 
 
 def _has(installed: Installed, wanted: str) -> bool:

@@ -82,7 +82,7 @@ class Folders:
         if os.path.lexists(link := f"{self.work}/{SKILLS}"):
             dropped += [SKILLS] * (not os.path.islink(link))
             remove(link)
-        for path, status in self._walk("", dropped):
+        for path, status in self._walk(dropped):
             found.add(path)
             stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
             if self._seen.get(path) == (stamp, known.get(path)):
@@ -103,8 +103,8 @@ class Folders:
         if self._settings["tidy"]:
             remove(self.root)
 
-    def _walk(self, start: str, dropped: list[str]) -> Iterator[tuple[str, os.stat_result]]:
-        pending = [start]
+    def _walk(self, dropped: list[str]) -> Iterator[tuple[str, os.stat_result]]:
+        pending = [""]
         while pending:
             folder, is_empty = pending.pop(), True
             for name in os.listdir(f"{self.work}/{folder}"):
