@@ -31,6 +31,12 @@ class MissingExtra(BadConfig):
         )
 
 
+class Unreadable(BadInput):
+    """A document is corrupt, empty, locked, of an unknown format, or over a limit."""
+
+    code = "unreadable"
+
+
 class Unauthenticated(StepwellError):
     code, status = "unauthenticated", 401
 

@@ -1,0 +1,1 @@
+"""Takes documents in, and finds passages of them."""

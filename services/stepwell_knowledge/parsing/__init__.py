@@ -1,0 +1,1 @@
+"""Reads a file as headings, text and tables, in a process of its own."""
