@@ -1,0 +1,116 @@
+"""Word and PowerPoint files, read by Docling, and any Docling document as blocks."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import groupby
+from pathlib import PurePath
+from textwrap import indent
+
+from docling.backend.mspowerpoint_backend import MsPowerpointDocumentBackend
+from docling.backend.msword_backend import MsWordDocumentBackend
+from docling.datamodel.base_models import InputFormat
+from docling.datamodel.document import InputDocument
+from docling_core.types.doc import (
+    DocItem,
+    DoclingDocument,
+    InlineGroup,
+    ListGroup,
+    ListItem,
+    NodeItem,
+    PictureItem,
+    RichTableCell,
+    SectionHeaderItem,
+    TableData,
+    TableItem,
+    TextItem,
+    TitleItem,
+)
+
+from stepwell_knowledge.parsing import grids
+from stepwell_knowledge.parsing.blocks import Block, Heading, Paragraph, Parsed, Table
+
+
+def word(content: bytes) -> Parsed:
+    backend = MsWordDocumentBackend(_described(InputFormat.DOCX), BytesIO(content))
+    # Or it would look for LibreOffice, to draw shapes.
+    backend.docx_to_pdf_converter_init = True
+    document = backend.convert()
+    title = next((each.text for each in document.texts if isinstance(each, TitleItem)), "")
+    return Parsed(blocks=[each.model_copy(update={"page": None}) for each in blocks(document)], title=title)
+
+
+def slides(content: bytes) -> Parsed:
+    document = MsPowerpointDocumentBackend(_described(InputFormat.PPTX), BytesIO(content)).convert()
+    return Parsed(blocks=blocks(document), pages=len(document.pages))
+
+
+def blocks(document: DoclingDocument) -> list[Block]:
+    return list(_children(document.body, document))
+
+
+def _described(kind: InputFormat) -> InputDocument:
+    """Docling's own constructor opens the file, and logs why it could not instead of raising that."""
+    return InputDocument.model_construct(file=PurePath("document"), format=kind, document_hash="0" * 64)
+
+
+def _children(node: NodeItem, document: DoclingDocument) -> Iterator[Block]:
+    for child in node.children:
+        yield from _blocks(child.resolve(document), document)
+
+
+def _blocks(node: NodeItem, document: DoclingDocument) -> Iterator[Block]:
+    page = node.prov[0].page_no if isinstance(node, DocItem) and node.prov else None
+    if isinstance(node, TableItem):
+        yield from (
+            block for each in (*node.captions, *node.footnotes) for block in _blocks(each.resolve(document), document)
+        )
+        yield _table(node.data, document, page)
+    elif isinstance(node, InlineGroup):
+        parts = [each.resolve(document) for each in node.children]
+        yield Paragraph(text="".join(each.text for each in parts if isinstance(each, TextItem)))
+        yield from (block for each in parts if not isinstance(each, TextItem) for block in _blocks(each, document))
+    elif isinstance(node, ListGroup):
+        for (plain, page), run in groupby(
+            _children(node, document), lambda each: (each.kind == "paragraph", each.page)
+        ):
+            items = list(run)
+            yield from [Paragraph(text=grids.flat(items), page=page)] if plain else items
+    elif isinstance(node, TextItem):
+        inner, text = list(_children(node, document)), node.text
+        if (
+            not text
+            and inner
+            and isinstance(inner[0], Paragraph)
+            and isinstance(node.children[0].resolve(document), InlineGroup)
+        ):
+            text = grids.flat([inner.pop(0)])
+        if isinstance(node, TitleItem | SectionHeaderItem):
+            yield Heading(text=text, level=getattr(node, "level", 1), page=page)
+        elif isinstance(node, ListItem):
+            yield Paragraph(text=f"{node.marker or '-'} {text}" if text.strip() else "", page=page)
+            inner = [
+                Paragraph(text=indent(each.text, "  "), page=each.page or page) if isinstance(each, Paragraph) else each
+                for each in inner
+            ]
+        else:
+            yield Paragraph(text=text, page=page)
+        yield from inner
+    else:
+        yield from _children(node, document)
+        if isinstance(node, PictureItem) and node.meta and node.meta.tabular_chart:
+            yield _table(node.meta.tabular_chart.chart_data, document, page)
+
+
+def _table(data: TableData, document: DoclingDocument, page: int | None) -> Table:
+    cells = [
+        (
+            each.start_row_offset_idx,
+            each.start_col_offset_idx,
+            each.end_row_offset_idx - each.start_row_offset_idx,
+            grids.flat(list(_blocks(each.ref.resolve(document), document)))
+            if isinstance(each, RichTableCell)
+            else each.text,
+        )
+        for each in data.table_cells
+    ]
+    return Table(rows=grids.spanned(cells), page=page)

@@ -1,0 +1,141 @@
+"""A PDF's pages as placed lines, from its text or by OCR.
+
+Without its models Docling gives bare lines, with no order, size or weight. So this asks PDFium, as Docling can too.
+"""
+
+import ctypes
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from stepwell_knowledge.parsing import layout
+from stepwell_knowledge.parsing.blocks import Parsed
+from stepwell_knowledge.parsing.layout import Line
+from stepwell_protocol.errors import Unreadable
+
+_DPI = 200
+# PDFium gives a hyphen at the end of a line as \x02, with no line break after it.
+_WORD = re.compile(r"[^\s\x02\0]+\x02?")
+_BOLD = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|sfbx", re.IGNORECASE)
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)} | {2: "-"}
+
+
+def read(content: bytes, password: str | None, models: Path | None, progress: Callable[[int, int], None]) -> Parsed:
+    with closing(_opened(content, password)) as document:
+        title, count = document.get_metadata_value("Title"), len(document)
+        # Programs fill this in with a file's name, or a template's.
+        title = "" if re.search(r"\.\w{2,4}$|^untitled|^microsoft|^powerpoint|^slide \d|^\S*$", title, re.I) else title
+        if models:
+            from stepwell_knowledge.parsing import layout_models
+
+            locked = raw.FPDF_GetSecurityHandlerRevision(document) >= 0
+            found = layout_models.read(content, password if locked else None, models, count, progress)
+            return found.model_copy(update={"title": title})
+        pages, broken, unread = [], [], []
+        for number in range(1, count + 1):
+            pages.append(layout.Page([]))
+            try:
+                with closing(document[number - 1]) as page:
+                    pages[-1] = layout.Page(_lines(page))
+                    if _needs_ocr(page, pages[-1].lines):
+                        pages[-1] = _scanned(page, pages[-1])
+                        unread += [number] * (not pages[-1].lines)
+            except pdfium.PdfiumError:
+                broken.append(number)
+            progress(number, count)
+    notices = layout.notice("These pages are corrupt", broken) + layout.notice("OCR found no text on pages", unread)
+    return Parsed(blocks=layout.blocks(pages), title=title, pages=count, notices=notices)
+
+
+def _opened(content: bytes, password: str | None) -> pdfium.PdfDocument:
+    # One that only restricts printing opens with no password, and refuses a password meant for other files.
+    for attempt in dict.fromkeys([password or None, None]):
+        try:
+            return pdfium.PdfDocument(content, attempt)
+        except pdfium.PdfiumError as error:
+            if error.err_code == raw.FPDF_ERR_SECURITY:
+                raise Unreadable("is encrypted with a certificate or DRM. Save a copy without that.") from None
+            if error.err_code != raw.FPDF_ERR_PASSWORD:
+                raise Unreadable("is corrupt, or cut short. Save a new copy of it, and try that.") from None
+    if password:
+        raise Unreadable("is encrypted, and the password is wrong. Give the right one.")
+    raise Unreadable("is encrypted. Give its password.")
+
+
+def _lines(page: pdfium.PdfPage) -> list[Line]:
+    """Words that follow each other closely are one line, so each cell of a table is a line of its own."""
+    lines: list[Line] = []
+    for word in _words(page):
+        last = lines[-1] if lines else None
+        if last and last.turn == word.turn and last.beside(word) and last.gap(word) < 0.8 * max(last.size, word.size):
+            lines[-1] = last.joined(word)
+        else:
+            lines.append(word)
+    # Text is printed twice over to look bold.
+    return list({(each.text, round(each.left / 3), round(each.top / 3)): each for each in lines}.values())
+
+
+def _words(page: pdfium.PdfPage) -> Iterator[Line]:
+    first, last, matrix, font = raw.FS_RECTF(), raw.FS_RECTF(), raw.FS_MATRIX(), ctypes.create_string_buffer(128)
+    with closing(page.get_textpage()) as held:
+        text = held.raw
+        codes = "".join(chr(min(raw.FPDFText_GetUnicode(text, at), 0x10FFFF)) for at in range(held.count_chars()))
+        for word in _WORD.finditer(codes):
+            raw.FPDFText_GetLooseCharBox(text, at := word.start(), first)
+            raw.FPDFText_GetLooseCharBox(text, word.end() - 1, last)
+            raw.FPDFText_GetMatrix(text, at, matrix)
+            raw.FPDFText_GetFontInfo(text, at, font, len(font), None)
+            size = abs(raw.FPDFText_GetFontSize(text, at)) * math.hypot(matrix.c, matrix.d)
+            left, right = min(first.left, last.left), max(first.right, last.right)
+            top, bottom = -max(first.top, last.top), -min(first.bottom, last.bottom)
+            turn = round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4
+            for _ in range(turn):
+                left, top, right, bottom = -bottom, left, -top, right
+            # Some fonts state no usable size, or no usable height.
+            size = size if size > (bottom - top) / 4 else bottom - top
+            spelled = word[0].translate(_LIGATURES).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            top = min(top, bottom - 0.8 * size)
+            yield Line(spelled, left, top, right, bottom, max(size, 0.1), bool(_BOLD.search(font.value)), turn)
+
+
+def _needs_ocr(page: pdfium.PdfPage, lines: list[Line]) -> bool:
+    text = "".join(each.text for each in lines)
+    if not text or _garbled(lines):
+        return bool(raw.FPDFPage_CountObjects(page) or raw.FPDFPage_GetAnnotCount(page))
+    if len(text) > 400:
+        return False
+    # A scan may bear a stamp or a header in real text.
+    covered = 0.0
+    for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
+        box, holder = image.get_bounds(), image
+        while holder := holder.container:
+            box = holder.get_matrix().on_rect(*box)
+        covered += (box[2] - box[0]) * (box[3] - box[1])
+    return bool(covered > 0.4 * page.get_width() * page.get_height())
+
+
+def _garbled(lines: list[Line]) -> bool:
+    """A font with no map to Unicode gives control codes, private characters, or mostly punctuation."""
+    text = "".join(each.text for each in lines).replace(" ", "")
+    lost = sum(each == "\ufffd" or unicodedata.category(each) in ("Cc", "Co", "Cn") for each in text)
+    return lost > len(text) / 5 or len(re.findall(r"[!\"#$%&'()*+;<>?@\\^`{}~]", text)) > max(20, 0.4 * len(text))
+
+
+def _scanned(page: pdfium.PdfPage, own: layout.Page) -> layout.Page:
+    from stepwell_knowledge.parsing import ocr
+
+    width, height = page.get_size()
+    # A small page is often a large scan that states the wrong size.
+    scale = min(max(_DPI / 72, 1600 / max(width, height)), math.sqrt(ocr.MOST_PIXELS / (width * height)))
+    seen = ocr.page(page.render(scale=scale).to_pil())
+    if _garbled(own.lines):
+        return seen
+    # OCR sees the real text too, but may misread it. It has to add something to be worth that.
+    length, known = (sum(len(line.text) for line in each.lines) for each in (seen, own))
+    return seen if length > 1.2 * known else own
