@@ -27,8 +27,7 @@ def read(content: bytes, progress: Callable[[int, int], None]) -> Parsed:
                 raise Unreadable(f"is refused as a pixel bomb: it is {size}. Scale it to under 120 million pixels.")
             pages.append(_page(image))
             progress(at + 1, count)
-    unread = [number for number, each in enumerate(pages, 1) if not each.lines and count > 1]
-    return Parsed(blocks=layout.blocks(pages), pages=count, notices=layout.notice("OCR found no text on pages", unread))
+    return Parsed(blocks=layout.blocks(pages), pages=count, notices=layout.unread(pages) if count > 1 else ())
 
 
 def _page(frame: Image.Image) -> layout.Page:

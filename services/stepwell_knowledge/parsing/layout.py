@@ -55,27 +55,30 @@ _Row: TypeAlias = list[Line]
 def blocks(pages: Sequence[Page]) -> list[Block]:
     usual = _usual([line for page in pages if not page.scanned for line in page.lines])
     found: list[Block] = []
-    ranks: dict[int, float] = {}
+    # How large the headings are whose sections are open.
+    ranks: list[float] = []
     for number, page in enumerate(pages, 1):
-        full = sum(len(each.text) for each in page.lines) > 500
-        size, bold = _usual(page.lines) if page.scanned else max(usual, _usual(page.lines) if full else usual)
-        for turn, _ in Counter(each.turn for each in page.lines).most_common():
-            for region in _regions([each for each in page.lines if each.turn == turn]):
-                for part in _parts(_rows(region)):
-                    if isinstance(part, Table):
-                        found.append(part.model_copy(update={"page": number}))
-                        continue
-                    text, first = _prose(part, max(each.right for each in region)), part[0]
-                    prominent = first.size > 1.14 * size or (first.bold and not bold and first.size > 0.95 * size)
-                    if prominent and len(part) <= 3 and _reads_as_heading(text):
-                        ranks[len(found)] = round(first.size / size, 1)
-                        found.append(Heading(text=text, page=number))
-                    else:
-                        found.append(Paragraph(text=text, page=number))
-    order = sorted(set(ranks.values()), reverse=True)
-    for at, rank in ranks.items():
-        found[at] = found[at].model_copy(update={"level": min(order.index(rank) + 1, 6)})
+        own, full = _usual(page.lines), sum(len(each.text) for each in page.lines) > 500
+        size, bold = own if page.scanned or (full and own > usual) else usual
+        for part in _page_parts(page.lines):
+            if isinstance(part, Table):
+                found.append(part.model_copy(update={"page": number}))
+                continue
+            text, first, last = _prose(*part), part[0][0], found[-1] if found else None
+            prominent = first.size > 1.14 * size or (first.bold and not bold and first.size > 0.95 * size)
+            if prominent and len(part[0]) <= 3 and _reads_as_heading(text):
+                ranks = [*(each for each in ranks if each > 1.04 * first.size / size), first.size / size]
+                found.append(Heading(text=text, level=len(ranks), page=number))
+            elif isinstance(last, Paragraph) and last.page == number and _long(first) and _runs_on(last.text, text):
+                found[-1] = Paragraph(text="".join(_wrapped(last.text, text)), page=number)
+            else:
+                found.append(Paragraph(text=text, page=number))
     return found
+
+
+def unread(pages: Sequence[Page]) -> tuple[str, ...]:
+    blank = [number for number, each in enumerate(pages, 1) if each.scanned and not each.lines]
+    return notice("OCR found no text on these pages", blank)
 
 
 def notice(what: str, pages: list[int]) -> tuple[str, ...]:
@@ -96,28 +99,47 @@ def _reads_as_heading(text: str) -> bool:
     return worded and len(text) <= 150 and text[-1] not in ".,;" and not text[0].islower()
 
 
+def _runs_on(before: str, after: str) -> bool:
+    """From the foot of one column to the head of the next."""
+    return len(before) > 80 and (before[-1].isalpha() or before[-1] in ",-") and after[0].islower()
+
+
+def _page_parts(lines: list[Line]) -> Iterator[Table | tuple[list[Line], float]]:
+    """A paragraph's lines come with their right margin."""
+    for turn, _ in Counter(each.turn for each in lines).most_common():
+        for region in _regions([each for each in lines if each.turn == turn]):
+            margin = max(each.right for each in region)
+            yield from (each if isinstance(each, Table) else (each, margin) for each in _parts(_rows(region)))
+
+
 def _regions(lines: list[Line], depth: int = 0) -> Iterator[list[Line]]:
     """In reading order. None has two columns of prose."""
-    starts = Counter(round(each.left / 4) * 4 for each in lines if _long(each))
-    downward = sorted(lines, key=lambda each: each.top)
-    for start in sorted(each for each, _ in starts.most_common(8 if depth < 12 else 0)):
-        gutter = start - 4
-        crossing = [at for at, each in enumerate(downward) if each.left < gutter < each.right]
-        for above, below in pairwise([-1, *crossing, len(downward)]):
-            left = [each for each in downward[above + 1 : below] if each.right <= gutter]
-            right = [each for each in downward[above + 1 : below] if each.right > gutter]
-            if (
-                _flows(left)
-                and _flows(right, alone=False)
-                and right[0].top < left[-1].top
-                and left[0].top < right[-1].top
-            ):
-                leftward = sum(bool(_LEFTWARD.search(each.text)) for each in left) > len(left) / 2
-                for part in (downward[: above + 1], *((right, left) if leftward else (left, right)), downward[below:]):
-                    yield from _regions(part, depth + 1)
-                return
-    if lines:
+    cuts = list(_cuts(sorted(lines, key=lambda each: each.top))) if depth < 12 else []
+    if cuts:
+        for part in max(cuts, key=lambda parts: len(parts[1]) + len(parts[2])):
+            yield from _regions(part, depth + 1)
+    elif lines:
         yield lines
+
+
+def _cuts(lines: list[Line]) -> Iterator[list[list[Line]]]:
+    """Wherever a gutter runs down between prose: what is above it, on its two sides, and below it."""
+    starts = Counter(round(each.left - 0.5 * each.size) for each in lines if _long(each))
+    for gutter, _ in starts.most_common(12):
+        crossing = [at for at, each in enumerate(lines) if each.left < gutter < each.right]
+        for above, below in pairwise([-1, *crossing, len(lines)]):
+            left = [each for each in lines[above + 1 : below] if each.right <= gutter]
+            right = [each for each in lines[above + 1 : below] if each.right > gutter]
+            if not left or not right or right[0].top > left[-1].top or left[0].top > right[-1].top:
+                continue
+            if _flows(left) and _flows(right, alone=False):
+                sides = [right, left] if _leftward(left) else [left, right]
+                yield [lines[: above + 1], *sides, lines[below:]]
+
+
+def _leftward(lines: list[Line]) -> bool:
+    text = "".join(each.text for each in lines)
+    return len(_LEFTWARD.findall(text)) > len(text) / 3
 
 
 def _long(line: Line) -> bool:
@@ -132,7 +154,7 @@ def _flows(lines: list[Line], *, alone: bool = True) -> bool:
     running = sum(each.text[0].isalpha() and not each.text[0].isupper() for each in long)
     if running < len(long) / 5 and len(long) < 15:
         return False
-    return not alone or sum(len(row) == 1 for row in _rows(lines) if any(map(_long, row))) >= 0.8 * len(long)
+    return not alone or sum(len(row) == 1 for row in _rows(lines) if any(map(_long, row))) >= 0.6 * len(long)
 
 
 def _rows(lines: list[Line]) -> list[_Row]:
@@ -144,10 +166,7 @@ def _rows(lines: list[Line]) -> list[_Row]:
             level.append([line])
     rows: list[_Row] = []
     for found in level:
-        leftward = all(_LEFTWARD.search(each.text) for each in found if _long(each)) and any(
-            _LEFTWARD.search(each.text) for each in found
-        )
-        first, *rest = sorted(found, key=lambda each: each.left, reverse=leftward)
+        first, *rest = sorted(found, key=lambda each: each.left, reverse=_leftward(found))
         rows.append(row := [first])
         for line in rest:
             marked = len(found) == 2 and _MARKER.fullmatch(first.text)
@@ -183,7 +202,8 @@ def _parts(rows: list[_Row]) -> Iterator[Table | list[Line]]:
 
 def _continues(last: Line, line: Line, pitch: float) -> bool:
     step = line.top - last.top
-    if not last.text.endswith((".", ":", "?", "!")) and line.text[0].islower() and step < 2.6 * line.size:
+    close = not pitch or step < max(1.5 * line.size, 1.3 * pitch)
+    if not last.text.endswith((".", ":", "?", "!")) and line.text[0].islower() and step < 2.6 * line.size and close:
         return last.bold <= line.bold or _long(last)
     alike = last.bold == line.bold and abs(last.size - line.size) < 0.08 * line.size
     indented = last.text.endswith(".") and 0.8 < (line.left - last.left) / line.size < 4 and not _ITEM.match(last.text)
@@ -196,7 +216,7 @@ def _prose(lines: list[Line], margin: float) -> str:
         # A line that had room for the next word was ended on purpose.
         room = margin - last.right > (len(line.text.split(" ")[0]) + 6) * 0.6 * line.size and not line.text[0].islower()
         parts[-1:] = [parts[-1], "\n", line.text] if room or _ITEM.match(line.text) else _wrapped(parts[-1], line.text)
-    return re.sub(r"(?m)^[\ue000-\uf8ff] ", "• ", "".join(parts))
+    return re.sub(r"( ?\.){6,}", " …", re.sub(r"(?m)^[\ue000-\uf8ff] ", "• ", "".join(parts)))
 
 
 def _wrapped(before: str, after: str) -> list[str]:
@@ -216,7 +236,9 @@ def _table_end(rows: list[_Row], start: int) -> int:
         row, above = rows[at], rows[at - 1]
         step = (row[0].top - above[0].top) / row[0].size
         touched = [sum(cell.gap(each) < 0 for each in widest) for cell in row]
-        if step > 4 or (len(row) == 1 and (touched[0] > 1 or step > 2.2 or at - end > 6)):
+        # A note may run across a table that goes on below it.
+        resumed = len(widest) > 2 and any(len(each) == len(widest) for each in rows[at + 1 : at + 2]) and full > 1
+        if step > 4 or (len(row) == 1 and ((touched[0] > 1 and not resumed) or step > 2.2 or at - end > 6)):
             break
         if len(row) > 1:
             # Another table, whose columns lie elsewhere.
@@ -240,6 +262,7 @@ def _table(rows: list[_Row]) -> Table:
                 columns[touched[0]] = min(columns[touched[0]][0], cell.left), max(columns[touched[0]][1], cell.right)
     columns.sort()
     steps = [below[0].top - above[0].top for above, below in pairwise(rows)]
+    apart = median_low([step for step, row in zip(steps, rows[1:], strict=True) if len(row) == len(columns)] or steps)
     grid: list[list[str]] = []
     for row, step in zip(rows, [0, *steps], strict=True):
         cells = [""] * len(columns)
@@ -248,7 +271,7 @@ def _table(rows: list[_Row]) -> Table:
             cells[at] = f"{cells[at]} {cell.text}".strip()
         # The second line of a cell lies closer than a new row, or reads on from the first.
         close = step < 1.5 * row[0].size and len(row) < len(columns)
-        if grid and close and (step < 0.85 * max(steps) or all(each.text[0].islower() for each in row)):
+        if grid and close and (step < 0.85 * apart or all(each.text[0].islower() for each in row)):
             worded = not any(old and re.fullmatch(r"[\d\W]+", new) for old, new in zip(grid[-1], cells, strict=True))
             if worded and (not cells[0] or len(row) == 1 or cells[0][0].islower()):
                 grid[-1] = [

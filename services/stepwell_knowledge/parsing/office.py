@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from io import BytesIO
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import PurePath
 from textwrap import indent
 
@@ -41,7 +41,9 @@ def word(content: bytes) -> Parsed:
 
 def slides(content: bytes) -> Parsed:
     document = MsPowerpointDocumentBackend(_described(InputFormat.PPTX), BytesIO(content)).convert()
-    return Parsed(blocks=blocks(document), pages=len(document.pages))
+    # Docling orders shapes by place. A title that is not topmost would leave some under the slide before.
+    found = sorted(blocks(document), key=lambda each: (each.page or 0, each.kind != "heading" or each.level > 1))
+    return Parsed(blocks=found, pages=len(document.pages))
 
 
 def blocks(document: DoclingDocument) -> list[Block]:
@@ -67,7 +69,9 @@ def _blocks(node: NodeItem, document: DoclingDocument) -> Iterator[Block]:
         yield _table(node.data, document, page)
     elif isinstance(node, InlineGroup):
         parts = [each.resolve(document) for each in node.children]
-        yield Paragraph(text="".join(each.text for each in parts if isinstance(each, TextItem)))
+        texts = [each for each in parts if isinstance(each, TextItem)]
+        page = next((each.prov[0].page_no for each in texts if each.prov), None)
+        yield Paragraph(text="".join(each.text for each in texts), page=page)
         yield from (block for each in parts if not isinstance(each, TextItem) for block in _blocks(each, document))
     elif isinstance(node, ListGroup):
         for (plain, page), run in groupby(
@@ -92,6 +96,11 @@ def _blocks(node: NodeItem, document: DoclingDocument) -> Iterator[Block]:
                 Paragraph(text=indent(each.text, "  "), page=each.page or page) if isinstance(each, Paragraph) else each
                 for each in inner
             ]
+        elif len(node.prov) > 1:
+            # Docling joins a paragraph that runs over a page's end.
+            starts = [0, *(text.rfind(" ", 0, each.charspan[0]) + 1 for each in node.prov[1:]), len(text)]
+            for (start, end), place in zip(pairwise(starts), node.prov, strict=True):
+                yield Paragraph(text=text[start:end], page=place.page_no)
         else:
             yield Paragraph(text=text, page=page)
         yield from inner

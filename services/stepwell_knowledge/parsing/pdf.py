@@ -20,44 +20,52 @@ from stepwell_knowledge.parsing.layout import Line
 from stepwell_protocol.errors import Unreadable
 
 _DPI = 200
+_TURNING = r"(?<=[A-Za-z])[\u0590-\u08ff]|(?<=[\u0590-\u08ff])[A-Za-z]"
+"""PDFium puts no space where the direction of writing changes."""
 # PDFium gives a hyphen at the end of a line as \x02, with no line break after it.
-_WORD = re.compile(r"[^\s\x02\0]+\x02?")
+_WORD = re.compile(rf"[^\s\x02\0](?:(?!{_TURNING})[^\s\x02\0])*\x02?")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|sfbx", re.IGNORECASE)
+# Programs fill in the title with a file's name, or a template's.
+_NO_TITLE = re.compile(r"\.\w{2,4}$|^untitled|^microsoft|^powerpoint|^slide \d|^\S*$", re.IGNORECASE)
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)} | {2: "-"}
 
 
 def read(content: bytes, password: str | None, models: Path | None, progress: Callable[[int, int], None]) -> Parsed:
-    with closing(_opened(content, password)) as document:
+    if models:
+        from stepwell_knowledge.parsing import layout_models
+
+        layout_models.check(models)
+    document, password = _opened(content, password)
+    with closing(document):
         title, count = document.get_metadata_value("Title"), len(document)
-        # Programs fill this in with a file's name, or a template's.
-        title = "" if re.search(r"\.\w{2,4}$|^untitled|^microsoft|^powerpoint|^slide \d|^\S*$", title, re.I) else title
-        if models:
-            from stepwell_knowledge.parsing import layout_models
-
-            locked = raw.FPDF_GetSecurityHandlerRevision(document) >= 0
-            found = layout_models.read(content, password if locked else None, models, count, progress)
-            return found.model_copy(update={"title": title})
-        pages, broken, unread = [], [], []
+        pages, broken = [], []
         for number in range(1, count + 1):
-            pages.append(layout.Page([]))
             try:
-                with closing(document[number - 1]) as page:
-                    pages[-1] = layout.Page(_lines(page))
-                    if _needs_ocr(page, pages[-1].lines):
-                        pages[-1] = _scanned(page, pages[-1])
-                        unread += [number] * (not pages[-1].lines)
+                pages.append(_page(document, number - 1))
             except pdfium.PdfiumError:
+                pages.append(layout.Page([]))
                 broken.append(number)
-            progress(number, count)
-    notices = layout.notice("These pages are corrupt", broken) + layout.notice("OCR found no text on pages", unread)
-    return Parsed(blocks=layout.blocks(pages), title=title, pages=count, notices=notices)
+            if not models:
+                progress(number, count)
+    blocks = layout.blocks(pages)
+    if models:
+        found = layout_models.read(content, password, models, progress)
+        better = {each.page for each in found if each.page and not pages[each.page - 1].scanned}
+        blocks = [
+            *(each for each in found if each.page in better),
+            *(each for each in blocks if each.page not in better),
+        ]
+        blocks.sort(key=lambda each: each.page or 0)
+    notices = layout.notice("These pages are corrupt", broken) + layout.unread(pages)
+    return Parsed(blocks=blocks, title="" if _NO_TITLE.search(title) else title, pages=count, notices=notices)
 
 
-def _opened(content: bytes, password: str | None) -> pdfium.PdfDocument:
+def _opened(content: bytes, password: str | None) -> tuple[pdfium.PdfDocument, str | None]:
+    """With the password that did it."""
     # One that only restricts printing opens with no password, and refuses a password meant for other files.
     for attempt in dict.fromkeys([password or None, None]):
         try:
-            return pdfium.PdfDocument(content, attempt)
+            return pdfium.PdfDocument(content, attempt), attempt
         except pdfium.PdfiumError as error:
             if error.err_code == raw.FPDF_ERR_SECURITY:
                 raise Unreadable("is encrypted with a certificate or DRM. Save a copy without that.") from None
@@ -66,6 +74,25 @@ def _opened(content: bytes, password: str | None) -> pdfium.PdfDocument:
     if password:
         raise Unreadable("is encrypted, and the password is wrong. Give the right one.")
     raise Unreadable("is encrypted. Give its password.")
+
+
+def _page(document: pdfium.PdfDocument, at: int) -> layout.Page:
+    with closing(document[at]) as page:
+        kinds = set()
+        for each in range(raw.FPDFPage_GetAnnotCount(page)):
+            kinds.add(raw.FPDFAnnot_GetSubtype(annotation := raw.FPDFPage_GetAnnot(page, each)))
+            raw.FPDFPage_CloseAnnot(annotation)
+        if not kinds & {raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT}:
+            return _read(page)
+        # What was typed into a form is not the page's own text until then.
+        raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+    with closing(document[at]) as page:
+        return _read(page)
+
+
+def _read(page: pdfium.PdfPage) -> layout.Page:
+    own = layout.Page(_lines(page))
+    return _scanned(page, own) if _needs_ocr(page, own.lines) else own
 
 
 def _lines(page: pdfium.PdfPage) -> list[Line]:
@@ -138,4 +165,4 @@ def _scanned(page: pdfium.PdfPage, own: layout.Page) -> layout.Page:
         return seen
     # OCR sees the real text too, but may misread it. It has to add something to be worth that.
     length, known = (sum(len(line.text) for line in each.lines) for each in (seen, own))
-    return seen if length > 1.2 * known else own
+    return seen if length >= 1.2 * known else own
