@@ -12,6 +12,7 @@ from stepwell_gateway.app import create_app
 from stepwell_protocol.base import Schema
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.events import Event
+from stepwell_protocol.knowledge import Knowledge
 from stepwell_protocol.platform import Platform
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Approvals, Run, Wake
@@ -43,9 +44,10 @@ def schemas() -> dict[str, str]:
         "cell-messages": TypeAdapter(CellRequest | CellOrder | CellReply).json_schema(),
     }
     # Describing a service calls none of its parts.
-    apps = {name: new_app(name, {}) for name in ("planner", "registry", "approval")}
+    apps = {name: new_app(name, {}) for name in ("planner", "registry", "approval", "knowledge")}
     offer(apps["registry"], Registry, Mock(), "")
     offer(apps["approval"], Approvals, Mock(), "")
+    offer(apps["knowledge"], Knowledge, Mock(), "")
     apps |= {"gateway": create_app(Mock(admin_token="")), "sandbox": wire.create_app(Mock(), Mock(), "")}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     files = {f"{name}.schema.json": dialect | schema for name, schema in made.items()}

@@ -19,7 +19,7 @@ import httpx2
 import psutil
 import yaml
 
-SERVICES = ("gateway", "planner", "registry", "sandbox", "approval")
+SERVICES = ("gateway", "planner", "registry", "sandbox", "approval", "knowledge")
 STEPWELL = (sys.executable, "-m", "stepwell")
 
 # In turn, and from a range of this worker's own: a port is not taken until its server has started.

@@ -14,6 +14,7 @@ from stepwell_chassis.validation import is_secret_param
 from stepwell_protocol import policies, triggers
 from stepwell_protocol.auth import SECRET_FIELDS, Auth
 from stepwell_protocol.config import AgentConfig, Limits
+from stepwell_protocol.knowledge import KnowledgeConfig
 from stepwell_protocol.memory import MemoryConfig
 from stepwell_protocol.models import ModelConfig, Roles, listed
 from stepwell_protocol.modes import RoleInstructions, Switches
@@ -33,11 +34,12 @@ _POLICY = "type id name description priority enabled source metadata"
 OPEN_KEYS: dict[type[Section], str] = {
     AgentConfig: "name description instructions model models mode tools allow deny roles read_only rate_limits budget "
     "daily_budget expose limits policies approvals trusted_values switches role_instructions agents routing "
-    "workspace skills memory",
+    "workspace skills memory knowledge",
     WorkspaceConfig: f"{_APP} profile imports limits",
     WorkspaceLimits: " ".join(WorkspaceLimits.model_fields),
     Skill: "name description digest path arguments requirements",
     MemoryConfig: "facts guidelines episodes tokens evolve",
+    KnowledgeConfig: "enabled results private",
     Switches: " ".join(Switches.model_fields),
     RoleInstructions: " ".join(RoleInstructions.model_fields),
     PublishedAgent: "published description",

@@ -4,8 +4,9 @@ import sys
 from typing import Literal, TypeAlias
 
 Point: TypeAlias = Literal[
-    "cell.started", "intent.before", "intent.committed", "call.sent", "result.committed", "run.parked", "cell.ended"
-]
+    "cell.started", "intent.before", "intent.committed", "call.sent", "result.committed", "run.parked", "cell.ended",
+    "document.parsed", "document.written", "document.committed",
+]  # fmt: skip
 
 
 def reached(point: Point, subject: str = "") -> None:

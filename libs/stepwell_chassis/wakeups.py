@@ -1,4 +1,4 @@
-"""The Celery queue. A message only says "look at this run", so one that is lost or doubled does no harm."""
+"""The Celery queue. A message only says what to look at, so one that is lost or doubled does no harm."""
 
 import logging
 import threading
@@ -8,9 +8,10 @@ from typing import Any
 
 from celery import Celery
 
+from stepwell_protocol.knowledge import INGESTION
 from stepwell_protocol.runs import Wake
 
-QUEUE = "stepwell"
+QUEUE, INGESTIONS = "stepwell", "stepwell-knowledge"
 TASK = "stepwell.advance"
 
 
@@ -39,7 +40,7 @@ class Wakeups:
             self._sender.start()
         self._unsent.put(run_id)
 
-    def consume(self, take: Callable[[str], None]) -> None:
+    def consume(self, take: Callable[[str], None], queue: str = QUEUE) -> None:
         """Start a worker on its own thread, which gives `take` one run at a time. While that blocks, so does it."""
 
         def advance(**message: object) -> None:
@@ -49,7 +50,7 @@ class Wakeups:
         # The worker looks its task up in the process's default app.
         self._app.set_default()
         quiet = {"without_heartbeat": True, "without_mingle": True, "without_gossip": True}
-        self._worker = self._app.WorkController(pool="solo", concurrency=1, **quiet)
+        self._worker = self._app.WorkController(pool="solo", concurrency=1, queues=[queue], **quiet)
         threading.Thread(target=self._worker.start, name="stepwell-worker", daemon=True).start()
 
     def stop_consuming(self) -> None:
@@ -67,6 +68,7 @@ class Wakeups:
     def _send(self) -> None:
         while (run_id := self._unsent.get()) is not None:
             try:
-                self._app.send_task(TASK, kwargs=Wake(run_id=run_id).model_dump(), ignore_result=True)
+                queue = INGESTIONS if run_id.startswith(INGESTION) else QUEUE
+                self._app.send_task(TASK, kwargs=Wake(run_id=run_id).model_dump(), queue=queue, ignore_result=True)
             except Exception:
                 logging.getLogger("stepwell").debug("A wake-up for %s was lost", run_id, exc_info=True)

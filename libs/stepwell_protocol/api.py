@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, JsonValue, StringConstraints, model_vali
 
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.images import MOST_IMAGES, Image
+from stepwell_protocol.knowledge import LONGEST_QUERY, MOST_HITS, USUAL_HITS, Scope
 from stepwell_protocol.runs import Run, RunStatus, Verdict
 from stepwell_protocol.sections import UserRole
 
@@ -93,6 +94,29 @@ class NewDecision(Body):
         if self.args is not None and self.decision != "approve":
             raise ValueError("`args` goes only with the decision `approve`")
         return self
+
+
+class Whose(Body):
+    """Whose documents are meant."""
+
+    agent: Name
+    thread_id: Name | None = None
+    scope: Scope | None = None
+    """Without it, a thread's id means that a document is added to the thread, and is looked for in both scopes."""
+    draft: bool = False
+    """For an agent that has not been published."""
+
+
+class NewUrl(Whose):
+    url: Annotated[str, StringConstraints(max_length=8000)]
+    password: Annotated[str, StringConstraints(max_length=1000)] | None = None
+    roles: tuple[Role, ...] | None = None
+    """Only these find it. Empty is everybody, and leaving it out keeps those that it had."""
+
+
+class NewSearch(Whose):
+    query: Annotated[str, StringConstraints(min_length=1, max_length=LONGEST_QUERY)]
+    limit: Annotated[int, Field(ge=1, le=MOST_HITS)] = USUAL_HITS
 
 
 class Thread(Message):

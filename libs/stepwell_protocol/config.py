@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Self, TypeAlias
 
 from pydantic import Discriminator, Field, StringConstraints, Tag, model_validator
 
+from stepwell_protocol.knowledge import ENABLED, KnowledgeConfig
 from stepwell_protocol.memory import MemoryConfig
 from stepwell_protocol.models import ModelChoice, Roles
 from stepwell_protocol.modes import Mode, RoleInstructions, Switches, switches_of
@@ -78,6 +79,7 @@ class AgentConfig(Rules):
     workspace: Annotated[WorkspaceConfig | None, SWITCH] = added(None)
     skills: tuple[Skill, ...] = added(())
     memory: Annotated[MemoryConfig | None, SWITCH] = added(None)
+    knowledge: Annotated[KnowledgeConfig | None, ENABLED] = added(None)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -100,6 +102,10 @@ class AgentConfig(Rules):
     @property
     def evolve(self) -> str | None:
         return self.memory.evolve if self.memory and self.memory.guidelines else None
+
+    @property
+    def knows(self) -> KnowledgeConfig:
+        return self.knowledge or KnowledgeConfig.model_construct()
 
     @property
     def apps(self) -> dict[str, AppConfig]:

@@ -8,6 +8,7 @@ from pydantic import Field
 from stepwell_protocol.base import Json, Message, Schema
 from stepwell_protocol.chat import Echo
 from stepwell_protocol.images import Image
+from stepwell_protocol.knowledge import Passage
 from stepwell_protocol.matches import Effect
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.routines import RoutineCall, Saving
@@ -134,7 +135,7 @@ class ModelTold(BaseEvent):
     PERSONAL = ("message",)
     kind: Literal["model.told"] = "model.told"
     message: str = ""
-    sends_back: Literal["schema", "check", "pages"] | None = added(None)
+    sends_back: Literal["schema", "check", "pages", "sources"] | None = added(None)
     """Why its answer is not taken."""
 
 
@@ -422,10 +423,11 @@ class RunWaiting(BaseEvent):
 
 
 class RunEnded(BaseEvent):
-    PERSONAL = ("answer", "error")
+    PERSONAL = ("answer", "error", "sources")
     kind: Literal["run.ended"] = "run.ended"
     status: Literal["done", "failed", "cancelled"]
     answer: Json = None
+    sources: tuple[Passage, ...] = added(())
     error: str | None = None
     resumable: bool = False
     """It failed for a cause outside itself, such as an unreachable model, and more events may follow."""

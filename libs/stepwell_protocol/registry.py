@@ -82,6 +82,8 @@ class Briefing(Message):
     skills: tuple[str, ...] = added(())
     """A line for each, or for the best matches."""
     more_skills: bool = added(False)
+    knowledge: tuple[str, ...] = added(())
+    """The stubs of the tools that read documents. They are for a run that has some."""
     command: str = added("")
     """The instructions of the skill that the task calls by `/name`."""
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from stepwell_protocol.base import Json, Message, digest
 from stepwell_protocol.config import UNNAMED, AgentConfig
 from stepwell_protocol.errors import BadConfig
+from stepwell_protocol.knowledge import Passage
 from stepwell_protocol.models import ModelChoice, Roles
 from stepwell_protocol.routines import RoutineCard
 from stepwell_protocol.sections import UserRole, added
@@ -109,7 +110,7 @@ class Lease(Message):
 
 
 class Wake(Message):
-    """The one message on the queue: look at this run."""
+    """The one message on the queue: look at this run, or this ingestion."""
 
     run_id: str
 
@@ -237,6 +238,8 @@ class Run(Message):
     thread_id: str
     status: RunStatus
     answer: Json = None
+    sources: list[Passage] = Field(default_factory=list)
+    """The passages of documents that the answer cites, or else draws on. The thread has retrieved each of them."""
     error: str | None = None
     resumable: bool = False
     """It failed for a cause outside itself, such as an unreachable model, and can be resumed once that is mended."""

@@ -35,3 +35,7 @@ def with_transcript(before: Iterable[tuple[str, str]], task: str) -> str:
     said = [f"{role}: {text}" for role, text in before if text]
     lead = "The conversation so far, whose requests are not to be done again:"
     return "\n\n".join([lead, *said, f"Task: {task}"]) if said else task
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

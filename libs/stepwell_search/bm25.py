@@ -9,6 +9,10 @@ from stepwell_search.text import terms
 K1, B = 1.2, 0.75
 
 
+def rarity(holding: int, texts: int) -> float:
+    return math.log(1 + (texts - holding + 0.5) / (holding + 0.5))
+
+
 class Index:
     def __init__(self, texts: Sequence[str]) -> None:
         counts = [Counter(terms(text)) for text in texts]
@@ -25,7 +29,7 @@ class Index:
         scores = [0.0] * self._size
         for term in dict.fromkeys(terms(query)):
             postings = self._postings.get(term, ())
-            rarity = math.log(1 + (self._size - len(postings) + 0.5) / (len(postings) + 0.5))
+            worth = rarity(len(postings), self._size)
             for position, weight in postings:
-                scores[position] += rarity * weight
+                scores[position] += worth * weight
         return scores

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from stepwell_protocol.errors import ModelUnavailable
 
 if TYPE_CHECKING:
-    from stepwell_search.embedder import Embedder
+    from stepwell_search.embedder import Embedder, Reranker
 
 SETTING = "STEPWELL_EMBEDDINGS"
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
@@ -50,6 +50,20 @@ def load(name: str) -> Embedder:
     return Embedder(*files)
 
 
+def load_reranker(name: str) -> Reranker:
+    """Likewise."""
+    files = _files(name)
+    from stepwell_search.embedder import Reranker
+
+    return Reranker(*files)
+
+
+def fault(name: str, error: Exception) -> str:
+    """Why a model has not loaded."""
+    said = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+    return str(error) if isinstance(error, ModelUnavailable) else f"{name} does not load ({said})."
+
+
 class _Load:
     """On a thread of its own, so that a slow download holds searches up for `WAIT_SECONDS` at most."""
 
@@ -74,10 +88,7 @@ class _Load:
         try:
             self._embedder = load(name)
         except Exception as error:  # noqa: BLE001 - the runtime's errors share no other base
-            cause = str(error)
-            if not isinstance(error, ModelUnavailable):
-                cause = f"{name or DEFAULT} does not load ({type(error).__name__}: {' '.join(cause.split())[:200]})."
-            self._warn(f"{cause} Set {SETTING} to a model's folder, or to `off`.")
+            self._warn(f"{fault(name or DEFAULT, error)} Set {SETTING} to a model's folder, or to `off`.")
 
     def _warn(self, cause: str) -> None:
         if self._warned.acquire(blocking=False):

@@ -18,6 +18,7 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\ua
 _WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+)")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _BREAK = re.compile(r"[.?!;,]\s|[\n\u3002\uff0c\uff1b]|\s(?:and|then|also|as well as)\s")
+_CUTS = [*map(re.compile, (r"\n\s*\n", r"[.?!]\s+|[\u3002\uff01\uff1f]", r"\n", r"[,;:]\s", r"\s"))]
 _GRAMMAR = """
     a about also am an and any are as at be been being but by can could d did do does for from had has have he her his
     how i if in into is it its ll m me might my of on or our please re s she should so some such t than that the their
@@ -82,3 +83,14 @@ def is_latin(text: str) -> bool:
     """Whether most of its letters are."""
     letters = [char for char in text if char.isalpha()]
     return 2 * sum(char < "\u0250" or "\u1e00" <= char <= "\u1eff" for char in letters) >= len(letters)
+
+
+def pieces(text: str, size: int) -> list[str]:
+    """`text` in parts of at most `size` characters, cut at the strongest break near the end of each."""
+    found, start = [], 0
+    while len(text) - start > size:
+        cuts = ([each.end() for each in kind.finditer(text, start + size // 2, start + size)] for kind in _CUTS)
+        end = next((each[-1] for each in cuts if each), start + size)
+        found.append(text[start:end])
+        start = end
+    return [*found, text[start:]]

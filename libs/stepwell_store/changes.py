@@ -16,7 +16,7 @@ Kind: TypeAlias = Literal[
     "key.issued", "key.revoked", "stop.set", "stop.lifted", "decision.made",
     "run.started", "run.cancelled", "run.resumed", "run.erased",
     "file.uploaded", "file.deleted", "routine.saved", "routine.retired", "routine.restored",
-    "schedule.added", "schedule.removed", "memory.shared", "memory.changed",
+    "schedule.added", "schedule.removed", "memory.shared", "memory.changed", "document.given", "document.deleted",
 ]  # fmt: skip
 
 _tenant = tenants.c.id == bindparam("tenant")

@@ -33,7 +33,7 @@ _erasing = (
 _blank = (
     update(runs)
     .where(_in_thread)
-    .values(task="", answer=null(), error=null(), request=null(), wake_at=null(), resumable=False)
+    .values(task="", answer=null(), sources=null(), error=null(), request=null(), wake_at=null(), resumable=False)
 )
 _of_user = select(runs.c.id, runs.c.thread_id).where(_kept, teams.ON_TOP, runs.c.user_id == bindparam("user"))
 _of_user = _of_user.limit(bindparam("n"))
@@ -69,7 +69,7 @@ def lock(tx: Tx, tenant: str, thread_id: str) -> list[Row]:
 def erase(tx: Tx, tenant: str, thread_id: str, by: str | None = None) -> None:
     """For a thread that is locked, and has no unfinished run. Its id, which may itself be personal, becomes free.
 
-    Its files, the threads of its sub-agents and what was learnt from it go with it.
+    Its files and documents, the threads of its sub-agents and what was learnt from it go with it.
     """
     threads = [thread_id]
     for run in tx.rows(_lock, tenant=tenant, thread=thread_id):

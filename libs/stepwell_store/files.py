@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, delete, exists, insert, select, update
 
 from stepwell_protocol.errors import Conflict, TooLarge
 from stepwell_protocol.files import MEGABYTE, MOST_FILES, File, sha256
+from stepwell_store import documents
 from stepwell_store.tables import files, runs, workspaces
 from stepwell_store.transaction import Row, Tx
 
@@ -85,12 +86,18 @@ def change(
         if path not in filled
     ]
     tx.change_all(_add, rows)
+    touch(tx, space, private=private)
+
+
+def touch(tx: Tx, space: Row, *, private: bool = False) -> None:
     marked = bool(space.private or private)
     tx.change(_update, tenant=space.tenant_id, thread=space.thread_id, private=marked, updated_at=tx.now)
 
 
 def erase(tx: Tx, tenant: str, thread_id: str) -> None:
+    """With the thread's documents."""
     if space := workspace(tx, tenant, thread_id):
+        documents.erase_thread(tx, tenant, thread_id)
         tx.change(_empty, workspace=space.id)
         tx.change(_drop, tenant=tenant, thread=thread_id)
 

@@ -30,7 +30,7 @@ from stepwell_store.transaction import Row, Tx
 _PAGE = 500
 _COLUMNS = {"run_id", "seq", "at", "kind"}
 _UNREAD = {"version_id", "position", "owner", "lease_until", "resumable", "task", "answer", "error"}
-_UNREAD |= {"wake_at", "queued_at", "request", "caller_token"}
+_UNREAD |= {"wake_at", "queued_at", "request", "caller_token", "sources"}
 _RELEASED = {"owner": None, "lease_until": None, "wake_at": None}
 
 _lock = (
@@ -251,6 +251,7 @@ def _effect(event: Event, run: dict[str, Any]) -> dict[str, Any]:
             return {"status": "waiting"} | _RELEASED
         case RunEnded():
             ending = {"answer": to_json(event.answer).decode(), "error": event.error, "resumable": event.resumable}
+            ending["sources"] = to_json(event.sources).decode() if event.sources else None
             return {"status": event.status, "caller_token": None} | ending | _RELEASED
     return {}
 

@@ -293,6 +293,7 @@ def view(tx: Tx, run: Row, owner: leases.Owner) -> Run:
         thread_id=run.thread_id,
         status="queued" if abandoned else run.status,
         answer=from_json(run.answer or "null"),
+        sources=from_json(run.sources or "[]"),
         error=run.error,
         resumable=run.resumable,
         approvals=approvals.pending_of(tx, run.id) if run.status in UNFINISHED else [],

@@ -19,7 +19,7 @@ from sqlalchemy import (
     true,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 OLDEST_USER = "0001"
 """A release whose own schema is this one, or later, can use ours. Raise it only with a migration that takes away."""
 
@@ -146,6 +146,8 @@ runs = Table(
     Column("root_id", Text),
     # Set on a run that only writes another's lessons to memory. No list shows it, and it is erased with that one.
     Column("learns_from", Text),
+    # The passages that its answer rests on.
+    Column("sources", Text),
     ForeignKeyConstraint(["tenant_id", "version_id"], ["versions.tenant_id", "versions.id"]),
     # Of two runs queued in one thread at once, this lets one in.
     UniqueConstraint("tenant_id", "thread_id", "position"),
@@ -383,6 +385,107 @@ memories = Table(
     Column("updated_at", Double, nullable=False),
     Index("ix_memories_user", "tenant_id", "keeper", "user_id"),
     Index("ix_memories_run", "run_id"),
+)
+
+# The documents that one set of people can find. In these tables, `holder` is `agent KEEPER` or `thread ID`.
+shelves = Table(
+    "shelves",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("holder", Text, nullable=False),
+    Column("roles", Text, nullable=False),
+    # Another after each change, which is how a process knows that its index is out of date.
+    Column("revision", Text, nullable=False),
+    Index("ix_shelves_holder", "tenant_id", "holder"),
+)
+
+documents = Table(
+    "documents",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("holder", Text, nullable=False),
+    Column("roles", Text, nullable=False),
+    Column("shelf_id", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("filename", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("pages", Integer),
+    Column("notices", Text, nullable=False),
+    Column("added_at", Double, nullable=False),
+    # When this very file was last given.
+    Column("given_at", Double, nullable=False),
+    # Names its chunks, which never change: another file, or another model, makes another edition.
+    Column("edition", Text, nullable=False, unique=True),
+    Column("chunks", Integer, nullable=False),
+    # Empty where they have no vectors.
+    Column("embedder", Text, nullable=False),
+    # The index outside the process that may hold some of them, and whether it holds all.
+    Column("index_name", Text, nullable=False),
+    Column("indexed", Boolean, nullable=False),
+    Index("ix_documents_holder", "tenant_id", "holder", "filename"),
+    Index("ix_documents_shelf", "shelf_id", "added_at"),
+    Index("ix_documents_embedder", "embedder"),
+)
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("edition", Text, nullable=False),
+    Column("page", Integer),
+    Column("section", Text),
+    Column("context", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("terms", LargeBinary, nullable=False),
+    Column("vector", LargeBinary),
+    Index("ix_chunks_edition", "edition"),
+)
+
+# Editions that are gone, and whose vectors an index may still hold.
+unindexed = Table(
+    "unindexed",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("index_name", Text, nullable=False),
+    Column("embedder", Text, nullable=False),
+    Column("edition", Text, nullable=False),
+    Column("chunks", Integer, nullable=False),
+)
+
+ingestions = Table(
+    "ingestions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("holder", Text, nullable=False),
+    Column("document_id", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    # Null keeps those of the document that it replaces.
+    Column("roles", Text),
+    Column("user_id", Text),
+    Column("served", Boolean, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("done", Integer, nullable=False),
+    Column("total", Integer, nullable=False),
+    Column("error", Text),
+    Column("attempts", Integer, nullable=False),
+    Column("crashes", Integer, nullable=False, server_default="0"),
+    Column("owner", Text),
+    Column("lease_until", Double, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("ended_at", Double),
+    # These are kept only until it is over.
+    Column("url", Text),
+    Column("password", Text),
+    Column("content", LargeBinary),
+    Index("ix_ingestions_holder", "tenant_id", "holder", "created_at"),
+    Index("ix_ingestions_document", "document_id"),
+    Index("ix_ingestions_ended", "ended_at"),
 )
 
 facts = Table(

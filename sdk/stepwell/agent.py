@@ -101,6 +101,9 @@ class Settings(TypedDict, total=False):
     workspace: Mapping[str, Any] | bool | None
     skills: Sequence[str | PathLike[str]] | str | PathLike[str] | bool | None
     memory: Mapping[str, Any] | bool | None
+    knowledge: Mapping[str, Any] | bool | None
+    enable_knowledge: bool | None
+    """Another spelling of `knowledge.enabled`."""
 
 
 @overload
@@ -397,7 +400,11 @@ class Agent(Oversight, Belongings):
 
 
 def settings_of(taker: str, given: Settings) -> dict[str, Json]:
-    return _only(taker, given, Settings.__annotations__)
+    found = _only(taker, given, Settings.__annotations__)
+    if (enabled := found.pop("enable_knowledge", None)) is not None:
+        others = found.get("knowledge")
+        found["knowledge"] = {**(others if isinstance(others, Mapping) else {}), "enabled": enabled}
+    return found
 
 
 def _only(taker: str, given: Mapping[str, object], known: Collection[str]) -> dict[str, Json]:
@@ -421,7 +428,7 @@ async def _lifetime(folder: Path, env: Mapping[str, str], supplies: Supplies) ->
         from stepwell.embedded import Embedded
         from stepwell_chassis.telemetry.scope import Telemetry
 
-        stack = Embedded(folder, supplies.functions, objects=supplies.objects, telemetry=Telemetry.set_up(env))
+        stack = Embedded(folder, supplies.functions, objects=supplies.objects, telemetry=Telemetry.set_up(env), env=env)
         stack.access.given = supplies.secrets
     try:
         yield stack

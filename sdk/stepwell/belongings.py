@@ -1,9 +1,10 @@
-"""An agent's files, skills, routines and memory on this machine. A client has the same methods for a server."""
+"""An agent's documents, files, skills, routines and memory on this machine. A client has the same for a server."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from stepwell import config, uploads
@@ -14,6 +15,7 @@ from stepwell_protocol.runs import DEFAULT_TENANT, Run, Version
 
 if TYPE_CHECKING:
     from stepwell.embedded import Embedded, Watcher
+    from stepwell.knowledge import Knowledge
     from stepwell_gateway.files import Files
     from stepwell_gateway.identity import Caller
     from stepwell_gateway.memories import Memories
@@ -35,6 +37,11 @@ class Belongings(ABC):
     @abstractmethod
     async def _begin(self, job: dict[str, Json], thread_id: str | None = None) -> Run:
         """A run with this job."""
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        """Its documents: `ingest`, `search`, `list_documents` and `delete`."""
+        return self._knowledge_of(self._version)
 
     async def files(self, thread_id: str) -> list[File]:
         """Those in the thread's workspace."""
@@ -112,6 +119,11 @@ class Belongings(ABC):
     async def share_memory(self, memory_id: str) -> Memory:
         """One of the agent's approvers makes a guideline every user's. Its own user otherwise proposes that."""
         return await (await self._memories()).share(memory_id)
+
+    def _knowledge_of(self, version: Callable[[], Awaitable[Version]]) -> Knowledge:
+        from stepwell.home_knowledge import HomeKnowledge
+
+        return HomeKnowledge(self._stack, version, _owner())
 
     async def _workspace(self) -> Files:
         from stepwell_gateway.files import Files

@@ -13,6 +13,7 @@ from stepwell_chassis.service_settings import Settings
 from stepwell_chassis.telemetry.scope import Telemetry
 from stepwell_chassis.web import new_app
 from stepwell_protocol.files import Workspaces
+from stepwell_protocol.knowledge import Deferred, Knowledge
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Approvals
 
@@ -40,7 +41,9 @@ def _gateway(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
     registry = _peer("registry", settings, closing).speaking(Registry)
     approvals = _peer("approval", settings, closing).speaking(Approvals)
     platform, token = settings.platform(), settings.secret("ADMIN_TOKEN")
-    return create_app(Parts(database, feed, Owner(None), registry, approvals, platform, token))
+    return create_app(
+        Parts(database, feed, Owner(None), registry, approvals, _knowing(settings, closing), platform, token)
+    )
 
 
 def _planner(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) -> FastAPI:
@@ -79,7 +82,7 @@ def _registry(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack)
     # Only when a workspace is first used, so that a registry with none need not know the sandbox.
     sandbox = cache(lambda: _peer("sandbox", settings, closing, "SANDBOX_TOKEN").speaking(Workspaces))
     closing.push_async_callback((workspaces := OnDemand(settings.home, sandbox)).aclose)
-    registry = RegistryService(database, access.secrets, {}, access.platform, workspaces)
+    registry = RegistryService(database, access.secrets, {}, access.platform, workspaces, _knowing(settings, closing))
     closing.push_async_callback(registry.aclose)
     checks = {"database": database.check, "queue": feed.check, "platform": access.platform.check}
     app = new_app("registry", checks, telemetry)
@@ -112,6 +115,34 @@ def _approval(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack)
     return app
 
 
+def _knowledge(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) -> FastAPI:
+    from stepwell_chassis.wakeups import INGESTIONS
+    from stepwell_knowledge.service import KnowledgeService
+    from stepwell_knowledge.worker import Worker
+    from stepwell_store.leases import Owner
+
+    (database, feed), platform = _store(settings, telemetry, closing), settings.platform()
+    closing.push_async_callback((knowledge := KnowledgeService(database, Owner(None), platform, settings)).aclose)
+    worker, loop = Worker(knowledge, settings), asyncio.get_running_loop()
+    closing.push_async_callback(worker.aclose)
+
+    def take(ingestion_id: str) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(worker.wake, ingestion_id)
+
+    feed.wakeups.consume(take, INGESTIONS)
+    closing.callback(feed.wakeups.stop_consuming)
+    app = new_app("knowledge", {"database": database.check, "queue": feed.check, "platform": platform.check}, telemetry)
+    app.state.readings.add(knowledge.gauges)
+    offer(app, Knowledge, knowledge, settings.secret("SERVICE_TOKEN"))
+    return app
+
+
+def _knowing(settings: Settings, closing: AsyncExitStack) -> Knowledge:
+    """A service whose agents have no documents need not know where that one is."""
+    return Deferred(cache(lambda: _peer("knowledge", settings, closing).speaking(Knowledge)))
+
+
 def _store(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) -> tuple["Postgres", "RedisFeed"]:
     from stepwell_chassis.redis_feed import RedisFeed
     from stepwell_store.postgres import Postgres
@@ -136,4 +167,5 @@ SERVICES: dict[str, Callable[[Settings, Telemetry, AsyncExitStack], FastAPI]] = 
     "registry": _registry,
     "sandbox": _sandbox,
     "approval": _approval,
+    "knowledge": _knowledge,
 }

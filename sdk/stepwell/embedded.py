@@ -6,8 +6,9 @@ import secrets
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, aclosing, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from stepwell import config, models, uploads
 from stepwell.access import Access
@@ -26,6 +27,7 @@ from stepwell_protocol.deciding import may_decide
 from stepwell_protocol.errors import BadInput, Conflict, Unavailable
 from stepwell_protocol.events import Event, RunCreated
 from stepwell_protocol.images import Image
+from stepwell_protocol.knowledge import Deferred
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import DEFAULT_TENANT, Approval, Decision, Run, Version
 from stepwell_protocol.teams import line_of, root_of
@@ -37,6 +39,9 @@ from stepwell_store import assistants, journal, outbox, runs
 from stepwell_store.leases import Owner
 from stepwell_store.sqlite import Sqlite
 from stepwell_store.transaction import Tx
+
+if TYPE_CHECKING:
+    from stepwell_knowledge.service import KnowledgeService
 
 Watcher = Callable[[Event], None]
 
@@ -52,7 +57,9 @@ class Embedded:
         objects: Mapping[str, object] | None = None,
         platform: PlatformFile | None = None,
         telemetry: Telemetry | None = None,
+        env: Mapping[str, str] = os.environ,
     ) -> None:
+        self.env = env
         self.telemetry = telemetry or Telemetry()
         self.feed, self.owner = Feed(), Owner(home / "owners")
         self.access = Access(platform or PlatformFile(), progress, objects)
@@ -66,12 +73,20 @@ class Embedded:
             {} if functions is None else functions,
             self.access.platform,
             self.workspaces,
+            Deferred(lambda: self.knowledge),
         )
         self.approvals = ApprovalService(self.database)
         self.planner = PlannerService(
             self.database, self.owner, self.feed, self.registry, self.sandbox, self.lineup, self.access.platform
         )
         self._lessons = Lessons(self.database, self.planner, self.owner)
+
+    @cached_property
+    def knowledge(self) -> "KnowledgeService":
+        from stepwell_chassis.service_settings import Settings
+        from stepwell_knowledge.service import KnowledgeService
+
+        return KnowledgeService(self.database, self.owner, self.access.platform, Settings(self.env))
 
     async def submit_task(
         self,
@@ -209,6 +224,8 @@ class Embedded:
             closing.push_async_callback(self.telemetry.aclose)
             closing.callback(self.owner.close)
             closing.callback(self.database.close)
+            if "knowledge" in vars(self):
+                closing.push_async_callback(self.knowledge.aclose)
             closing.push_async_callback(self.models.aclose)
             closing.push_async_callback(self.workspaces.aclose)
             closing.push_async_callback(self.registry.aclose)

@@ -20,6 +20,7 @@ from stepwell_gateway.routes import (
     erasure,
     files,
     keys,
+    knowledge,
     memory,
     policies,
     routines,
@@ -49,7 +50,7 @@ def create_app(parts: Parts) -> FastAPI:
     app.add_middleware(Bodies, limits=parts.limits)
     drafts, identities = Agents(parts), Identities(parts)
     app.state.gateway = Gateway(parts, identities, drafts, Runs(parts, drafts, identities, app.state.draining))
-    of_agents = (agents, policies, tools, skills, routines, memory)
+    of_agents = (agents, policies, tools, skills, routines, memory, knowledge)
     for routes in (runs, threads, files, approvals, *of_agents, keys, erasure, audit, chats, serving, docs):
         app.include_router(routes.router, responses=_PROBLEMS)
     return app

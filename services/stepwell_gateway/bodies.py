@@ -35,7 +35,7 @@ class Bodies:
         request = Request(scope, receive)
         try:
             body = await self._read(request)
-            is_upload = request.method == "PUT" and scope["path"].startswith("/v1/files/")
+            is_upload = request.method == "PUT" and scope["path"].startswith(("/v1/files/", "/v1/knowledge/"))
             if "json" in request.headers.get("content-type", "json").lower() and not is_upload:
                 _check_json(body)
         except ClientDisconnect:

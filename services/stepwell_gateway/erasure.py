@@ -6,6 +6,7 @@ import time
 from functools import partial
 
 from stepwell_gateway.identity import Caller
+from stepwell_gateway.library import unindex
 from stepwell_gateway.parts import Parts
 from stepwell_protocol.api import Erased
 from stepwell_protocol.errors import Conflict, NotFound, Outage
@@ -24,7 +25,7 @@ PASS_SECONDS = 60
 
 class Erasure:
     def __init__(self, parts: Parts) -> None:
-        self._database, self._platform = parts.database, parts.platform
+        self._database, self._platform, self._knowledge = parts.database, parts.platform, parts.knowledge
         self._applied: Platform | None = None
         self._due = 0.0
         # The last process may have died between an erasure and its scrub.
@@ -115,6 +116,7 @@ class Erasure:
     async def _scrub(self) -> None:
         if self._unscrubbed:
             self._unscrubbed = False
+            await unindex(self._database, self._knowledge)
             try:
                 await self._database.scrub()
             except Outage as error:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from stepwell_chassis.platform import PlatformFile
+from stepwell_gateway import threads
 from stepwell_gateway.identity import Caller
-from stepwell_protocol.errors import Conflict, NotFound
+from stepwell_protocol.errors import NotFound
 from stepwell_protocol.files import File, inside, writable
 from stepwell_protocol.runs import Version
-from stepwell_protocol.teams import line_of
-from stepwell_store import changes, erasure, files, listings
+from stepwell_store import changes, files
 from stepwell_store.database import Database
 from stepwell_store.transaction import Row, Tx
 
@@ -36,15 +36,7 @@ class Files:
         most = agent.workspace(self.platform.tenant(agent.tenant).workspace).limits.disk_megabytes
 
         def write(tx: Tx) -> File:
-            first = next(iter(erasure.lock(tx, caller.tenant, thread_id)), None)
-            user = first.user_id if first else None if caller.is_local else caller.user
-            space = files.made(tx, caller.tenant, thread_id, user)
-            if (first and line_of(first.id)) or not (caller.is_local or user == space.user_id == caller.user):
-                raise Conflict(f"The thread id {thread_id} is taken. Choose another.")
-            if first and first.agent != agent.config.name:
-                raise Conflict(
-                    f"Thread {thread_id} belongs to the agent {first.agent}. Use that agent, or another thread."
-                )
+            space = threads.claim(tx, caller, agent, thread_id)
             files.change(tx, space, {path: content}, (), most)
             return self._noted(tx, space, path, "file.uploaded")
 
@@ -57,7 +49,7 @@ class Files:
             space = self._visible(tx, thread_id)
             if space is None or all(each.path != path for each in files.listing(tx, space)):
                 raise _absent(thread_id, path)
-            if not self.caller.is_local and space.user_id != self.caller.user:
+            if not threads.is_own(tx, self.caller, thread_id):
                 self.caller.need()
             gone = self._noted(tx, space, path, "file.deleted")
             files.change(tx, space, {}, [path], 0)
@@ -67,11 +59,9 @@ class Files:
 
     def _visible(self, tx: Tx, thread_id: str) -> Row | None:
         """None for a thread that has had no file."""
-        space = files.workspace(tx, self.caller.tenant, thread_id)
-        holder = space or next(iter(listings.in_thread(tx, self.caller.tenant, thread_id)), None)
-        if holder is None or self.caller.only_user not in (None, holder.user_id):
+        if not threads.is_visible(tx, self.caller, thread_id):
             raise NotFound(f"There is no thread {thread_id}. Check its id, which each of its runs gives.")
-        return space
+        return files.workspace(tx, self.caller.tenant, thread_id)
 
     def _noted(self, tx: Tx, space: Row, path: str, kind: changes.Kind) -> File:
         """Without its path or its thread's id: those may be personal, and the audit trail is for ever."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from stepwell_chassis.feed import Feed
 from stepwell_chassis.platform import PlatformFile
 from stepwell_gateway.limits import Limits
+from stepwell_protocol.knowledge import Knowledge
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Approvals
 from stepwell_store.database import Database
@@ -19,6 +20,7 @@ class Parts:
     owner: Owner
     registry: Registry
     approvals: Approvals
+    knowledge: Knowledge
     platform: PlatformFile
     admin_token: str
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from stepwell_planner import compaction, prompts
+from stepwell_planner import citations, compaction, prompts
 from stepwell_planner.asides import Aside, objection
 from stepwell_planner.fitting import fitting
 from stepwell_planner.holding import Holding
@@ -48,6 +48,9 @@ class Answers:
         partial = [it for it in listings if it.next is not None and not (type(it.size) is int and it.items >= it.size)]
         if partial and has_model and does.reflect and "pages" not in sent_back:
             return await self._back(ModelTold(message=prompts.FROM_PART_OF_A_LIST, sends_back="pages"))
+        may_cite = has_model and prompts.DOCUMENTS in history.system and "sources" not in sent_back
+        if may_cite and (made_up := citations.unfounded(answer, await self._run.retrieved())):
+            return await self._back(ModelTold(message=prompts.unfounded(made_up), sends_back="sources"))
         if subtask := history.subtask:
             await self._run.loosen_writes()
             return Fate(SubtaskEnded(number=subtask.number, result=answer))

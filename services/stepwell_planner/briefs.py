@@ -7,7 +7,10 @@ from stepwell_planner import parts, prompts
 from stepwell_planner.holding import Holding
 from stepwell_protocol.events import Event, RoutineChosen, RunBriefed
 from stepwell_protocol.registry import Registry
-from stepwell_store import shapes
+from stepwell_store import documents, shapes
+from stepwell_store.transaction import Tx
+
+DOCUMENTS_NAMED = 20
 
 
 async def brief(
@@ -16,6 +19,8 @@ async def brief(
     """`standing` and `notes` are the policies'."""
     created, config, does = run.history.created, run.version.config, run.version.config.does
     briefing = await registry.brief(run.version, created.task)
+    shelved = await run.database.read(partial(_documents, run=run)) if briefing.knowledge else ""
+    briefing = briefing if shelved else briefing.model_copy(update={"knowledge": ()})
     recalled = partial(shapes.recalled, run_id=created.run_id, tools=briefing.shapeless)
     known = prompts.returned(await run.database.read(recalled)) if briefing.shapeless else ""
     system = prompts.system(config, briefing, known * briefing.complete, standing)
@@ -28,6 +33,7 @@ async def brief(
         remembered, memory = await recall(run, registry, config.memory)
     notes = prompts.paragraphs(
         known * (not briefing.complete),
+        shelved,
         memory,
         notes,
         prompts.in_workspace(await run.files()) if config.workspace else "",
@@ -38,3 +44,8 @@ async def brief(
     )
     message = prompts.task(created.task, briefing, notes, config)
     return [*remembered, RunBriefed(system=None if system == run.history.system else system, message=message)]
+
+
+def _documents(tx: Tx, run: Holding) -> str:
+    reader = documents.reader_of(tx, run.version, run.lease.run_id)
+    return prompts.on_shelves(*documents.newest(tx, reader, DOCUMENTS_NAMED))

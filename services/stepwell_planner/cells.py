@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 
-from stepwell_planner import images, replay
+from stepwell_planner import citations, images, replay
 from stepwell_planner.calls import Calls, ReplayMismatch
 from stepwell_planner.cell_logs import Cell, CellLog
 from stepwell_planner.delegating import Delegations
@@ -13,6 +13,7 @@ from stepwell_planner.previews import Lookahead
 from stepwell_planner.shapes import shape_of
 from stepwell_protocol.base import Json, digest
 from stepwell_protocol.events import ClockRead
+from stepwell_protocol.knowledge import READ, SEARCH, Passage
 from stepwell_protocol.registry import (
     DESCRIBE_TOOL,
     FIND_TOOLS,
@@ -46,6 +47,8 @@ class Seen:
     """What `find_tools` returned."""
     described: list[str] = field(default_factory=list)
     has_skill: bool = False
+    passages: list[Passage] | None = None
+    """None unless it has looked in documents."""
     pictures: list[images.Found] = field(default_factory=list)
     asked: list[str] = field(default_factory=list)
     """A digest of each call, with its result if it is a write."""
@@ -64,6 +67,9 @@ class Seen:
             self.raised = result
         elif call.tool == FIND_TOOLS and isinstance(result, Returned):
             self.found += result.value
+        elif call.tool in (SEARCH, READ) and isinstance(result, Returned):
+            if (found := citations.passages_in(result.value)) or result.value == []:
+                self.passages = [*dict.fromkeys([*(self.passages or ()), *found])]
         elif call.tool == FIND_SKILLS and isinstance(result, Returned) and isinstance(result.value, list):
             self.described.append("\n".join(map(str, result.value)))
         elif (

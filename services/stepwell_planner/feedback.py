@@ -12,6 +12,8 @@ from stepwell_protocol.base import plain
 from stepwell_protocol.events import CellEnded, ClockRead, Event, Failure, ShapesLearned
 from stepwell_protocol.registry import Registry
 
+PASSAGE_CHARS = 12_000
+
 
 class Feedback:
     def __init__(self, run: Holding, registry: Registry) -> None:
@@ -50,6 +52,7 @@ class Feedback:
         if failure and config.does.reflect:
             replan = failures.remedy([*self._history.stretch.failures, failure]) != "retry"
             advice = prompts.reflection(ended, failure, config.told("reflection"), replan=replan)
+        found, room = finished.passages, min(self._run.context_tokens, PASSAGE_CHARS)
         return prompts.feedback(
             ended,
             denials=finished.denials,
@@ -58,6 +61,7 @@ class Feedback:
             edits=[log.sent[number] for number in sorted(log.edited & log.sent.keys())],
             stubs=stubs,
             details=finished.described,
+            retrieved="" if found is None or ended.outcome == "answered" else prompts.passages(found, room),
             shapes={name: it for name, it in shapes.items() if f"{name}(...) -> {it}" not in self._history.system},
             arrivals=await self._registry.arrivals(self._run.version, since),
             advice=advice,

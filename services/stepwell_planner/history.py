@@ -31,6 +31,7 @@ from stepwell_protocol.events import (
     TaskPlanned,
 )
 from stepwell_protocol.images import Image
+from stepwell_protocol.knowledge import READ, SEARCH
 from stepwell_protocol.sandbox import Variable
 from stepwell_protocol.teams import call_id, line_of
 from stepwell_protocol.tools import Call
@@ -84,6 +85,8 @@ class History:
         """The thread's tasks, and what came of each."""
         self.told: set[str | None] = set()
         """The ids of the thread's runs, and of the memories that it has recalled."""
+        self.reading: list[str] = []
+        """The thread's runs from the first that may have read documents, itself or through another."""
         self.model_context: int | None = None
         self.measured: tuple[int, int] = 0, 0
         """The tokens that a model has counted in a prompt, and how many of `turns` that had."""
@@ -148,6 +151,7 @@ class History:
                 self._begin()
                 self.created = event
                 self.told.add(event.run_id)
+                self.reading += [event.run_id] * bool(self.reading)
             case MemoryRecalled():
                 self.told.update(event.ids)
             case RoutineChosen():
@@ -164,6 +168,8 @@ class History:
                 self._replied(event)
             case CellStarted():
                 self.cells.append(Cell.of(event, self.created.seed, dict(self._given)))
+                if not self.reading and (event.delegating or SEARCH in event.tools or READ in event.tools):
+                    self.reading = [event.run_id]
             case CellEnded():
                 self._cell_ended(event)
             case ShapesLearned():

@@ -6,6 +6,7 @@ from functools import partial
 from stepwell_chassis.points import reached
 from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.scope import trace_of
+from stepwell_planner import citations
 from stepwell_planner.history import History
 from stepwell_protocol.errors import Stopped
 from stepwell_protocol.events import (
@@ -19,6 +20,7 @@ from stepwell_protocol.events import (
     RunWaiting,
 )
 from stepwell_protocol.files import File
+from stepwell_protocol.knowledge import Passage
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.registry import ASK_USER
 from stepwell_protocol.runs import Lease, Version
@@ -80,6 +82,11 @@ class Holding:
 
         return await self.database.read(read)
 
+    async def retrieved(self) -> list[Passage]:
+        """All that the thread has read of documents."""
+        reading = self.history.reading
+        return await self.database.read(partial(citations.retrieved, run_ids=reading)) if reading else []
+
     async def replies(self) -> list[tuple[str, str]]:
         """The run's questions, and what people have answered."""
 
@@ -110,6 +117,9 @@ class Holding:
         """One commit, in which `also` may add an event. Raises `Cancelled` after it, unless it has ended the run."""
         if self.holds_answer and ending and ending.status == "done" and self.history.briefed:
             events, ending = (*events, AnswerHeld(answer=ending.answer)), None
+        sourced = ending
+        if ending and ending.status == "done" and (found := await self.retrieved()):
+            sourced = ending.model_copy(update={"sources": tuple(citations.sources(ending.answer, found))})
 
         def write(tx: Tx) -> tuple[list[Event], bool]:
             locked = Journal.under(tx, self.lease)
@@ -117,9 +127,9 @@ class Holding:
             self._measure_wait(tx)
             if snapshot:
                 snapshots.save(tx, *self._thread, snapshot)
-            if ending:
+            if ending and sourced:
                 cancelled = locked.run["cancelling"] and ending.status != "cancelled"
-                runs.end(locked, RunEnded(status="cancelled") if cancelled else ending)
+                runs.end(locked, RunEnded(status="cancelled") if cancelled else sourced)
                 if self._teaches(events, ending) and not cancelled:
                     from stepwell_planner.memory.learning import queue
 

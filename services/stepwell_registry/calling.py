@@ -15,6 +15,7 @@ from stepwell_chassis.tasks import to_the_end
 from stepwell_protocol.base import storable
 from stepwell_protocol.errors import Conflict, Outage, StepwellError
 from stepwell_protocol.events import ApprovalRequested, Event
+from stepwell_protocol.knowledge import Knowledge
 from stepwell_protocol.registry import CallRequest, CallResult, Unmade
 from stepwell_protocol.routines import ROUTINES
 from stepwell_protocol.runs import Version
@@ -26,6 +27,7 @@ from stepwell_registry.catalog import Catalog, Entry
 from stepwell_registry.catalogs import Catalogs
 from stepwell_registry.delegations import LocalDelegation
 from stepwell_registry.dispatch import dispatch
+from stepwell_registry.knowledge import Reading
 from stepwell_registry.observed import observed
 from stepwell_registry.provenance import Trail
 from stepwell_registry.rulings import InDoubt, Ruling, Send
@@ -54,8 +56,9 @@ class Calling:
         platform: PlatformFile,
         pin: Callable[[Version], Awaitable[Version]],
         desk: Callable[[], "Desk"],
+        knowledge: Knowledge,
     ) -> None:
-        self._desk = desk
+        self._desk, self._knowledge = desk, knowledge
         self._database, self._catalogs, self._platform, self._pin = database, catalogs, platform, pin
         self.trails = Trails()
         self._writes: set[asyncio.Task[CallResult]] = set()
@@ -129,6 +132,8 @@ class Calling:
             return send
         assert entry is not None
         entry, app = _acting(entry, token), apps.get(entry.tool.app)
+        if entry.tool in catalog.readers:
+            entry = replace(entry, source=Reading(self._database, self._knowledge, version, run_id))
         if send.task:
             came: Returned | Raised | InDoubt = Returned(value=(await _follow(entry, send.task)).model_dump())
         else:

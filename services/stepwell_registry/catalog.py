@@ -10,6 +10,7 @@ from stepwell_chassis.secrets import Secrets
 from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import BadConfig, NotFound
+from stepwell_protocol.knowledge import KNOWLEDGE
 from stepwell_protocol.memory import GET_GUIDELINES
 from stepwell_protocol.platform import Tenant
 from stepwell_protocol.registry import ASK_USER, DESCRIBE_TOOL, FIND_TOOLS, Change
@@ -18,7 +19,7 @@ from stepwell_protocol.runs import Version
 from stepwell_protocol.teams import RemoteAgent, place_of
 from stepwell_protocol.tools import ALL_FIELDS, BUILT_IN, Signature, Tool
 from stepwell_protocol.workspaces import WORKSPACE
-from stepwell_registry import members, routines, workspace_tools
+from stepwell_registry import knowledge, members, routines, workspace_tools
 from stepwell_registry.details import describe
 from stepwell_registry.finder import Finder
 from stepwell_registry.link import Link
@@ -95,19 +96,26 @@ class Catalog:
         self.skills = Skills(version, shelf, cache / "search")
         for tool in (reading := _as_built_in(self.skills.tools)).tools:
             self._entries.setdefault(tool.name, Entry(tool, reading, tool.name))
+        readers = knowledge.tools(version.config.knows) * version.config.knows.enabled
+        if any(tool.name in self._entries for tool in readers) or KNOWLEDGE in version.config.apps:
+            readers = []
+        self._entries |= {tool.name: Entry(tool, _ELSEWHERE, tool.name) for tool in readers}
+        self.readers = [tool for tool in readers if not barred(tool, version.config)]
+        """The tools that read documents. Rules can always name them, but they are offered only where there are some."""
+        ruled = [*tools, *readers]
         # A tool of the agent's own may have that name.
         self.asks_user = version.config.asking.questions and self._entries.setdefault(ASK_USER, question) is question
         if not any(link.error for link in links):
             missed = [each for each in version.config.allow or () if not self._names_any(each)]
             self._errors += [unmatched("allow", each, tools) for each in missed]
-            self._errors += _unmatched_rules(version.config, tools)
+            self._errors += _unmatched_rules(version.config, ruled)
         if version.config.policies:
             from stepwell_registry import targets
 
-            faults = targets.faults(version, tools, [link.app.name for link in links if link.error])
+            faults = targets.faults(version, ruled, [link.app.name for link in links if link.error])
             self._errors += faults.errors
             self.warnings += faults.warnings
-        self._errors += slips(approval_policies(version.config), [each for each in tools if each.app != BUILT_IN])
+        self._errors += slips(approval_policies(version.config), [each for each in ruled if each.app != BUILT_IN])
         for tool in (*functions.tools, *(tool for link in links for tool in link.tools)):
             self._errors += missing_arguments("`sensitive`", tool.sensitive, [tool])
         self.offered = [
@@ -252,7 +260,7 @@ def _builtin(catalog: Catalog) -> FunctionSource:
 
     async def describe_tool(name: str, part: str = "") -> str:
         try:
-            return describe(await catalog.named(name, catalog.offered), part)
+            return describe(await catalog.named(name, [*catalog.offered, *catalog.readers]), part)
         except NotFound as error:
             raise CallFailed(str(error), type="ValueError") from None
 

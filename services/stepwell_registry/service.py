@@ -17,6 +17,7 @@ from stepwell_protocol.backtests import MOST_RUNS, Backtest
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig, BadInput, NotFound, SourceRefused, SourceUnavailable
 from stepwell_protocol.files import Readiness, Workspaces
+from stepwell_protocol.knowledge import Knowledge, Reader
 from stepwell_protocol.matches import Match, Situation
 from stepwell_protocol.registry import (
     AppHealth,
@@ -43,7 +44,7 @@ from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_registry.stubs import brief
 from stepwell_registry.terms import barred
-from stepwell_store import routines, sources
+from stepwell_store import documents, routines, sources
 from stepwell_store.database import Database
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ class RegistryService:
         functions: Mapping[str, FunctionTool],
         platform: PlatformFile,
         workspaces: Workspaces,
+        knowledge: Knowledge,
     ) -> None:
         self._workspaces = workspaces
         self._database, self._secrets, self._platform = database, secrets, platform
@@ -71,7 +73,7 @@ class RegistryService:
         self._onlookers = partial(Catalogs, database, secrets, functions, platform, records=False)
         """Catalogs for one use, which store nothing."""
         self._backtests = asyncio.Semaphore(BACKTESTS_AT_ONCE)
-        self._calling = Calling(database, self._catalogs, platform, self.pin, lambda: self._desk)
+        self._calling = Calling(database, self._catalogs, platform, self.pin, lambda: self._desk, knowledge)
         self._saved: set[tuple[str, str]] = set()
 
     async def pin(self, version: Version) -> Version:
@@ -106,7 +108,9 @@ class RegistryService:
         return readiness
 
     async def tools(self, version: Version) -> list[ToolInfo]:
-        return [ToolInfo(**_fields(tool, ToolInfo)) for tool in (await self._catalogs.usable(version)).offered]
+        catalog, reader = await self._catalogs.usable(version), Reader(tenant=version.tenant, keeper=version.keeper)
+        has_documents = bool(await self._database.read(partial(documents.open_shelves, reader=reader)))
+        return [ToolInfo(**_fields(tool, ToolInfo)) for tool in (*catalog.offered, *catalog.readers * has_documents)]
 
     async def search(self, version: Version, query: str, limit: int) -> list[ToolInfo]:
         catalog = await self._catalogs.usable(version)
@@ -177,6 +181,7 @@ class RegistryService:
             ),
             skills=tuple(await catalog.skills.shown(task)),
             more_skills=catalog.skills.are_many,
+            knowledge=tuple(catalog.stub(tool.name) for tool in catalog.readers),
             command=await catalog.skills.commanded(task),
             asks_user=catalog.asks_user,
             agents=tuple(catalog.stub(tool.name) for tool in catalog.offered if tool.is_agent),
@@ -188,7 +193,8 @@ class RegistryService:
         from stepwell_registry.meanings import Meanings
 
         catalog, tenant = await self._catalogs.current(version), self._platform.tenant(version.tenant)
-        tools = [tool for tool in catalog.offered if not barred(tool, version.config, tenant, situation.state.roles)]
+        tools = [*catalog.offered, *catalog.readers]
+        tools = [tool for tool in tools if not barred(tool, version.config, tenant, situation.state.roles)]
         meanings = Meanings(Path(version.folder), self._database.home / "cache" / "search")
         matcher = Matcher(situation, tools, [link.app.name for link in catalog.links if link.error], meanings)
         return await in_thread(partial(matcher.matches, version.config.policies))

@@ -5,6 +5,7 @@ from stepwell_protocol.files import Language
 from stepwell_protocol.tools import Risk, Tool
 from stepwell_protocol.variables import NAME
 from stepwell_protocol.workspaces import WORKSPACE, WorkspaceConfig
+from stepwell_registry.sources.parameters import object_of
 
 _TEXT: Schema = {"type": "string"}
 _LIBRARIES = {
@@ -15,30 +16,21 @@ _LIBRARIES = {
 }
 
 
-def _object(required: int, **properties: Schema) -> Schema:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties][:required],
-        "additionalProperties": False,
-    }
-
-
-_RAN = _object(4, stdout=_TEXT, stderr=_TEXT, exit_code={"type": "integer"}, files={"type": "array", "items": _TEXT})
-_LISTING = {"type": "array", "items": _object(2, path=_TEXT, size={"type": "integer"})}
+_RAN = object_of(4, stdout=_TEXT, stderr=_TEXT, exit_code={"type": "integer"}, files={"type": "array", "items": _TEXT})
+_LISTING = {"type": "array", "items": object_of(2, path=_TEXT, size={"type": "integer"})}
 
 
 def tools(config: WorkspaceConfig) -> list[Tool]:
-    reading = _object(1, path=_TEXT, binary={"type": "boolean", "default": False}, encoding=_TEXT)
+    reading = object_of(1, path=_TEXT, binary={"type": "boolean", "default": False}, encoding=_TEXT)
     found = [
-        _tool("list", "The files of this conversation.", _object(0, folder=_TEXT), _LISTING, reads=True),
+        _tool("list", "The files of this conversation.", object_of(0, folder=_TEXT), _LISTING, reads=True),
         _tool(
             "read", 'A file\'s text. Any other file comes as {"content_type", "base64"}.', reading, _TEXT, reads=True
         ),
         _tool(
             "write",
             'Save text, JSON or {"base64": ...} as a file for the user.',
-            _object(2, path=_TEXT, content={}),
+            object_of(2, path=_TEXT, content={}),
             _TEXT,
         ),
     ]
@@ -54,7 +46,7 @@ def tools(config: WorkspaceConfig) -> list[Tool]:
 
 def _running(language: Language, description: str, source: str) -> Tool:
     variables = {"type": "object", "propertyNames": {"pattern": NAME}}
-    parameters = _object(1, **{source: _TEXT}, variables=variables, check={"type": "boolean", "default": True})
+    parameters = object_of(1, **{source: _TEXT}, variables=variables, check={"type": "boolean", "default": True})
     return _tool(language, description, parameters, _RAN)
 
 

@@ -52,6 +52,11 @@ FIRINGS = Metric("counter", "schedule_firings", "Times that a schedule came due.
 LESSONS = Metric("counter", "memory_writes", "Runs that memory was written from.", (*_AGENT, "outcome"))
 WORKSPACE_JOBS = Metric("counter", "workspace_jobs", "Programs that ran in a workspace.", (*_AGENT, "outcome"))
 
+INGESTIONS = Metric("counter", "ingestions", "Files that were taken in, skipped or refused.", ("tenant", "outcome"))
+INGESTION_SECONDS = Metric("histogram", "ingestion_seconds", "From a file's acceptance to its outcome.", (), _SLOW)
+INGESTIONS_WAITING = Metric("gauge", "ingestions_waiting", "Files that wait to be read, or are being read.")
+SEARCH_SECONDS = Metric("histogram", "search_seconds", "A search of documents: whole or degraded.", ("kind",), _QUICK)
+
 MODEL_SECONDS = Metric("histogram", "model_seconds", "One request to a model.", ("model", "outcome"), _QUICK)
 TOKENS = Metric("counter", "tokens", "Tokens that models counted.", (*_AGENT, "model", "type"))
 COST = Metric("counter", "cost_usd", "What replies cost, where that is known.", (*_AGENT, "model"))

@@ -35,6 +35,7 @@ _GROUPS = (
     "runs",
     "approvals",
     "tools",
+    "knowledge",
     "files",
     "workspace",
     "skills",

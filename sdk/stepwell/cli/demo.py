@@ -17,9 +17,10 @@ from stepwell.cli.output import as_text
 from stepwell.cli.site import team_events
 from stepwell.cli.workbench import Workbench
 from stepwell_chassis.settings import environment
-from stepwell_protocol.errors import BadConfig, ModelUnavailable
+from stepwell_protocol.errors import BadConfig, ModelUnavailable, Unreadable
 from stepwell_protocol.models import ModelConfig
 from stepwell_protocol.runs import Approval, Version
+from stepwell_protocol.wording import counted
 
 if TYPE_CHECKING:
     from stepwell.cli.live import LiveView
@@ -29,17 +30,22 @@ if TYPE_CHECKING:
 
 def demo(
     name: Annotated[
-        Literal["crm", "supervisor", "skills"],
-        typer.Argument(metavar="[NAME]", help="crm: one agent. supervisor: a team. skills: a spreadsheet."),
+        Literal["crm", "supervisor", "skills", "knowledge"],
+        typer.Argument(
+            metavar="[NAME]", help="crm: one agent. supervisor: a team. skills: a spreadsheet. knowledge: a handbook."
+        ),
     ] = "crm",
     model: Model = None,
     config: Config = None,
 ) -> None:
     """Watch a model work a CRM and a mail API, stop for approval, and finish. Needs no key."""
-    from stepwell.demo.jobs import JOBS, SKILL_JOBS, SKILLS, TEAM_JOBS
-    from stepwell.demo.world import World, as_team, serving, with_skills
+    from stepwell.demo.jobs import HANDBOOK_JOBS, JOBS, SKILL_JOBS, SKILLS, TEAM_JOBS
+    from stepwell.demo.world import World, as_team, serving, with_documents, with_skills
 
-    world, jobs = World(), {"crm": JOBS, "supervisor": TEAM_JOBS, "skills": SKILL_JOBS}[name]
+    world, jobs = (
+        World(),
+        {"crm": JOBS, "supervisor": TEAM_JOBS, "skills": SKILL_JOBS, "knowledge": HANDBOOK_JOBS}[name],
+    )
     with Workbench(config, for_demo=True) as bench, serving(world, bench.folder) as version, ExitStack() as closing:
         view = bench.view
         assert view is not None
@@ -47,6 +53,8 @@ def demo(
         if name == "skills":
             version = with_skills(version, SKILLS)
             view.say(f"The agent has a workspace, and the skill in {version.config.skills[0].path}")
+        if name == "knowledge":
+            _ingest(bench, view, version := with_documents(version))
         for app, source in version.config.tools.items():
             view.say(f"The {app} API, with made-up data, is described at {getattr(source, 'openapi', '')}")
         version = _with_model(bench, view, version, model)
@@ -57,6 +65,19 @@ def demo(
         view.say(f"\n{sum(right)} of {len(right)} right.", "bold green" if all(right) else "bold red")
         _invite(bench, view, version)
     raise typer.Exit(0 if all(right) else 1)
+
+
+def _ingest(bench: Workbench, view: LiveView, version: Version) -> None:
+    from stepwell.demo.jobs import HANDBOOK
+
+    async def agent() -> Version:
+        return version.but(folder=str(HANDBOOK))
+
+    view.say(f"The agent has no tools but a made-up staff handbook, in {HANDBOOK}")
+    for job in bench.wait(bench.local._knowledge_of(agent).ingest(HANDBOOK)):
+        if job.document is None:
+            raise Unreadable(job.error)
+        view.say(f"{job.path}: {counted(job.document.chunks, 'passage')}")
 
 
 def _with_model(bench: Workbench, view: LiveView, version: Version, override: str | None) -> Version:
@@ -104,6 +125,8 @@ def _do(bench: Workbench, view: LiveView, version: Version, world: World, job: J
     )
     run = tasks.carry_on(bench, bench.wait(submit), _decide)
     view.say(f"Answer: {as_text(run.answer)}" if run.status == "done" else f"No answer. {run.error or ''}")
+    if run.sources:
+        view.say(tasks.sources(run))
     events = bench.wait(team_events(bench.local, run.run_id))
     world.files = {
         each.path: bench.wait(bench.local.download(run.thread_id, each.path))
@@ -134,7 +157,9 @@ def _invite(bench: Workbench, view: LiveView, version: Version) -> None:
     elif not bench.on_terminal:
         view.say("Run the demo on a terminal to decide for yourself, and to give it tasks of your own.")
     else:
-        view.say('Your turn. Try "How many deals are open?" or "Which account has the lowest revenue?". Ctrl-D leaves.')
+        of_crm = '"How many deals are open?" or "Which account has the lowest revenue?"'
+        hint = '"What do I do if my laptop is stolen?"' if version.config.knowledge else of_crm
+        view.say(f"Your turn. Try {hint}. Ctrl-D leaves.")
         thread = f"demo_{secrets.token_hex(4)}"
         chat.converse(bench, lambda task: bench.local.stack.submit_task(version, task, thread))
     view.say("For your own APIs, start with: stepwell init")

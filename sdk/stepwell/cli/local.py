@@ -51,7 +51,7 @@ class Local(Belongings):
             from stepwell_chassis.telemetry.scope import Telemetry
 
         env = environment(self._folder)
-        stack = Embedded(self.home, progress=self._progress, telemetry=Telemetry.set_up(env))
+        stack = Embedded(self.home, progress=self._progress, telemetry=Telemetry.set_up(env), env=env)
         # For a run that is resumed. A new one has it in its version, and so stays read-only wherever it goes on.
         stack.access.platform.read_only = self._read_only
         return stack

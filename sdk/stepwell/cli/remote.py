@@ -8,6 +8,8 @@ from pathlib import Path
 
 from stepwell.cli.site import Check, Watcher, confinement, health
 from stepwell.client.asynchronous import AsyncClient
+from stepwell.client.knowledge import ServedKnowledge
+from stepwell.knowledge import Knowledge
 from stepwell_chassis.documents import parse, read_text
 from stepwell_chassis.validation import locating, validate
 from stepwell_protocol.api import Identity
@@ -61,6 +63,9 @@ class Remote:
     async def agent(self) -> str:
         self._agent = self.client._agent = await self.client.agent_name(self.named_agent())
         return self._agent
+
+    def knowledge(self, folder: Path) -> Knowledge:
+        return ServedKnowledge(self.client._wire, self.agent, folder, draft=self._draft)
 
     async def introduction(self) -> str:
         offered = await self.tools()

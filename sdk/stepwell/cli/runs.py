@@ -10,7 +10,7 @@ from stepwell.cli import story
 from stepwell.cli.options import AsJson, Config, RunId
 from stepwell.cli.output import as_text, show, show_json, show_table
 from stepwell.cli.site import team_events
-from stepwell.cli.tasks import cause, next_step, waiting
+from stepwell.cli.tasks import cause, next_step, sources, waiting
 from stepwell.cli.workbench import Workbench
 from stepwell_protocol.events import CellStarted, ModelReplied
 
@@ -66,7 +66,7 @@ def show_run(run_id: RunId, config: Config = None, as_json: AsJson = False) -> N
         for line in story.lines(event):
             show(line.text)
     if run.status == "done":
-        show(f"\nAnswer: {as_text(run.answer)}")
+        show(f"\nAnswer: {as_text(run.answer)}" + f"\n{sources(run)}" * bool(run.sources))
     elif run.status == "waiting":
         show(f"\n{waiting(bench, run)}")
     elif run.status == "queued":

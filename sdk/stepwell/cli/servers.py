@@ -35,6 +35,7 @@ class Service(StrEnum):
     registry = "registry"
     sandbox = "sandbox"
     approval = "approval"
+    knowledge = "knowledge"
 
 
 def serve(
@@ -57,7 +58,10 @@ def serve(
         settings = Settings(({"STEPWELL_PLATFORM": str(beside)} if beside.exists() else {}) | environment(bench.folder))
         logs.set_up(settings.env, "serve")
         stack = Embedded(
-            bench.home, platform=settings.platform(), telemetry=Telemetry.set_up(settings.env, served=True)
+            bench.home,
+            platform=settings.platform(),
+            telemetry=Telemetry.set_up(settings.env, served=True),
+            env=settings.env,
         )
         stack.access.platform.read_only = read_only
         if token := settings.optional("ADMIN_TOKEN"):
@@ -69,13 +73,13 @@ def serve(
             token = kept_secret(file := bench.home / "admin.token").decode()
             _log.warning("STEPWELL_ADMIN_TOKEN is not set, so the operator's token is the one in %s", file)
         own = (lambda: configs.with_model(bench.version(), model)) if bench.has_tools else None
-        _run("Stepwell", serving(stack, token, own, settings.count("RUNS", 1000)), settings, host, port)
+        _run("Stepwell", serving(stack, token, own, settings), settings, host, port)
 
 
 def service(
     name: Annotated[Service, typer.Argument(metavar="NAME")], host: Host = "127.0.0.1", port: Port = 8000
 ) -> None:
-    """Run one service of a cluster: gateway, planner, registry, sandbox or approval."""
+    """Run one service of a cluster: gateway, planner, registry, sandbox, approval or knowledge."""
     _need_cluster()
     from stepwell import cluster
     from stepwell_chassis.service_settings import Settings

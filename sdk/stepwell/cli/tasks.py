@@ -126,11 +126,17 @@ def finish(bench: Workbench, result: Run, *, as_json: bool) -> NoReturn:
 def report(bench: Workbench, result: Run) -> None:
     if result.status == "done":
         show(_saved(bench, result) or as_text(result.answer))
+        if result.sources:
+            tell(sources(result))
         _tell_files(bench, result)
     elif result.status == "waiting":
         tell(waiting(bench, result))
     else:
         tell(f"{result.run_id} {'was cancelled' if result.status == 'cancelled' else 'failed'}. {cause(bench, result)}")
+
+
+def sources(result: Run) -> str:
+    return f"Sources: {' '.join(dict.fromkeys(each.citation for each in result.sources))}"
 
 
 def cause(bench: Workbench, result: Run) -> str:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from stepwell.cli.live import LiveView
     from stepwell.cli.remote import Remote
     from stepwell.client.asynchronous import AsyncClient
+    from stepwell.knowledge import Knowledge
 
 T = TypeVar("T")
 
@@ -98,6 +99,9 @@ class Workbench:
         if not isinstance(self.site, Local):
             self.wait(self.remote.agent())
         return self.of_threads
+
+    def knowledge(self) -> Knowledge:
+        return self.site.knowledge if isinstance(self.site, Local) else self.remote.knowledge(self.folder)
 
     @property
     def of_threads(self) -> Local | AsyncClient:

@@ -1,8 +1,9 @@
-"""An agent's files, skills, routines and memory on a server."""
+"""An agent's documents, files, skills, routines and memory on a server."""
 
 import base64
 import secrets
 from collections.abc import Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -12,7 +13,9 @@ from pydantic import BaseModel
 from stepwell import uploads
 from stepwell.client import following
 from stepwell.client.authoring import Authoring
+from stepwell.client.knowledge import ServedKnowledge
 from stepwell.client.wire import Method, content, read, step
+from stepwell.knowledge import Knowledge
 from stepwell_protocol.base import Json
 from stepwell_protocol.files import File, Readiness, inside, writable
 from stepwell_protocol.memory import Memory
@@ -24,6 +27,11 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Belongings(Authoring):
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        """The agent's documents: `ingest`, `search`, `list_documents` and `delete`."""
+        return ServedKnowledge(self._wire, self.agent_name)
+
     async def files(self, thread_id: str) -> list[File]:
         """Those in the thread's workspace."""
         return [

@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from stepwell.background import BackgroundLoop
 from stepwell.client.asynchronous import AsyncClient
+from stepwell.knowledge import Knowledge
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,6 +40,28 @@ def _iterating(
             yield item
 
     return call
+
+
+def _of_knowledge(
+    method: Callable[Concatenate[Knowledge, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[BlockingKnowledge, P], T]:
+    @wraps(method)
+    def call(self: BlockingKnowledge, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._owner._finish(method(self._owner._client.knowledge, *args, **kwargs))
+
+    return call
+
+
+class BlockingKnowledge:
+    def __init__(self, owner: Client) -> None:
+        self._owner = owner
+
+    ingest = _of_knowledge(Knowledge.ingest)
+    search = _of_knowledge(Knowledge.search)
+    list_documents = _of_knowledge(Knowledge.list_documents)
+    delete = _of_knowledge(Knowledge.delete)
+    ingestions = _of_knowledge(Knowledge.ingestions)
+    reindex = _of_knowledge(Knowledge.reindex)
 
 
 class Client:
@@ -131,6 +154,11 @@ class Client:
     stops = _blocking(AsyncClient.stops)
     set_stop = _blocking(AsyncClient.set_stop)
     lift_stop = _blocking(AsyncClient.lift_stop)
+
+    @property
+    def knowledge(self) -> BlockingKnowledge:
+        """The agent's documents."""
+        return BlockingKnowledge(self)
 
     def close(self) -> None:
         """Close the connections. Runs go on."""

@@ -14,6 +14,7 @@ from stepwell.blueprint import Blueprint
 from stepwell.cuga import messages, supervisors
 from stepwell.cuga.adapters import Handler, Provider
 from stepwell.cuga.binding import Binding
+from stepwell.cuga.knowledge import PlainKnowledge
 from stepwell.cuga.messages import InvokeResult
 from stepwell.policies import Policies
 from stepwell.supervisor import Supervisor
@@ -25,7 +26,7 @@ from stepwell_protocol.runs import DEFAULT_TENANT, Run
 from stepwell_store import listings
 
 _WITHOUT_EFFECT = (
-    "reset_policy_storage filesystem_sync enable_knowledge enable_citations shortlister final_answer "
+    "reset_policy_storage filesystem_sync enable_citations shortlister final_answer "
     "execution_mode step_discipline interactive user_id tenant_id"
 )
 
@@ -36,6 +37,10 @@ class _Cuga:
     @property
     def policies(self) -> Policies:
         return self.stepwell.policies
+
+    @property
+    def knowledge(self) -> PlainKnowledge:
+        return PlainKnowledge(self.stepwell.knowledge)
 
     @property
     def graph(self) -> Any:
@@ -147,6 +152,7 @@ class _Cuga:
         return InvokeResult(
             answer=as_text(run.answer) if run.status == "done" else f"Error: {error}" if error else paused,
             tool_calls=messages.tool_calls(events) if track else [],
+            sources=[each.model_dump() for each in run.sources],
             thread_id=run.thread_id,
             error=error,
             variables=messages.variables(own),
@@ -168,6 +174,7 @@ class CugaAgent(_Cuga):
         *,
         enable_skills: bool | None = None,
         skills_folder: str | None = None,
+        enable_knowledge: bool | None = None,
         **others: object,
     ) -> None:
         _pass_over("CugaAgent", others)
@@ -177,7 +184,13 @@ class CugaAgent(_Cuga):
         )
         if skills_folder and skills is True:
             raise BadConfig(f"There is no skills/, .agents/skills or .cuga/skills in {skills_folder}. Check the path.")
-        self.stepwell = Agent(model=model, instructions=special_instructions or "", skills=skills, **given)
+        self.stepwell = Agent(
+            model=model,
+            instructions=special_instructions or "",
+            skills=skills,
+            enable_knowledge=enable_knowledge,
+            **given,
+        )
         self._bind(given)
 
 

@@ -61,7 +61,9 @@ class Project:
             except BadConfig as error:
                 found.left.append("The supervisor: " * (part == self._supervisor) + str(error))
         if (knowledge := self._cuga / "knowledge").is_dir():
-            found.left.append(f"{self._relative(knowledge)}: Stepwell has no knowledge store.")
+            found.left.append(
+                f"{self._relative(knowledge)}: its index is not read. Add the documents: stepwell knowledge add"
+            )
         if not (found.left or found.config.keys() - {"name", "model"} or (self._folder / ".env").is_file()):
             raise BadConfig(
                 f"{self._folder} has no settings.toml, mcp_servers.yaml or .cuga. Give a CUGA project's folder."

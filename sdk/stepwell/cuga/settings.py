@@ -28,6 +28,7 @@ _READ_ELSEWHERE = (
     *_FILES,
     _BACKEND,
     "skills.",
+    "knowledge.enabled",
     "policy.",
     "supervisor.enabled",
     "supervisor.config_path",
@@ -40,7 +41,7 @@ _WHY = {
     "server_ports.": "`stepwell serve` takes --port",
     "shortlister.": "tool search needs no settings",
     "evolve.": "name the server under `tools`, and in `memory.evolve`",
-    "knowledge.": "Stepwell has no knowledge store",
+    "knowledge.": "documents need no settings, and are added with `stepwell knowledge add`",
     "advanced_features.mode": "Stepwell has no browser",
 }
 
@@ -92,6 +93,8 @@ def as_keys(settings: dict[str, Json], leave: Callable[[str], None]) -> dict[str
         found["workspace"] = backend | code or True
     if settings.get("skills.enabled") is False:
         found["skills"] = False
+    if settings.get("knowledge.enabled") is False:
+        found["knowledge"] = False
     left: dict[str, list[str]] = {}
     for key, value in settings.items():
         carried = key in _LIMITS or key in _SWITCHES or key.startswith(_READ_ELSEWHERE) or _AS_HERE.get(key) == value

@@ -117,6 +117,23 @@ SKILL_JOBS = (
         _check_report,
     ),
 )
+
+
+def _from_handbook(question: str, due: int, filename: str) -> Job:
+    def check(run: Run, events: Sequence[Event], before: World, after: World) -> Verdict:
+        source = next((each for each in run.sources if each.filename == filename and str(due) in each.text), None)
+        if due not in _numbers(run.answer):
+            return Verdict(False, f"{filename} says {due}")
+        return Verdict(bool(source), f"{source.citation} says so" if source else f"{filename} is not among its sources")
+
+    return Job(question, f'final_answer(knowledge_search("{question}")[0]["text"])', check)
+
+
+HANDBOOK = Path(__file__).with_name("handbook")
+HANDBOOK_JOBS = (
+    _from_handbook("How many days of paid holiday do I get a year?", 27, "staff-handbook.md"),
+    _from_handbook("What is the hotel limit per night in Lisbon?", 130, "travel-rates.csv"),
+)
 PROGRAMS = {job.task: job.program for job in (*JOBS, *TEAM_JOBS)} | {
     _LOOK_UP: 'final_answer(max(crm_list_accounts(), key=lambda account: account["revenue"])["email"])',
     _SEND: """\

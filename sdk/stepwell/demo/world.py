@@ -15,6 +15,7 @@ from stepwell import skillfiles
 from stepwell.demo import crm, mail
 from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig, Limits
+from stepwell_protocol.knowledge import KnowledgeConfig
 from stepwell_protocol.rules import Asking
 from stepwell_protocol.runs import Version
 from stepwell_protocol.sources import OpenApiConfig
@@ -72,6 +73,12 @@ def with_skills(version: Version, folder: Path) -> Version:
     )
     own = {"workspace": WorkspaceConfig(include=("workspace_write", "workspace_shell")), "skills": tuple(skills)}
     return version.but(config=config.model_copy(update=own | {"tools": {"crm": config.tools["crm"]}}))
+
+
+def with_documents(version: Version) -> Version:
+    """With no app, and under a name of its own, so that its documents are no other agent's."""
+    own = {"name": "demo-handbook", "tools": {}, "knowledge": KnowledgeConfig(results=2)}
+    return version.but(config=version.config.model_copy(update=own))
 
 
 @contextmanager

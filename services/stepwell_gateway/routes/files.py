@@ -14,7 +14,7 @@ router = APIRouter(prefix="/v1/files", tags=["Files"])
 
 _Path: TypeAlias = Annotated[str, Path(max_length=2000)]
 _KIND = "application/octet-stream"
-_BYTES: dict[str, Any] = {"content": {_KIND: {"schema": {"type": "string", "format": "binary"}}}}
+BYTES: dict[str, Any] = {"content": {_KIND: {"schema": {"type": "string", "format": "binary"}}}}
 
 
 @router.get("")
@@ -22,19 +22,16 @@ async def list_files(gateway: Here, caller: Anybody, paging: Paged, thread_id: N
     return paging.of(await _files(gateway, caller).listed(thread_id))
 
 
-@router.put("/{path:path}", openapi_extra={"requestBody": _BYTES})
+@router.put("/{path:path}", openapi_extra={"requestBody": BYTES})
 async def upload_file(
     request: Request, gateway: Here, caller: User, path: _Path, thread_id: Name, agent: Name, draft: bool = False
 ) -> File:
     """The body is the file. The thread may be a new one, in which a run can then start."""
-    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise BadInput("The body is a form, and should be the file itself. Send it as with curl --data-binary @FILE.")
-    return await _files(gateway, caller).put(
-        await gateway.agent(caller, agent, draft), thread_id, path, await request.body()
-    )
+    content = await uploaded(request)
+    return await _files(gateway, caller).put(await gateway.agent(caller, agent, draft), thread_id, path, content)
 
 
-@router.get("/{path:path}", response_class=Response, responses={200: _BYTES})
+@router.get("/{path:path}", response_class=Response, responses={200: BYTES})
 async def download_file(gateway: Here, caller: Anybody, path: _Path, thread_id: Name) -> Response:
     content = await _files(gateway, caller).content(thread_id, path)
     # Never as a page: a model may have written it.
@@ -47,6 +44,12 @@ async def download_file(gateway: Here, caller: Anybody, path: _Path, thread_id: 
 async def delete_file(gateway: Here, caller: Anybody, path: _Path, thread_id: Name) -> File:
     """For the thread's owner or an admin."""
     return await _files(gateway, caller).remove(thread_id, path)
+
+
+async def uploaded(request: Request) -> bytes:
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        raise BadInput("The body is a form, and should be the file itself. Send it as with curl --data-binary @FILE.")
+    return await request.body()
 
 
 def _files(gateway: Gateway, caller: Caller) -> Files:

@@ -77,6 +77,8 @@ def task_of(run: Run) -> types.Task:
     if run.status == "done":
         parts = [] if isinstance(run.answer, str) else [_data(run.answer)]
         task.artifacts.add(artifact_id="answer", name="answer", parts=[*parts, types.Part(text=as_text(run.answer))])
+        if run.sources:
+            task.artifacts[0].metadata.update({"sources": [each.model_dump() for each in run.sources]})
     return task
 
 

@@ -34,6 +34,7 @@ def result_of(run: Run, *, is_call: bool, earlier: bool = False) -> types.CallTo
     else:
         notes.insert(0, _standing(run))
     about = run.model_dump(mode="json", include={"run_id", "thread_id", "status", "answer", "error"})
+    about |= {"sources": [each.model_dump() for each in run.sources]} if run.sources else {}
     about["approvals"] = [
         each.model_dump(mode="json", include={"id", "kind", "tool", "args", "reason"}) for each in run.approvals
     ]

@@ -101,3 +101,13 @@ def _converted(name: str, adapter: TypeAdapter[Any], value: Json) -> object:
     except ValidationError as error:
         faults = [f"{'.'.join(map(str, (name, *each['loc'])))}: {each['msg']}" for each in error.errors()[:5]]
         raise CallFailed("; ".join(faults), type="ValueError") from error
+
+
+def object_of(required: int, **properties: Schema) -> Schema:
+    """So many of the first are `required`."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties][:required],
+        "additionalProperties": False,
+    }

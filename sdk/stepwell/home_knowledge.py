@@ -1,0 +1,38 @@
+"""The documents in a home folder. The process that adds one also reads it."""
+
+from collections.abc import Awaitable, Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from stepwell.embedded import Embedded
+from stepwell.knowledge import Collected, Knowledge
+from stepwell_gateway.identity import Caller
+from stepwell_gateway.library import Library
+from stepwell_protocol.errors import MissingExtra
+from stepwell_protocol.knowledge import Ingestion, Scope
+from stepwell_protocol.runs import Version
+
+
+class HomeKnowledge(Knowledge):
+    def __init__(
+        self, stack: Callable[[], Awaitable[Embedded]], version: Callable[[], Awaitable[Version]], caller: Caller
+    ) -> None:
+        super().__init__()
+        self._stack, self._version, self._caller = stack, version, caller
+
+    async def _open(self, scope: Scope | None, thread_id: str | None) -> Collected:
+        if not find_spec("numpy"):
+            raise MissingExtra("knowledge", "Reading and searching documents")
+        stack, agent = await self._stack(), await self._version()
+        return Library(stack.database, stack.access.platform, stack.knowledge, agent, self._caller, scope, thread_id)
+
+    async def _locale(self) -> tuple[Path, int]:
+        return Path((await self._version()).folder), (await self._stack()).knowledge.setup.megabytes
+
+    async def _work_on(self, job: Ingestion) -> None:
+        await (await self._stack()).knowledge.ingest(job.id)
+
+    async def _take_up(self, collected: Collected) -> None:
+        for job in await collected.ingestions() if await (await self._stack()).knowledge.due() else ():
+            if not job.is_over:
+                await self._work_on(job)

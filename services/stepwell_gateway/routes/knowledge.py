@@ -1,0 +1,111 @@
+import asyncio
+import time
+from typing import Annotated, TypeAlias
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Depends, Header, Path, Query, Request
+
+from stepwell_gateway.identity import Caller
+from stepwell_gateway.library import Library
+from stepwell_gateway.routes.context import Anybody, Gateway, Here, Id, Paged, User
+from stepwell_gateway.routes.files import BYTES, uploaded
+from stepwell_protocol.api import Name, NewSearch, NewUrl, Page, Whose
+from stepwell_protocol.knowledge import PASSWORD_HEADER, Document, Found, Ingestion, Scope
+
+router = APIRouter(prefix="/v1/knowledge", tags=["Knowledge"])
+
+WAIT_SECONDS = 60
+
+_Path: TypeAlias = Annotated[str, Path(max_length=2000)]
+_Wait: TypeAlias = Annotated[bool, Query(description=f"Hold the reply until it is over, or for {WAIT_SECONDS} s.")]
+_Roles: TypeAlias = Annotated[
+    list[str] | None,
+    Query(description="Only these find it. Empty is everybody, and leaving it out keeps those that it had."),
+]
+_Password: TypeAlias = Annotated[
+    str | None, Header(alias=PASSWORD_HEADER, max_length=1000, description="A PDF's, percent-encoded.")
+]
+
+
+async def _whose(agent: Name, thread_id: Name | None = None, scope: Scope | None = None, draft: bool = False) -> Whose:
+    return Whose(agent=agent, thread_id=thread_id, scope=scope, draft=draft)
+
+
+_Whose: TypeAlias = Annotated[Whose, Depends(_whose)]
+
+
+@router.get("")
+async def list_documents(gateway: Here, caller: Anybody, paging: Paged, whose: _Whose) -> Page[Document]:
+    return paging.of(await (await _library(gateway, caller, whose)).documents())
+
+
+@router.put("/documents/{path:path}", openapi_extra={"requestBody": BYTES})
+async def add_document(
+    request: Request,
+    gateway: Here,
+    caller: User,
+    path: _Path,
+    whose: _Whose,
+    roles: _Roles = None,
+    password: _Password = None,
+    wait: _Wait = False,
+) -> Ingestion:
+    """The body is the file. A builder adds to the agent, and anybody to a thread of their own, or a new one."""
+    library = await _library(gateway, caller, whose)
+    named = None if roles is None else ",".join(roles).replace(",", " ").split()
+    job = await library.add(path, await uploaded(request), password and unquote(password), named)
+    return await _awaited(request, library, job, wait)
+
+
+@router.post("/urls")
+async def add_url(request: Request, gateway: Here, caller: User, body: NewUrl, wait: _Wait = False) -> Ingestion:
+    """For a builder, and from the `hosts` that the operator lists for the tenant."""
+    library = await _library(gateway, caller, body)
+    return await _awaited(request, library, await library.fetch(body.url, body.password, body.roles), wait)
+
+
+@router.delete("/documents/{path:path}")
+async def delete_document(gateway: Here, caller: Anybody, path: _Path, whose: _Whose) -> Document:
+    """By its id, its path or its filename."""
+    return await (await _library(gateway, caller, whose)).delete(path)
+
+
+@router.post("/search")
+async def search_documents(gateway: Here, caller: Anybody, body: NewSearch) -> Found:
+    return await (await _library(gateway, caller, body)).search(body.query, body.limit)
+
+
+@router.post("/reindex")
+async def reindex(request: Request, gateway: Here, caller: User, body: Whose, wait: _Wait = False) -> Ingestion:
+    """Embed what the present model has not, and put it all into the index again."""
+    library = await _library(gateway, caller, body)
+    return await _awaited(request, library, await library.reindex(), wait)
+
+
+@router.get("/ingestions")
+async def list_ingestions(gateway: Here, caller: Anybody, paging: Paged, whose: _Whose) -> Page[Ingestion]:
+    """The newest thousand of the last week."""
+    return paging.of(await (await _library(gateway, caller, whose)).ingestions())
+
+
+@router.get("/ingestions/{ingestion_id}")
+async def get_ingestion(
+    request: Request, gateway: Here, caller: Anybody, ingestion_id: Id, whose: _Whose, wait: _Wait = False
+) -> Ingestion:
+    library = await _library(gateway, caller, whose)
+    return await _awaited(request, library, await library.ingestion(ingestion_id), wait)
+
+
+async def _library(gateway: Gateway, caller: Caller, whose: Whose) -> Library:
+    parts, agent = gateway.parts, await gateway.agent(caller, whose.agent, whose.draft)
+    return Library(parts.database, parts.platform, parts.knowledge, agent, caller, whose.scope, whose.thread_id)
+
+
+async def _awaited(request: Request, library: Library, job: Ingestion, wait: bool) -> Ingestion:
+    began = time.monotonic()
+    while wait and not job.is_over and (waited := time.monotonic() - began) < WAIT_SECONDS:
+        if request.app.state.draining.is_set():
+            break
+        await asyncio.sleep(min(0.02 + waited / 4, 0.5))
+        job = await library.ingestion(job.id)
+    return job
