@@ -1,6 +1,8 @@
 """Makes documents for tests."""
 
 import textwrap
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 
 def pdf(pages: list[str]) -> bytes:
@@ -35,3 +37,37 @@ def drawn_pdf(pages: list[bytes], height: int = 792) -> bytes:
         made += b"%d 0 obj\n%b\nendobj\n" % (number, each)
     trailer = b"trailer\n<</Size %d/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF\n" % (len(objects) + 1, len(made))
     return bytes(made) + b"".join(table) + trailer
+
+
+def picture(lines: list[str], size: tuple[int, int] = (900, 300)):
+    from PIL import Image, ImageDraw, ImageFont
+
+    image = Image.new("RGB", size, "white")
+    ImageDraw.Draw(image).multiline_text((40, 40), "\n".join(lines), "black", ImageFont.load_default(32), spacing=12)
+    return image
+
+
+def saved(document, *args, **options) -> bytes:
+    """Of anything with a `save`: a picture, a workbook, a PDF."""
+    document.save(made := BytesIO(), *args, **options)
+    return made.getvalue()
+
+
+def repacked(archive: bytes, parts: dict[str, bytes]) -> bytes:
+    """With those parts added or replaced."""
+    with ZipFile(BytesIO(archive)) as old, ZipFile(made := BytesIO(), "w", ZIP_DEFLATED) as new:
+        for name, content in ({name: old.read(name) for name in old.namelist()} | parts).items():
+            new.writestr(name, content)
+    return made.getvalue()
+
+
+def outline(parsed) -> list:
+    """A heading as in Markdown, a paragraph as its text, a table as its rows."""
+    return [
+        each.rows
+        if each.kind == "table"
+        else f"{'#' * each.level} {each.text}"
+        if each.kind == "heading"
+        else each.text
+        for each in parsed.blocks
+    ]

@@ -16,7 +16,9 @@ _IMAGE = re.compile(rb"\x89PNG|\xff\xd8\xff|II[*+]\0|MM\0[*+]|GIF8[79]a|RIFF....
 _HTML = re.compile(r"\s*(<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(!doctype html|html|head|body)[\s>]", re.I | re.DOTALL)
 _FRAGMENT = re.compile(r"\s*<(table|div|meta|style|p|h1)[\s>]", re.I)
 _NEVER_TEXT = re.compile(r"\.(pdf|(doc|xls|ppt)[xm]?|png|jpe?g|tiff?|bmp|webp)")
-_UNPRINTED = dict.fromkeys([*range(9), *range(14, 32), 0x7F, 0xAD, 0xFEFF, 0xFFFE, 0xFFFF, *range(0xD800, 0xE000)])
+_UNPRINTED = dict.fromkeys(
+    [*range(9), *range(14, 32), *range(0x7F, 0xA0), 0xAD, 0xFEFF, 0xFFFE, 0xFFFF, *range(0xD800, 0xE000)]
+)
 _CLEANED = _UNPRINTED | {0xA0: " ", 0x202F: " ", 11: "\n", 12: "\n"}
 _KNOWN = "Convert it to PDF, DOCX, XLSX, PPTX, HTML, Markdown, CSV, text or an image."
 

@@ -8,6 +8,7 @@ from PIL import Image, ImageOps, ImageStat
 
 from stepwell_knowledge.parsing import layout
 from stepwell_knowledge.parsing.blocks import Parsed
+from stepwell_knowledge.parsing.lines import Page
 from stepwell_protocol.errors import Unreadable
 
 _MOST_PIXELS = 120_000_000
@@ -30,7 +31,7 @@ def read(content: bytes, progress: Callable[[int, int], None]) -> Parsed:
     return Parsed(blocks=layout.blocks(pages), pages=count, notices=layout.unread(pages) if count > 1 else ())
 
 
-def _page(frame: Image.Image) -> layout.Page:
+def _page(frame: Image.Image) -> Page:
     from stepwell_knowledge.parsing import ocr
 
     image = ImageOps.exif_transpose(frame)

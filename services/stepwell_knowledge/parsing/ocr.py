@@ -12,7 +12,7 @@ from PIL import Image
 from rapidocr.main import RapidOCR
 from rapidocr.utils.process_img import get_rotate_crop_image
 
-from stepwell_knowledge.parsing.layout import Line, Page
+from stepwell_knowledge.parsing.lines import Line, Page
 
 MOST_PIXELS = 25_000_000
 """An A1 sheet at 180 dpi."""

@@ -15,7 +15,7 @@ from pathlib import Path, PurePath
 from stepwell_knowledge.parsing.blocks import Parsed
 from stepwell_knowledge.parsing.messages import OUT_OF_MEMORY, Reply, Request
 from stepwell_protocol.base import storable
-from stepwell_protocol.errors import MissingExtra, Unreadable
+from stepwell_protocol.errors import MissingExtra, Unavailable, Unreadable
 
 _TEXT = ".html .htm .xhtml .md .markdown .csv .tsv .txt"
 _BINARY = ".pdf .docx .docm .xlsx .xlsm .pptx .pptm .png .jpg .jpeg .tif .tiff .bmp .webp"
@@ -25,6 +25,7 @@ SUFFIXES = frozenset(f"{_TEXT} {_BINARY}".split())
 # What Python needs to find itself and its packages.
 _INHERITED = "PYTHONPATH PYTHONHOME PYTHONUSERBASE LD_LIBRARY_PATH HOME USERPROFILE APPDATA SYSTEMROOT"
 _OWN = {"PATH": "", "PYTHONUTF8": "1", "HF_HUB_OFFLINE": "1", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+_CLOSED = "was not read, since the service stopped. Ingest it again."
 
 
 @dataclass
@@ -69,15 +70,15 @@ class Parser:
         try:
             return await loop.run_in_executor(self._queue, self._run, job)
         except asyncio.CancelledError:
-            job.stop("was not read, since that was cancelled.")
+            job.stop(_CLOSED)
             raise
         finally:
             del self._jobs[id(job)]
 
     async def aclose(self) -> None:
-        """Ends the child. A file that is still being read is cancelled, and a later one starts a new child."""
+        """Ends the child. A file that is not yet read raises `Unavailable`, and a later one starts a new child."""
         for job in list(self._jobs.values()):
-            job.stop("")
+            job.stop(_CLOSED)
         await asyncio.get_running_loop().run_in_executor(self._queue, self._end)
 
     def _run(self, job: _Job) -> Parsed:
@@ -95,9 +96,8 @@ class Parser:
             return reply.parsed
         if reply and reply.missing:
             raise MissingExtra("knowledge", f"Reading {job.name} (with {reply.missing})")
-        if job.stopped == "":
-            # The file is not at fault, so it must not be recorded as unreadable.
-            raise asyncio.CancelledError
+        if job.stopped == _CLOSED:
+            raise Unavailable(f"{job.name} {_CLOSED}")
         cause = job.stopped or (reply and reply.refusal)
         raise Unreadable(f"{job.name} {cause or 'was not read, since the reader did not start. Reinstall Stepwell.'}")
 

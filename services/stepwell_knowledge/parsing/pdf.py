@@ -16,7 +16,7 @@ from pypdfium2 import raw
 
 from stepwell_knowledge.parsing import layout
 from stepwell_knowledge.parsing.blocks import Parsed
-from stepwell_knowledge.parsing.layout import Line
+from stepwell_knowledge.parsing.lines import Line, Page
 from stepwell_protocol.errors import Unreadable
 
 _DPI = 200
@@ -43,7 +43,7 @@ def read(content: bytes, password: str | None, models: Path | None, progress: Ca
             try:
                 pages.append(_page(document, number - 1))
             except pdfium.PdfiumError:
-                pages.append(layout.Page([]))
+                pages.append(Page([]))
                 broken.append(number)
             if not models:
                 progress(number, count)
@@ -76,7 +76,7 @@ def _opened(content: bytes, password: str | None) -> tuple[pdfium.PdfDocument, s
     raise Unreadable("is encrypted. Give its password.")
 
 
-def _page(document: pdfium.PdfDocument, at: int) -> layout.Page:
+def _page(document: pdfium.PdfDocument, at: int) -> Page:
     with closing(document[at]) as page:
         kinds = set()
         for each in range(raw.FPDFPage_GetAnnotCount(page)):
@@ -90,8 +90,8 @@ def _page(document: pdfium.PdfDocument, at: int) -> layout.Page:
         return _read(page)
 
 
-def _read(page: pdfium.PdfPage) -> layout.Page:
-    own = layout.Page(_lines(page))
+def _read(page: pdfium.PdfPage) -> Page:
+    own = Page(_lines(page))
     return _scanned(page, own) if _needs_ocr(page, own.lines) else own
 
 
@@ -128,7 +128,8 @@ def _words(page: pdfium.PdfPage) -> Iterator[Line]:
             size = size if size > (bottom - top) / 4 else bottom - top
             spelled = word[0].translate(_LIGATURES).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             top = min(top, bottom - 0.8 * size)
-            yield Line(spelled, left, top, right, bottom, max(size, 0.1), bool(_BOLD.search(font.value)), turn)
+            heavy = len(spelled) if _BOLD.search(font.value) else 0
+            yield Line(spelled, left, top, right, bottom, max(size, 0.1), heavy, turn)
 
 
 def _needs_ocr(page: pdfium.PdfPage, lines: list[Line]) -> bool:
@@ -154,7 +155,7 @@ def _garbled(lines: list[Line]) -> bool:
     return lost > len(text) / 5 or len(re.findall(r"[!\"#$%&'()*+;<>?@\\^`{}~]", text)) > max(20, 0.4 * len(text))
 
 
-def _scanned(page: pdfium.PdfPage, own: layout.Page) -> layout.Page:
+def _scanned(page: pdfium.PdfPage, own: Page) -> Page:
     from stepwell_knowledge.parsing import ocr
 
     width, height = page.get_size()

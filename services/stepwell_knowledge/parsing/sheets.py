@@ -14,7 +14,9 @@ import openpyxl
 from stepwell_knowledge.parsing import grids
 from stepwell_knowledge.parsing.blocks import Block, Heading, Parsed
 
-_FIGURES = re.compile(r'((?:"[^"]*"|\[[^]]*]|[\\_*].|[^#0?"])*+)([#,]*)(0*)(?:\.(0*)(#*))?((?:"[^"]*"|[^#0?,"])*+)')
+_WORDS = r"""((?:"[^"]*"|\[[^]]*]|[\\_*].|[^#0?,"])*+)"""
+_FIGURES = re.compile(rf"{_WORDS}([#,]*)(0*)(?:\.(0*)(#*))?{_WORDS}")
+"""A number format that is no fraction and has no exponent."""
 _LITERAL = re.compile(r'"([^"]*)"|\[\$([^]-]*)[^]]*]|\\(.)|\[[^]]*]|[_*].')
 _UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>')
 
