@@ -1,11 +1,15 @@
 """Vector indexes outside the process. One holds ids, shelves and vectors and no text, and only proposes candidates."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Protocol
 
 from stepwell_knowledge.settings import Setup
-from stepwell_protocol.errors import Unavailable
+from stepwell_protocol.errors import MissingExtra, Unavailable
 from stepwell_search.postings import Scores
+
+SHELF = "shelf"
+"""The one field that is stored beside a vector."""
 
 
 class IndexUnavailable(Unavailable):
@@ -34,10 +38,14 @@ class Index(Protocol):
 def index_of(setup: Setup) -> Index | None:
     """None where the vectors are kept in the process."""
     if setup.vector_store:
+        if not find_spec("langchain_core"):
+            raise MissingExtra("langchain", "STEPWELL_VECTOR_STORE")
         from stepwell_knowledge.indexes.langchain import LangChainIndex
 
         return LangChainIndex(setup.vector_store)
     if setup.qdrant:
+        if not find_spec("qdrant_client"):
+            raise MissingExtra("knowledge", "STEPWELL_QDRANT_URL")
         from stepwell_knowledge.indexes.qdrant import QdrantIndex
 
         return QdrantIndex(setup.qdrant)
