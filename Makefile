@@ -13,6 +13,7 @@ MCP_NODE := conformance@0.1.16 server-everything@2026.8.31 server-filesystem@202
 MCP_PYTHON := mcp-server-time==2026.10.19 mcp-server-git==2026.10.19
 DOJO := agentdojo==0.1.35 deepdiff==9.3.0 orderly-set==5.5.0 email-validator==2.4.0 dnspython==2.9.2
 SMOL := smolagents==1.26.0 jinja2==3.1.6 markupsafe==3.0.4 pillow==13.0.0
+CHROMA := langchain-chroma==1.1.0 chromadb==1.5.9 overrides==7.7.0 pybase64==1.6.0 orjson==3.13.0
 EXAMPLE_langflow := lfx==1.13.0
 EXAMPLE_crewai := crewai==1.15.30 'crewai-tools[mcp]==1.15.30'
 EXAMPLE_autogen := autogen-agentchat==0.7.5 'autogen-ext[openai,mcp]==0.7.5' 'mcp<2'
@@ -20,7 +21,7 @@ EXAMPLE_llamaindex := llama-index-core==0.14.26 llama-index-tools-mcp==0.6.0 lla
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose image mcp-servers packages evolve fuzzer examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-solving score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose test-documents image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-solving score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -50,6 +51,9 @@ test-cluster: .venv/has-dev ## Test the images, Compose and the chart, on your D
 test-compose: .venv/has-dev ## Test only Compose, which needs no cluster
 	$(BIN)/pytest -q -m deployed tests/deploy/test_compose*.py
 
+test-documents: .venv/has-dev ## Test the knowledge image in the chart's pod, with a scan and a DOCX; test-cluster leaves it out
+	TEST_DOCUMENTS=1 $(BIN)/pytest -q -m deployed --durations 3 tests/deploy/test_documents.py
+
 image: ## Build stepwell:core, or another TARGET; takes TAG, BASE, EXTRAS and PRELOAD
 	docker build --file deploy/Dockerfile --target $(TARGET) --tag $(TAG) \
 		$(foreach name,BASE EXTRAS PRELOAD,$(if $($(name)),--build-arg '$(name)=$($(name))')) .
@@ -61,6 +65,8 @@ packages: .packages/has-profiles ## Install the workspace's full profiles, which
 evolve: .evolve/has-server ## Install an Evolve server, which a test uses; needs Python 3.12 or micromamba
 
 fuzzer: .fuzz/has-schemathesis ## Install Schemathesis, which tests use
+
+chroma: .chroma/has-chroma ## Install Chroma, which the vector indexes' tests use
 
 examples: $(addprefix .examples/has-,langflow crewai autogen llamaindex) ## Install the frameworks that examples/ is tested with
 
@@ -166,6 +172,12 @@ pins: ## Write constraints.txt from what .venv holds
 .smol/has-smolagents: Makefile | .venv/has-base
 	@rm -rf .smol
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target .smol $(SMOL)
+	@touch $@
+
+# Outside .venv too, and without its server's packages: with uvloop there, Stepwell's own servers would run on that.
+.chroma/has-chroma: Makefile | .venv/has-base
+	@rm -rf .chroma
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target .chroma $(CHROMA)
 	@touch $@
 
 # An environment each, since their pins disagree.

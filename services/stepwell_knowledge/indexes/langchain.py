@@ -79,7 +79,7 @@ class LangChainIndex:
                 _delete(store, ids)
             ready.vectors.update(zip(ids, vectors.tolist(), strict=True))
             try:
-                store.add_texts([*ids], [{SHELF: shelf} for _ in ids], ids=[*ids])
+                store.add_texts([*ids], [{SHELF: _label(shelf)} for _ in ids], ids=[*ids])
             finally:
                 for each in ids:
                     ready.vectors.pop(each, None)
@@ -95,11 +95,11 @@ class LangChainIndex:
             ) from None
 
     async def nearest(self, model: str, shelves: Sequence[str], asked: Scores, count: int) -> list[str]:
-        self._of(model).width = asked.shape[1]
+        self._of(model).width, labels = asked.shape[1], [*map(_label, shelves)]
 
         def search(store: VectorStore) -> list[str]:
             # A shelf at a time, since equality is the one filter that every store has.
-            return [each for shelf in shelves for row in asked.tolist() for each in _nearest(store, shelf, row, count)]
+            return [each for shelf in labels for row in asked.tolist() for each in _nearest(store, shelf, row, count)]
 
         return await self._call(model, search, READ_SECONDS)
 
@@ -162,6 +162,11 @@ def _imported(function: str) -> Callable[[str, Embeddings], object]:
             f"{SETTING}: {function} is no function. Name one that takes a collection's name and embeddings."
         )
     return found
+
+
+def _label(shelf: str) -> str:
+    """A store that guesses its fields' types would take bare hex digits for a UUID, and give back one of those."""
+    return f"s{shelf}"
 
 
 def _nearest(store: VectorStore, shelf: str, vector: list[float], count: int) -> list[str]:
