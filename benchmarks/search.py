@@ -16,10 +16,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import bm25s
-import numpy as np
-from Stemmer import Stemmer
-
+from benchmarks.baseline import Baseline
 from stepwell_chassis.secrets import Secrets
 from stepwell_protocol.sources import OpenApiConfig
 from stepwell_protocol.tools import Tool
@@ -54,38 +51,9 @@ class Labelled:
     label: Callable[[Tool], str | None]
 
 
-class Baseline:
-    """bm25s with stemming, the same embedding model, and 0.3 and 0.7 of their min-max scaled scores."""
-
-    def __init__(self, tools: Sequence[Tool], embedder: Embedder, cache: Path) -> None:
-        self._tools, self._embedder, self._stemmer = tools, embedder, Stemmer("english")
-        texts = [f"{spaced(tool.name.removeprefix(tool.app)).strip()}: {tool.description}" for tool in tools]
-        self._index = bm25s.BM25()
-        self._index.index(self._tokens(texts), show_progress=False)
-        self._vectors = embedder.embed_all(texts, cache)
-
-    async def bm25(self, query: str, limit: int) -> list[Tool]:
-        return self._best(self._keywords(query), limit)
-
-    async def dense(self, query: str, limit: int) -> list[Tool]:
-        return self._best(self._meaning(query), limit)
-
-    async def mix(self, query: str, limit: int) -> list[Tool]:
-        keywords, meaning = ((s - s.min()) / (np.ptp(s) or 1) for s in (self._keywords(query), self._meaning(query)))
-        return self._best(0.3 * keywords + 0.7 * meaning, limit)
-
-    def _tokens(self, texts: list[str]) -> list[list[str]]:
-        return bm25s.tokenize(texts, stopwords="en", stemmer=self._stemmer, return_ids=False, show_progress=False)
-
-    def _keywords(self, query: str) -> np.ndarray:
-        [tokens] = self._tokens([query])
-        return self._index.get_scores(tokens) if tokens else np.zeros(len(self._tools))
-
-    def _meaning(self, query: str) -> np.ndarray:
-        return np.einsum("nd,d->n", self._vectors, self._embedder.embed([query])[0])
-
-    def _best(self, scores: np.ndarray, limit: int) -> list[Tool]:
-        return [self._tools[at] for at in np.argsort(-scores, kind="stable")[:limit]]
+def baseline_of(tools: Sequence[Tool], embedder: Embedder, cache: Path) -> Baseline[Tool]:
+    texts = [f"{spaced(tool.name.removeprefix(tool.app)).strip()}: {tool.description}" for tool in tools]
+    return Baseline(tools, texts, embedder.embed_all(texts, cache), embedder.embed)
 
 
 async def load(app: str, spec: Path) -> Sequence[Tool]:
@@ -141,7 +109,7 @@ async def report_recall(data: Path, work: Path, embedder: Embedder, half: str) -
     print(f"Recall@{LIMIT} on the {half} queries\n")
     print("| Set | Queries | BM25 | Dense | Mix | Stepwell, keywords | Stepwell |\n|---|---|---|---|---|---|---|")
     for each in await labelled(data, work):
-        queries, baseline = each.queries[half == "odd" :: 2], Baseline(each.tools, embedder, work / "baseline")
+        queries, baseline = each.queries[half == "odd" :: 2], baseline_of(each.tools, embedder, work / "baseline")
         ours = [(await finder(each.tools, work, embeddings=on))[0].search for on in (False, True)]
         figures = [await recall(way, each, queries) for way in (baseline.bm25, baseline.dense, baseline.mix, *ours)]
         print(f"| {each.name} | {len(queries):,} | {' | '.join(f'{figure:.3f}' for figure in figures)} |", flush=True)
@@ -157,7 +125,7 @@ async def report_speed(data: Path, work: Path, embedder: Embedder) -> None:
     print(f"\n| First search over {len(kubernetes):,} tools, model loaded | Seconds |\n|---|---|")
     for name, embeddings in (("Keywords", False), ("Empty cache", True), ("Full cache", True)):
         print(f"| {name} | {(await finder(kubernetes, work / 'speed', embeddings=embeddings))[1]:.2f} |", flush=True)
-    baseline = Baseline(tools, embedder, work / "baseline")
+    baseline = baseline_of(tools, embedder, work / "baseline")
     ways: dict[str, Search] = {"BM25": baseline.bm25, "Mix": baseline.mix}
     for name, embeddings in (("Stepwell, keywords", False), ("Stepwell", True)):
         ways[name] = (await finder(tools, work / "speed", embeddings=embeddings))[0].search

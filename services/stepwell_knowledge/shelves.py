@@ -13,8 +13,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stepwell_search import passages, postings
+from stepwell_search import postings
 from stepwell_search.postings import Postings, Scores
+from stepwell_search.vectors import Vectors, top, unpacked
 from stepwell_store import documents
 from stepwell_store.database import Database
 from stepwell_store.transaction import Row
@@ -30,22 +31,22 @@ LARGEST_MERGED = 40_000
 class Batch:
     ids: NDArray[np.bytes_]
     postings: Postings
-    vectors: Scores | None
+    vectors: Vectors | None
 
     @classmethod
     def of(cls, rows: Sequence[Row], vectors: bool) -> Self:
-        flat = np.frombuffer(b"".join(row.vector for row in rows), "<f4") if vectors else None
+        its = Vectors(unpacked([row.vector for row in rows])) if vectors else None
         ids = np.array([row.id for row in rows], "S32")
-        return cls(ids, Postings.of([row.terms for row in rows]), None if flat is None else flat.reshape(len(rows), -1))
+        return cls(ids, Postings.of([row.terms for row in rows]), its)
 
     def then(self, other: Self) -> Self:
-        both = None if self.vectors is None or other.vectors is None else np.concatenate([self.vectors, other.vectors])
+        both = self.vectors and other.vectors and Vectors(np.concatenate([self.vectors.rows, other.vectors.rows]))
         return type(self)(np.concatenate([self.ids, other.ids]), self.postings.then(other.postings), both)
 
     def without(self, editions: Sequence[str]) -> Self:
         if (kept := ~np.isin(self.ids.astype("S24"), np.array(editions, "S24"))).all():
             return self
-        vectors = None if self.vectors is None else self.vectors[kept]
+        vectors = self.vectors and Vectors(self.vectors.rows[kept])
         return type(self)(self.ids[kept], self.postings.only(kept), vectors)
 
 
@@ -103,20 +104,16 @@ def candidates(
         return {}
     ids = np.concatenate([each.ids for each in batches])
     scores = postings.scores([each.postings for each in batches], query)
-    chosen = [(best := passages.top(scores, count))[scores[best] > 0]]
-    if asked is not None and any(each.vectors is not None for each in batches):
-        near = np.concatenate([_closeness(each, asked) for each in batches])
-        chosen.append((best := passages.top(near, count))[near[best] > -1])
+    chosen = [(best := top(scores, count))[scores[best] > 0]]
+    starts = np.cumsum([0, *(len(each.ids) for each in batches)])
+    with_vectors = [(start, each.vectors) for start, each in zip(starts, batches, strict=False) if each.vectors]
+    if asked is not None and (near := [(start, *each.nearest(asked, count)) for start, each in with_vectors]):
+        places = np.concatenate([start + its for start, its, _ in near])
+        chosen.append(places[top(np.concatenate([closeness for _, _, closeness in near]), count)])
     if others:
         wanted = np.unique(np.array(others, "S32"))
         chosen.append(np.flatnonzero(wanted[wanted.searchsorted(ids).clip(max=len(wanted) - 1)] == ids))
     return {ids[at].decode(): float(scores[at]) for at in np.unique(np.concatenate(chosen))}
-
-
-def _closeness(batch: Batch, asked: Scores) -> Scores:
-    return (
-        np.full(len(batch.ids), -1, np.float32) if batch.vectors is None else passages.closeness(batch.vectors, asked)
-    )
 
 
 def _in_batches(rows: Sequence[Row]) -> list[list[str]]:

@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
-
 from stepwell_knowledge.embedding import BATCH, Embedding, Model
 from stepwell_knowledge.indexes import Index
 from stepwell_protocol.errors import ModelUnavailable
+from stepwell_search.vectors import unpacked
 from stepwell_store import documents, indexing
 from stepwell_store.database import Database
 from stepwell_store.documents import Chunk
@@ -91,7 +90,7 @@ class Upkeep:
         if row and await self._database.transact(partial(note, indexed=False)):
             for at in range(0, len(stored), PUT_AT_ONCE):
                 some = stored[at : at + PUT_AT_ONCE]
-                vectors = np.frombuffer(b"".join(each.vector for each in some), "<f4").reshape(len(some), -1)
+                vectors = unpacked([each.vector for each in some])
                 await index.put(row.embedder, row.shelf_id, [each.id for each in some], vectors)
             await self._database.transact(partial(note, indexed=True))
 
