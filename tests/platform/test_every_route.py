@@ -52,6 +52,8 @@ ALLOWED = {
     "restore_routine": "approver",
     **dict.fromkeys(["remove_schedule", "retire_routine"], "builder approver"),
     **dict.fromkeys(["list_memory", "add_memory"], _ALL),
+    **dict.fromkeys(["list_documents", "search_documents", "list_ingestions"], _ALL),
+    **dict.fromkeys(["add_document", "add_url", "reindex", "get_ingestion", "delete_document"], "builder"),
     **dict.fromkeys(["share_memory", "edit_memory", "delete_memory", "erase_thread", "erase_user"], ""),
 }
 
@@ -75,6 +77,11 @@ class Walk:
         memory = ok(owner.post("/v1/memory", json={"kind": "guideline", "text": "MARK"}, params=self.query))
         self.ids |= {"path": "MARK", "memory_id": memory["id"]}
         self.add_routine()
+        self.add_document()
+
+    def add_document(self):
+        added = self.tenant.admin.put("/v1/knowledge/documents/MARK?agent=bank&wait=true", content=b"MARK")
+        self.ids["ingestion_id"] = ok(added)["id"]
 
     def add_routine(self):
         ok(self.tenant.admin.post("/v1/routines", json=ROUTINE))
@@ -95,7 +102,9 @@ class Walk:
             "store_skill": {"files": {"SKILL.md": "---\nname: a\ndescription: b\n---"}},
             "save_routine": ROUTINE,
             "add_schedule": SCHEDULE,
-            **{name: {"agent": "bank"} for name in ("run_routine", "restore_routine")},
+            **{name: {"agent": "bank"} for name in ("run_routine", "restore_routine", "reindex")},
+            "add_url": {"agent": "bank", "url": f"{self.tenant.bank.url}/openapi.json"},
+            "search_documents": {"agent": "bank", "query": "MARK"},
             **{name: {"text": "Other"} for name in ("add_memory", "edit_memory")},
             "create_key": {"tenant": self.tenant.name, "user": "a", "roles": ["user"]},
         }.get(name.removesuffix("_of_agent"))
@@ -108,7 +117,7 @@ class Walk:
 
     def state(self):
         paths = ["/v1/runs", "/v1/approvals", "/v1/agents", "/v1/agents/bank/draft", "/v1/stops"]
-        paths += [f"/v1/{each}?agent=bank" for each in ("routines", "schedules")]
+        paths += [f"/v1/{each}?agent=bank" for each in ("routines", "schedules", "knowledge", "knowledge/ingestions")]
         paths += ["/v1/memory?agent=bank&user=owner", f"/v1/files?thread_id={self.run['thread_id']}"]
         revoked = [each["revoked_at"] for each in ok(self.tenant.admin.get("/v1/keys"))["items"]]
         return [ok(self.tenant.admin.get(path)) for path in paths], revoked
@@ -142,6 +151,8 @@ def test_no_route_takes_a_wrong_role_and_each_takes_a_right_one(tenant):
         for role in allowed.split() or ["admin"]:
             if name in ("remove_schedule", "retire_routine"):
                 walk.add_routine()
+            if name == "delete_document":
+                walk.add_document()
             assert walk.send(getattr(tenant, role), name).status_code in (200, 409), (name, role)
 
 
@@ -153,7 +164,7 @@ def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
     for name in sorted(ALLOWED, key=lambda name: name == "put_draft"):
         refused(walk.send(stranger, name, **{"Stepwell-Tenant": tenant.name}), 403)
         response = walk.send(stranger, name)
-        listing = "list_(?!tools|.*policies|versions|files).*|.*_(stop|audit)"
+        listing = "list_(?!tools|.*policies|versions|files|documents|ingestions).*|.*_(stop|audit)"
         own = name in ("put_draft", "me", "erase_user", "mcp", "a2a", "store_skill") or re.fullmatch(listing, name)
         assert response.status_code in ((200, 404) if own else (403, 404)), name
         if own and response.status_code == 200:
