@@ -20,17 +20,19 @@ def text(x: float, y: float, words: str, size: float = 11, bold: bool = False) -
     return f"BT /F{int(bold)} {size} Tf {x} {y} Td <{words.encode('cp1252').hex()}> Tj ET\n".encode()
 
 
-def drawn_pdf(pages: list[bytes], height: int = 792) -> bytes:
+def drawn_pdf(pages: list[bytes], height: int = 792, more: bytes = b"", others: tuple[bytes, ...] = ()) -> bytes:
+    """`more` goes into each page's dictionary. `others` are objects, numbered on from the last page's two."""
     font = b"<</Type/Font/Subtype/Type1/BaseFont/%b/Encoding/WinAnsiEncoding>>"
     fonts = b"<</Font<</F0 %b/F1 %b>>>>" % (font % b"Helvetica", font % b"Helvetica-Bold")
     kids = b" ".join(b"%d 0 R" % (4 + 2 * at) for at in range(len(pages)))
     objects = [b"<</Type/Catalog/Pages 2 0 R>>", b"<</Type/Pages/Count %d/Kids[%b]>>" % (len(pages), kids), fonts]
     for page in pages:
-        described = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 %d]/Resources 3 0 R/Contents %d 0 R>>"
+        described = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 %d]/Resources 3 0 R/Contents %d 0 R%b>>"
         objects += [
-            described % (height, len(objects) + 2),
+            described % (height, len(objects) + 2, more),
             b"<</Length %d>>\nstream\n%b\nendstream" % (len(page), page),
         ]
+    objects += others
     made, table = bytearray(b"%PDF-1.4\n"), [b"xref\n0 %d\n0000000000 65535 f \n" % (len(objects) + 1)]
     for number, each in enumerate(objects, 1):
         table.append(b"%010d 00000 n \n" % len(made))

@@ -166,6 +166,26 @@ async def test_text_that_runs_up_the_page_is_read(read):
 
 
 @needs_extra
+async def test_what_was_typed_into_a_form_is_read(read):
+    typed = text(2, 4, "Ada Lovelace")
+    look = b"<</Subtype/Form/BBox[0 0 200 16]/Resources 3 0 R/Length %d>>stream\n%b\nendstream" % (len(typed), typed)
+    field = b"/Annots[<</Subtype/Widget/FT/Tx/T(name)/F 4/Rect[120 696 320 712]/AP<</N 6 0 R>>>>]"
+    assert await read("a.pdf", drawn_pdf([text(72, 700, "Name:")], more=field, others=(look,))) == [
+        "Name: Ada Lovelace"
+    ]
+
+
+@needs_extra
+@pytest.mark.slow
+async def test_a_page_whose_font_maps_to_rubbish_is_read_by_ocr(read):
+    mapping = b"begincmap 1 begincodespacerange <00> <ff> endcodespacerange 1 beginbfrange <21> <7e> <e021> endbfrange"
+    font = b"<</Font<</F0<</Type/Font/Subtype/Type1/BaseFont/Helvetica/ToUnicode 6 0 R>>>>>>"
+    stream = b"<</Length %d>>stream\n%b\nendstream" % (len(mapping), mapping)
+    made = drawn_pdf([text(72, 700, SCAN[0], 14)], more=b"/Resources" + font, others=(stream,))
+    assert await read("a.pdf", made) == [SCAN[0]]
+
+
+@needs_extra
 async def test_a_scan_is_read_although_it_bears_a_stamp(parser):
     import pypdfium2
 
@@ -223,6 +243,7 @@ async def test_a_word_file_keeps_its_structure(parser):
     table.cell(0, 0).merge(table.cell(0, 1)).text = "Days"
     table.cell(1, 0).merge(table.cell(2, 0)).text = "Oslo"
     table.cell(1, 1).text, table.cell(2, 1).text = "25", "30"
+    document.add_comment(paragraph.runs, "Too generous?")
     document.sections[0].footer.paragraphs[0].text = "Internal"
     parsed = await parser.parse("handbook.pdf", saved(document))
     days = [["Days", ""], ["Oslo", "25"], ["Oslo", "30"]]
@@ -304,6 +325,26 @@ async def test_a_locked_pdf_asks_for_its_password(parser, password, cause):
     with pytest.raises(Unreadable, match=f"^a.pdf is encrypted.*{cause}") as raised:
         await parser.parse("a.pdf", (DATA / "documents" / "password.pdf").read_bytes(), password)
     assert "hunter2" not in str(raised.value)
+
+
+@needs_extra
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["1000 pages.pdf", "100000 rows.csv", "100000 rows.xlsx"])
+async def test_a_long_file_is_read_to_its_end(read, name):
+    import xlsxwriter
+
+    rows = [[at, "Oslo", f"Order {at}", at / 8] for at in range(100_000)]
+    if name.endswith("xlsx"):
+        with xlsxwriter.Workbook(made := BytesIO()) as book:
+            sheet = book.add_worksheet()
+            for at, row in enumerate(rows):
+                sheet.write_row(at, 0, row)
+        content = made.getvalue()
+    elif name.endswith("csv"):
+        content = "\n".join(",".join(map(str, row)) for row in rows)
+    else:
+        content = pdf(["Some words. " * 250 + f"\nOrder {at}" for at in range(99_000, 100_000)])
+    assert "Order 99999" in str((await read(name, content))[-1])
 
 
 def bad(kind):

@@ -41,6 +41,7 @@ async def begun(parser):
     """A long PDF that the child is in the middle of."""
     reading = asyncio.Event()
     task = asyncio.create_task(parser.parse("long.pdf", pdf(["word " * 500] * 500), progress=lambda *_: reading.set()))
+    task.add_done_callback(lambda _: reading.set())
     await reading.wait()
     return task
 

@@ -1,5 +1,6 @@
 """The process that reads documents: `python -m stepwell_knowledge.parsing.child MEGABYTES LAYOUT_MODELS`."""
 
+import gc
 import os
 import queue
 import sys
@@ -23,6 +24,8 @@ def main(megabytes: str, models: str) -> None:
     os.dup2(2, 1)
     # Before any thread starts, since Landlock binds only this one and those that it makes.
     limits.impose(allowed, models)
+    # Readers make millions of objects that last, and collecting often would walk them again and again.
+    gc.set_threshold(50_000)
     requests: queue.SimpleQueue[tuple[Request, bytes]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(sys.stdin.buffer, requests.put), daemon=True).start()
     threading.Thread(target=_watch, args=(allowed,), daemon=True).start()

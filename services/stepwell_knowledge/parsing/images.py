@@ -28,7 +28,7 @@ def read(content: bytes, progress: Callable[[int, int], None]) -> Parsed:
                 raise Unreadable(f"is refused as a pixel bomb: it is {size}. Scale it to under 120 million pixels.")
             pages.append(_page(image))
             progress(at + 1, count)
-    return Parsed(blocks=layout.blocks(pages), pages=count, notices=layout.unread(pages) if count > 1 else ())
+    return Parsed(blocks=layout.blocks(pages), pages=count, notices=layout.unread(pages))
 
 
 def _page(frame: Image.Image) -> Page:

@@ -39,8 +39,10 @@ def blocks(pages: Sequence[Page]) -> list[Block]:
 
 
 def unread(pages: Sequence[Page]) -> tuple[str, ...]:
-    blank = [number for number, each in enumerate(pages, 1) if each.scanned and not each.lines]
-    return notice("OCR found no text on these pages", blank)
+    blank = [number for number, each in enumerate(pages, 1) if each.scanned and not (each.lines or each.doubtful)]
+    doubtful = [number for number, each in enumerate(pages, 1) if each.doubtful]
+    unsure = "OCR was unsure of these pages, which may be blurred, handwritten, or in a script that it lacks"
+    return notice("OCR found no text on these pages", blank) + notice(unsure, doubtful)
 
 
 def notice(what: str, pages: list[int]) -> tuple[str, ...]:

@@ -55,6 +55,7 @@ class Page:
     lines: list[Line]
     scanned: bool = False
     """Then its sizes cannot be compared with another page's."""
+    doubtful: bool = False
 
 
 Row: TypeAlias = list[Line]

@@ -52,16 +52,20 @@ def page(image: Image.Image) -> Page:
     edges = sorted((each[3 if sideways else 1] - each[0] for each in boxes), key=lambda each: -math.hypot(*each))
     angle = median(math.atan2(down, across) for across, down in edges[: len(edges) // 3 + 1]) + math.pi * over
     turning = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-    lines = []
-    for box, text, score in zip(boxes, read.txts or (), read.scores, strict=True):
-        if score >= _SURE and text.strip():
+    texts, room = read.txts or (), [each.shape[1] / each.shape[0] for each in crops]
+    # Letters that it lacks are skipped with full confidence, which leaves too few for the length of their line.
+    poor = [score < 0.8 or len(text) < 0.5 * each for text, score, each in zip(texts, read.scores, room, strict=True)]
+    doubtful, lines = float(np.average(poor, weights=room)) > 0.3, []
+    for box, text, score, unsure in zip(boxes, texts, read.scores, poor, strict=True):
+        if score >= _SURE and text.strip() and not (doubtful and unsure):
             (left, top), (right, bottom) = (box @ turning).min(0).tolist(), (box @ turning).max(0).tolist()
             # The detector pads each line.
             pad = 0.15 * min(bottom - top, right - left)
             lines.append(Line(text.strip(), left + pad, top + pad, right - pad, bottom - pad, 0.8 * (bottom - top)))
     # A box's height depends on the letters in it, so only a great difference is a different size.
     usual = median([each.size for each in lines for _ in each.text] or [0])
-    return Page([each._replace(size=usual) if each.size < 1.35 * usual else each for each in lines], scanned=True)
+    lines = [each._replace(size=usual) if each.size < 1.35 * usual else each for each in lines]
+    return Page(lines, scanned=True, doubtful=doubtful)
 
 
 @cache

@@ -13,6 +13,7 @@ from docling.datamodel.document import InputDocument
 from docling_core.types.doc import (
     DocItem,
     DoclingDocument,
+    GroupLabel,
     InlineGroup,
     ListGroup,
     ListItem,
@@ -104,7 +105,8 @@ def _blocks(node: NodeItem, document: DoclingDocument) -> Iterator[Block]:
         else:
             yield Paragraph(text=text, page=page)
         yield from inner
-    else:
+    # Comments are their authors' talk about the document, and no part of it.
+    elif getattr(node, "label", None) != GroupLabel.COMMENT_SECTION:
         yield from _children(node, document)
         if isinstance(node, PictureItem) and node.meta and node.meta.tabular_chart:
             yield _table(node.meta.tabular_chart.chart_data, document, page)

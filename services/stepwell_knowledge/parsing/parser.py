@@ -135,7 +135,8 @@ class Parser:
         env = {name: os.environ[name] for name in _INHERITED.split() if name in os.environ} | _OWN
         if self._models:
             # Torch cannot be imported without a folder to write. No other reader needs one.
-            env["TMPDIR"] = self._held.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            folder = self._held.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            env |= {"TMPDIR": folder, "XDG_CACHE_HOME": folder}
         command = [sys.executable, "-P", "-m", f"{__package__}.child", str(self._megabytes), self._models]
         pipe = subprocess.PIPE
         child = subprocess.Popen(

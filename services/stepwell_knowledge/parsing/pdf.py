@@ -20,6 +20,8 @@ from stepwell_knowledge.parsing.lines import Line, Page
 from stepwell_protocol.errors import Unreadable
 
 _DPI = 200
+_STAMP = 400
+"""The most characters that a stamp has."""
 _TURNING = r"(?<=[A-Za-z])[\u0590-\u08ff]|(?<=[\u0590-\u08ff])[A-Za-z]"
 """PDFium puts no space where the direction of writing changes."""
 # PDFium gives a hyphen at the end of a line as \x02, with no line break after it.
@@ -38,10 +40,10 @@ def read(content: bytes, password: str | None, models: Path | None, progress: Ca
     document, password = _opened(content, password)
     with closing(document):
         title, count = document.get_metadata_value("Title"), len(document)
-        pages, broken = [], []
+        pages, broken, backgrounds = [], [], set[int]()
         for number in range(1, count + 1):
             try:
-                pages.append(_page(document, number - 1))
+                pages.append(_page(document, number - 1, backgrounds))
             except pdfium.PdfiumError:
                 pages.append(Page([]))
                 broken.append(number)
@@ -76,23 +78,35 @@ def _opened(content: bytes, password: str | None) -> tuple[pdfium.PdfDocument, s
     raise Unreadable("is encrypted. Give its password.")
 
 
-def _page(document: pdfium.PdfDocument, at: int) -> Page:
+def _page(document: pdfium.PdfDocument, at: int, backgrounds: set[int]) -> Page:
     with closing(document[at]) as page:
         kinds = set()
         for each in range(raw.FPDFPage_GetAnnotCount(page)):
             kinds.add(raw.FPDFAnnot_GetSubtype(annotation := raw.FPDFPage_GetAnnot(page, each)))
             raw.FPDFPage_CloseAnnot(annotation)
         if not kinds & {raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT}:
-            return _read(page)
+            return _read(page, backgrounds)
         # What was typed into a form is not the page's own text until then.
         raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
     with closing(document[at]) as page:
-        return _read(page)
+        return _read(page, backgrounds)
 
 
-def _read(page: pdfium.PdfPage) -> Page:
+def _read(page: pdfium.PdfPage, backgrounds: set[int]) -> Page:
+    """`backgrounds` are the pictures that OCR has found nothing in, since slides repeat theirs on every page."""
     own = Page(_lines(page))
-    return _scanned(page, own) if _needs_ocr(page, own.lines) else own
+    if not own.lines or _garbled(own.lines):
+        return _scanned(page) if raw.FPDFPage_CountObjects(page) or raw.FPDFPage_GetAnnotCount(page) else own
+    # A scan may bear a stamp or a header in real text.
+    known = sum(len(each.text) for each in own.lines)
+    if known > _STAMP or (picture := _covering(page)) is None or picture in backgrounds:
+        return own
+    # OCR sees the real text too, but may misread it. It has to add something to be worth that.
+    seen = _scanned(page)
+    if sum(len(each.text) for each in seen.lines) > 1.2 * known:
+        return seen
+    backgrounds.add(picture)
+    return own
 
 
 def _lines(page: pdfium.PdfPage) -> list[Line]:
@@ -132,20 +146,16 @@ def _words(page: pdfium.PdfPage) -> Iterator[Line]:
             yield Line(spelled, left, top, right, bottom, max(size, 0.1), heavy, turn)
 
 
-def _needs_ocr(page: pdfium.PdfPage, lines: list[Line]) -> bool:
-    text = "".join(each.text for each in lines)
-    if not text or _garbled(lines):
-        return bool(raw.FPDFPage_CountObjects(page) or raw.FPDFPage_GetAnnotCount(page))
-    if len(text) > 400:
-        return False
-    # A scan may bear a stamp or a header in real text.
-    covered = 0.0
-    for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
+def _covering(page: pdfium.PdfPage) -> int | None:
+    """A hash of its pictures, if they cover much of it."""
+    images, covered = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])), 0.0
+    for image in images:
         box, holder = image.get_bounds(), image
         while holder := holder.container:
             box = holder.get_matrix().on_rect(*box)
         covered += (box[2] - box[0]) * (box[3] - box[1])
-    return bool(covered > 0.4 * page.get_width() * page.get_height())
+    large = covered > 0.4 * page.get_width() * page.get_height()
+    return hash(tuple(hash(bytes(each.get_data())) for each in images)) if large else None
 
 
 def _garbled(lines: list[Line]) -> bool:
@@ -155,15 +165,10 @@ def _garbled(lines: list[Line]) -> bool:
     return lost > len(text) / 5 or len(re.findall(r"[!\"#$%&'()*+;<>?@\\^`{}~]", text)) > max(20, 0.4 * len(text))
 
 
-def _scanned(page: pdfium.PdfPage, own: Page) -> Page:
+def _scanned(page: pdfium.PdfPage) -> Page:
     from stepwell_knowledge.parsing import ocr
 
     width, height = page.get_size()
     # A small page is often a large scan that states the wrong size.
     scale = min(max(_DPI / 72, 1600 / max(width, height)), math.sqrt(ocr.MOST_PIXELS / (width * height)))
-    seen = ocr.page(page.render(scale=scale).to_pil())
-    if _garbled(own.lines):
-        return seen
-    # OCR sees the real text too, but may misread it. It has to add something to be worth that.
-    length, known = (sum(len(line.text) for line in each.lines) for each in (seen, own))
-    return seen if length >= 1.2 * known else own
+    return ocr.page(page.render(scale=scale).to_pil())
