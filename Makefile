@@ -52,7 +52,7 @@ test-compose: .venv/has-dev ## Test only Compose, which needs no cluster
 	$(BIN)/pytest -q -m deployed tests/deploy/test_compose*.py
 
 test-documents: .venv/has-dev ## Test the knowledge image in the chart's pod, with a scan and a DOCX; test-cluster leaves it out
-	TEST_DOCUMENTS=1 $(BIN)/pytest -q -m deployed --durations 3 tests/deploy/test_documents.py
+	$(BIN)/pytest -q -m deployed --durations 3 tests/deploy/test_documents.py
 
 image: ## Build stepwell:core, or another TARGET; takes TAG, BASE, EXTRAS and PRELOAD
 	docker build --file deploy/Dockerfile --target $(TARGET) --tag $(TAG) \

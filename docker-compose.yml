@@ -75,6 +75,12 @@ x-model-settings: &model-settings {
   WATSONX_API_KEY, WATSONX_APIKEY, WATSONX_URL, WATSONX_IAM_URL, WATSONX_PROJECT_ID, WATSONX_SPACE_ID,
   }
 
+x-document-settings: &document-settings {
+  STEPWELL_EMBEDDINGS, STEPWELL_EMBEDDINGS_URL, STEPWELL_EMBEDDINGS_MODEL, STEPWELL_EMBEDDINGS_KEY, STEPWELL_RERANKER,
+  STEPWELL_VECTOR_STORE, STEPWELL_LAYOUT_MODELS, STEPWELL_INGESTIONS, STEPWELL_DOCUMENT_MEGABYTES,
+  STEPWELL_PARSE_SECONDS, STEPWELL_PARSE_MEGABYTES,
+  }
+
 x-trace-settings: &trace-settings {
   OTEL_SDK_DISABLED, OTEL_TRACES_EXPORTER, OTEL_TRACES_SAMPLER, OTEL_TRACES_SAMPLER_ARG, OTEL_RESOURCE_ATTRIBUTES,
   OTEL_EXPORTER_OTLP_HEADERS, OTEL_EXPORTER_OTLP_PROTOCOL, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT,
@@ -110,10 +116,12 @@ services:
       STEPWELL_ADMIN_TOKEN: &admin-token ${STACK_ADMIN_TOKEN:?run `make up` to generate the secrets}
       STEPWELL_REGISTRY_URL: http://registry.internal:8000
       STEPWELL_APPROVAL_URL: http://approval:8000
+      STEPWELL_KNOWLEDGE_URL: http://knowledge:8000
     depends_on:
       <<: *stores
       registry: {condition: service_started}
       approval: {condition: service_started}
+      knowledge: {condition: service_started}
 
   planner:
     <<: *service
@@ -154,6 +162,7 @@ services:
       <<: *trusted-services
       PROBE_AT: registry.internal/8000
       STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
+      STEPWELL_KNOWLEDGE_URL: http://knowledge:8000
       STEPWELL_SANDBOX_URL: http://sandbox:8000
       STEPWELL_SANDBOX_TOKEN: *sandbox-token
 
@@ -162,6 +171,20 @@ services:
     command: [service, approval, --host, 0.0.0.0]
     volumes: [*config]
     environment: *trusted-services
+
+  # It does not wait for Qdrant: keywords answer meanwhile, and the index catches up.
+  knowledge:
+    <<: *service
+    command: [service, knowledge, --host, 0.0.0.0]
+    # Two parsers at their limit, and the service.
+    mem_limit: ${STACK_KNOWLEDGE_MEMORY:-5g}
+    volumes: [*config, *models]
+    env_file: [{path: deploy/compose/knowledge.env, required: false}]
+    environment:
+      <<: [*trusted-services, *document-settings]
+      STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
+      STEPWELL_QDRANT_URL: ${STEPWELL_QDRANT_URL:-${STACK_QDRANT_URL:-}}
+      STEPWELL_QDRANT_KEY: ${STEPWELL_QDRANT_KEY:-${STACK_QDRANT_KEY:-}}
 
   sandbox:
     <<: *stepwell
@@ -184,7 +207,7 @@ services:
     build:
       context: .
       dockerfile: deploy/Dockerfile
-      target: ${STACK_TARGET:-core}
+      target: ${STACK_TARGET:-knowledge}
       args:
         BASE: ${STACK_BASE_IMAGE:-python:3.12-slim-bookworm}
         # These providers' packages are large, so they come only with a key.

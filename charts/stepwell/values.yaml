@@ -1,7 +1,7 @@
 # docs/kubernetes.md explains these. After adding a key, run schema.py, which writes values.schema.json.
 
 image:
-  # -- The image that deploy/Dockerfile builds, in a registry that the nodes can reach
+  # -- The image that deploy/Dockerfile builds, in a registry that the nodes can reach; documents need its target `knowledge`
   repository: stepwell
   # -- Its tag, which may end in @sha256:DIGEST; the chart's appVersion if empty
   tag: ""
@@ -35,6 +35,9 @@ tools:
   existingSecret: ""
 webhooks:
   # -- Secret with signing secrets and Slack URLs, for the gateway alone: each is a variable, and a file in /run/secrets/webhooks
+  existingSecret: ""
+documents:
+  # -- Secret with keys such as STEPWELL_EMBEDDINGS_KEY, for the knowledge service alone: each is a variable, and a file in /run/secrets/documents
   existingSecret: ""
 tracing:
   # -- OTEL_*, LANGFUSE_*, LANGSMITH_* and PHOENIX_* variables, for every service but the sandbox
@@ -149,6 +152,15 @@ services:
     resources:
       requests: {cpu: 50m, memory: 128Mi}
       limits: {memory: 512Mi}
+  knowledge:
+    <<: *service
+    resources:
+      requests: {cpu: 100m, memory: 512Mi}
+      limits: {memory: 5Gi}
+    # -- How many files a pod reads at once, each in a process. Its memory must hold that many at their limit, and 1Gi more
+    ingestions: 2
+    # -- The memory in MiB past which such a process ends, and its file fails
+    parseMegabytes: 2048
 
 keda:
   # -- Let KEDA scale the planners, where it is installed and their autoscaling is on
@@ -226,7 +238,7 @@ redis:
     # -- Whom it runs as
     podSecurityContext: {runAsUser: 65534, runAsGroup: 65534, fsGroup: 65534}
 qdrant:
-  # -- Have a vector store
+  # -- Keep the vectors of documents in Qdrant; otherwise each knowledge pod holds them in its memory
   enabled: true
   # -- The address of an external Qdrant, which then replaces the bundled one
   url: ""
@@ -269,6 +281,8 @@ networkPolicy:
           - ipBlock: {cidr: "2000::/3"}
     # -- Egress rules from the registry to tools; the same by default
     tools: *internet
+    # -- Egress rules from the knowledge service to documents' URLs, embeddings, the model hub and a vector store of yours; the same by default
+    documents: *internet
     # -- Egress rules from the gateway to issuers, while platform lists one; the same by default
     oidc: *internet
     # -- Egress rules from the gateway to webhooks, while platform lists one; the same by default

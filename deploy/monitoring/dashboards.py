@@ -62,6 +62,7 @@ def platform() -> Json:
     }
     latency = {"{{route}}": f"histogram_quantile(0.95, sum by (le, route) (rate({requests}[$__rate_interval])))"}
     answered = {"{{job}} {{status}}": count(m.REQUEST_SECONDS, "interval", _WORK, by="job, status", part="_count")}
+    uncounted = "Cells, MCP servers and parsers are not counted."
     spans = {"{{destination}}: {{outcome}}": count(m.SPANS, "interval", by="destination, outcome")}
     sections = {
         "Now": [now[:3], now[3:]],
@@ -87,16 +88,24 @@ def platform() -> Json:
                 Panel("bars", "Spans", "Empty until traces are set up.", spans),
             ],
         ],
+        "Documents": [
+            [
+                Panel("lines", "Files waiting", m.INGESTIONS_WAITING.help, {"files": shared(m.INGESTIONS_WAITING)}),
+                Panel("lines", "Time to ingest", m.INGESTION_SECONDS.help, spread(m.INGESTION_SECONDS), "s"),
+            ],
+            [
+                bars("Searches", m.SEARCH_SECONDS, "kind", about="A degraded one lacks its index or a model."),
+                Panel("lines", "Time to search", "Over all tenants.", spread(m.SEARCH_SECONDS), "s"),
+            ],
+        ],
         "Services": [
             [
                 Panel("lines", "Replicas", "Those that answer, by release.", replicas),
                 Panel("lines", "Failing checks", "Replicas that cannot use something which they need.", checks),
             ],
             [
-                Panel("lines", "CPU", "Cores, over all replicas. Cells and MCP servers are not counted.", cpu),
-                Panel(
-                    "lines", "Memory", "The largest replica. Cells and MCP servers are not counted.", memory, "bytes"
-                ),
+                Panel("lines", "CPU", f"Cores, over all replicas. {uncounted}", cpu),
+                Panel("lines", "Memory", f"The largest replica. {uncounted}", memory, "bytes"),
             ],
         ],
     }
@@ -165,6 +174,7 @@ def agents() -> Json:
         "Files, routines and memory": [
             [bars("Workspace", m.WORKSPACE_JOBS, "outcome"), bars("Routines", m.ROUTINES, "outcome")],
             [bars("Schedules", m.FIRINGS, "outcome"), bars("Memory", m.LESSONS, "outcome")],
+            [bars("Documents", m.INGESTIONS, "outcome", about="Over all of a tenant's agents.")],
         ],
         "Approvals": [
             [

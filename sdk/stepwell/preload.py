@@ -16,7 +16,7 @@ from stepwell_protocol.errors import BadInput, MissingExtra, StepwellError
 CONVERTED = "converted"
 """The image's STEPWELL_MODEL_CACHE, below its HF_HOME."""
 
-_MODEL = re.compile(r"(embeddings|local)(?::(\w[\w.-]*/\w[\w.-]*))?")
+_MODEL = re.compile(r"(embeddings|local|reranker(?=:))(?::(\w[\w.-]*/\w[\w.-]*))?")
 
 
 def preload(folder: Path, models: list[str]) -> None:
@@ -26,10 +26,10 @@ def preload(folder: Path, models: list[str]) -> None:
     # Not HF_HOME, where the user's login to the hub is looked for.
     os.environ["HF_HUB_CACHE"] = str(folder / "hub")
     for model, (kind, name) in zip(models, wanted, strict=True):
-        if kind == "embeddings":
-            _embeddings(name)
-        else:
+        if kind == "local":
             asyncio.run(_local(name, folder / CONVERTED))
+        else:
+            _for_search(kind, name)
         show(f"{model} is in {folder}, and loads.")
     _open_to_all(folder)
 
@@ -38,17 +38,17 @@ def _parsed(model: str) -> tuple[str, str]:
     found = _MODEL.fullmatch(model)
     if not found or (found[2] and Path(found[2]).exists()):
         raise BadInput(
-            f"{model} cannot be preloaded. Name `embeddings` or `local`, or a hub model as in local:ORG/NAME."
+            f"{model} cannot be preloaded. Name `embeddings` or `local`, or a hub model as in reranker:ORG/NAME."
         )
     return found[1], found[2] or ""
 
 
-def _embeddings(name: str) -> None:
+def _for_search(kind: str, name: str) -> None:
     if not find_spec("onnxruntime"):
-        raise MissingExtra("knowledge", "The embedding model")
-    from stepwell_search.model import load
+        raise MissingExtra("knowledge", "A model for search")
+    from stepwell_search.model import load, load_reranker
 
-    load(name)
+    (load if kind == "embeddings" else load_reranker)(name)
 
 
 async def _local(name: str, converted: Path) -> None:
@@ -73,7 +73,9 @@ def _open_to_all(folder: Path) -> None:
 
 def main(
     folder: Path,
-    models: Annotated[list[str], typer.Argument(help="`embeddings` or `local`; add :ORG/NAME for another hub model.")],
+    models: Annotated[
+        list[str], typer.Argument(help="`embeddings`, `local`, or KIND:ORG/NAME, also for a `reranker`.")
+    ],
 ) -> None:
     """Download models into FOLDER, and check that they load. Mount it at /models, or build it into an image."""
     try:

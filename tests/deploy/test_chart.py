@@ -27,6 +27,7 @@ privateCA: {existingSecret: authority}
 models: {existingSecret: model-keys, existingClaim: preloaded, offline: true, default: "openai:gpt-4o"}
 tools: {existingSecret: tool-keys}
 webhooks: {existingSecret: hook-keys}
+documents: {existingSecret: embedding-keys}
 tracing: {existingSecret: trace-keys, env: {OTEL_EXPORTER_OTLP_ENDPOINT: "http://collector:4318"}}
 ingress: {enabled: true, host: stepwell.example.com}
 services: {planner: {autoscaling: {enabled: true}}, gateway: {autoscaling: {enabled: true}}}
@@ -105,10 +106,11 @@ def test_the_sandbox_has_no_credentials_and_no_egress(full):
 def test_each_pod_reaches_what_it_calls_and_nothing_else(full):
     stores, demos = {("postgres", 5432), ("redis", 6379)}, {("demo", 8000), ("test", 8000)}
     assert {name: reached for name in full.pods() if (reached := full.reached_by(name))} == {
-        "gateway": stores | {("registry", 8000), ("approval", 8000)},
+        "gateway": stores | {("registry", 8000), ("approval", 8000), ("knowledge", 8000)},
         "planner": stores | demos | {("registry", 8000), ("sandbox", 8000)},
-        "registry": stores | demos | {("sandbox", 8000)},
+        "registry": stores | demos | {("sandbox", 8000), ("knowledge", 8000)},
         "approval": stores,
+        "knowledge": stores | {("qdrant", 6333), ("qdrant", 6334)},
         "migrate": {("postgres", 5432)},
         "demo-publish": {("gateway", 8000)},
         "test": {("gateway", 8000), ("test", 8000)},
@@ -121,9 +123,10 @@ def test_what_is_outside_is_opened_only_once_it_is_used(plain):
         return {each["port"] for rule in rules if "podSelector" not in str(rule) for each in rule["ports"]}
 
     assert [outside(plain, name) for name in ("gateway", "approval", "migrate")] == [{53}] * 3
-    assert outside(plain, "planner") == outside(plain, "registry") == {53, 443}
+    assert outside(plain, "planner") == outside(plain, "registry") == outside(plain, "knowledge") == {53, 443}
     used = render(EXTERNAL + "platform: {oidc: {corp: {issuer: 'https://id.example.com', audience: a, groups: {}}}}")
     assert outside(used, "gateway") >= {443, 5432, 6379} and outside(used, "migrate") == {53, 5432}
+    assert [name for name in SERVICES if name != "sandbox" and 6333 in outside(used, name)] == ["knowledge"]
 
 
 def test_an_empty_list_of_scrapers_admits_none():
@@ -138,6 +141,8 @@ def test_each_of_the_operator_s_secrets_goes_only_where_it_is_used(full):
     assert holders("model-keys", None) == {"planner"}
     assert holders("tool-keys", None) == {"registry"}
     assert holders("hook-keys", None) == {"gateway"}
+    assert holders("embedding-keys", None) == {"knowledge"}
+    assert holders("own", "qdrant-key") == {"knowledge", "qdrant"}
     assert holders("trace-keys", None) == holders("own", "journal-key") == set(SERVICES) - {"sandbox"}
     assert holders("own", "admin-token") == {"gateway", "test", "demo-publish"}
     assert holders("own", None) == set() and full.kind("Secret") == {}
@@ -202,6 +207,14 @@ def test_the_init_container_adds_the_private_authority_and_escapes_a_password(fu
     assert "secrets.redisPassword" in prepare(Authority("private").pem, "").stderr
 
 
+def test_the_knowledge_service_alone_can_have_the_large_image_and_is_told_its_limits():
+    release = render("services: {knowledge: {image: {tag: large}, ingestions: 4, parseMegabytes: 1024}}")
+    assert [name for name in release.pods() if release.containers(name)[0]["image"].endswith(":large")] == ["knowledge"]
+    env = release.env("knowledge")
+    assert (env["STEPWELL_INGESTIONS"], env["STEPWELL_PARSE_MEGABYTES"]) == ("4", "1024")
+    assert env["STEPWELL_QDRANT_URL"] == "http://stepwell-qdrant.agents.svc:6333"
+
+
 def test_qdrant_can_be_switched_off():
     assert "qdrant" not in json.dumps(render("qdrant: {enabled: false}").objects).lower()
 
@@ -211,7 +224,9 @@ def test_preloaded_models_are_mounted_where_they_are_loaded(full):
         mounted = {"name": "models", "mountPath": "/models", "readOnly": True} in full.containers(name)[0][
             "volumeMounts"
         ]
-        assert mounted == (full.env(name).get("HF_HUB_OFFLINE") == "1") == (name in ("planner", "registry"))
+        assert (
+            mounted == (full.env(name).get("HF_HUB_OFFLINE") == "1") == (name in ("planner", "registry", "knowledge"))
+        )
 
 
 def test_a_pod_can_download_a_model_unless_it_is_to_use_those_in_its_image(plain):

@@ -25,7 +25,7 @@ def stack(image, tmp_path_factory):
     made = Stack(tmp_path_factory.mktemp("compose"))
     if BASE_IMAGE:
         made.pull_nothing()
-    made.set(OPENAI_API_KEY=MODEL_KEY)
+    made.set(OPENAI_API_KEY=MODEL_KEY, STACK_TARGET="core")
     (made.folder / "deploy/compose/registry.env").write_text(f"CRM_TOKEN={TOOL_KEY}\n")
     try:
         made.said = made.run("make", "up", "PROFILES=demo,monitoring")
@@ -71,6 +71,11 @@ def test_without_a_model_it_says_so_and_the_demo_works(stack, http):
     assert "set MODEL_NAME" in ask(http, TOTAL, "plain")["error"]
 
 
+def test_on_the_core_image_a_document_fails_and_names_what_is_missing(http):
+    added = ok(http.put("/v1/knowledge/documents/a.txt", params={"agent": "demo", "wait": True}, content=b"Hello"))
+    assert added["status"] == "failed" and "the `knowledge` extra" in added["error"]
+
+
 def test_a_parked_run_outlives_its_planner_and_makes_its_write_once(stack, http):
     mail = {"openapi": "http://demo:8000/mail/openapi.json", "risk": {"mail_send_email": "external"}}
     tools = {"crm": {"openapi": "http://demo:8000/crm/openapi.json"}, "mail": mail}
@@ -110,6 +115,7 @@ def test_each_secret_goes_only_to_those_who_need_it(stack, image):
     trusted, settings = set(SERVICES) - {"sandbox"}, stack.settings
     assert (holders(MODEL_KEY), holders(TOOL_KEY)) == ({"planner"}, {"registry"})
     assert holders(settings["STACK_ADMIN_TOKEN"]) == {"gateway"}
+    assert holders(settings["STACK_QDRANT_KEY"]) - {"qdrant"} == {"knowledge"}
     assert holders(settings["STACK_SANDBOX_TOKEN"]) == {"planner", "registry", "sandbox"}
     assert holders(settings["STACK_JOURNAL_KEY"]) == holders(settings["STACK_SERVICE_TOKEN"]) == trusted
     assert holders(settings["STACK_POSTGRES_PASSWORD"]) == trusted | {"migrate", "postgres"}

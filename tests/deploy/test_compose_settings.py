@@ -45,10 +45,12 @@ def test_a_store_that_does_not_start_is_shown_with_its_log(stack, image):
 
 def test_qdrant_is_there_unless_switched_off(stack):
     stack.run(PREPARE, "demo")
-    assert "qdrant" in services(stack)
+    assert "qdrant" in (found := services(stack))
+    assert found["knowledge"]["environment"]["STEPWELL_QDRANT_URL"] == "http://qdrant:6333"
     stack.set(STACK_QDRANT="off")
     stack.run(PREPARE)
-    assert services(stack).keys() & {"qdrant", "demo"} == {"demo"}
+    assert (found := services(stack)).keys() & {"qdrant", "demo"} == {"demo"}
+    assert found["knowledge"]["environment"]["STEPWELL_QDRANT_URL"] == ""
 
 
 def test_profiles_are_remembered_until_others_are_chosen_and_a_typo_changes_nothing(stack):
@@ -75,6 +77,7 @@ def test_every_image_can_be_replaced(stack):
 
 def test_a_key_for_a_langchain_provider_brings_its_packages(stack):
     stack.run(PREPARE)
-    assert not services(stack)["migrate"]["build"]["args"]["EXTRAS"]
+    build = services(stack)["migrate"]["build"]
+    assert (build["target"], build["args"]["EXTRAS"]) == ("knowledge", "")
     stack.set(ANTHROPIC_API_KEY="sk-ant", STACK_EXTRAS="local")
     assert services(stack)["migrate"]["build"]["args"]["EXTRAS"] == "local,langchain"

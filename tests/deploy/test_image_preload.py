@@ -33,6 +33,7 @@ def test_what_is_preloaded_is_open_to_other_users_and_needs_the_hub_no_more(tmp_
 def test_a_wrong_name_or_an_absent_hub_fails_with_its_cause(tmp_path):
     wrong = preload(tmp_path / "models", "embeddings", "gpt-4o")
     assert wrong.returncode == 2 and "gpt-4o cannot be preloaded" in wrong.stderr
+    assert "reranker:ORG/NAME" in preload(tmp_path / "models", "reranker").stderr
     assert not (tmp_path / "models").exists()
     away = preload(tmp_path / "models", "embeddings", HF_ENDPOINT=closed_port())
     assert away.returncode == 1 and "the hub cannot be reached" in away.stderr

@@ -1,11 +1,6 @@
 """What the images hold and lack, and that they work with no network and a read-only root."""
 
-import json
-import os
-import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -72,41 +67,3 @@ def test_orphans_are_collected_and_sigterm_ends_a_service_at_any_point(image):
         assert run("docker", "wait", container).strip() in ("0", "143")
     finally:
         run("docker", "rm", "--force", container)
-
-
-_TOOLS = '''
-def list_invoices():
-    """List the invoices."""
-def get_forecast():
-    """Get the weather forecast."""
-def restart_server():
-    """Restart a server."""
-TOOLS = [list_invoices, get_forecast, restart_server]
-'''
-
-
-def preloaded(folder):
-    """Filled where the hub can be reached: beforehand in MODELS, with the outcome in its `log`, or else now."""
-    if given := os.environ.get("MODELS"):
-        if "and loads" not in (log := Path(given, "log").read_text()):
-            pytest.skip(log)
-        shutil.copytree(given, folder, symlinks=True)
-    else:
-        run(sys.executable, "-m", "stepwell.preload", folder, "embeddings")
-    return folder
-
-
-def test_with_no_network_a_preloaded_model_searches_by_meaning_built_in_or_mounted(image, tmp_path):
-    (work := tmp_path / "work").mkdir()
-    (work / "own.py").write_text(_TOOLS)
-    (work / "stepwell.yaml").write_text("tools: {own: {python: 'own:TOOLS'}}")
-
-    def best(tag, *options):
-        search = "cd /work; stepwell tools search 'is it going to rain' --limit 1 --json"
-        return [each["name"] for each in json.loads(shell(tag, search, f"--volume={work}:/work:ro", *options))]
-
-    bare, filled = images.build("knowledge"), "localhost/stepwell:test-preloaded"
-    models = preloaded((folder := images.checkout(tmp_path / "checkout")) / "deploy" / "models")
-    run(*images.build_command(folder, "knowledge", filled, PRELOAD="embeddings"))
-    assert best(filled) == best(bare, f"--volume={models}:/models:ro") == ["own_get_forecast"]
-    assert best(bare, "--env=HF_HUB_OFFLINE=1") != ["own_get_forecast"]

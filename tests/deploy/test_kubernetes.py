@@ -102,6 +102,7 @@ def test_the_first_install_comes_up_and_helm_test_runs_a_task(space):
     with api(space) as http:
         assert ok(http.post("/v1/runs", json=task))["answer"] == 4_759_000
         assert http.get("/metrics").status_code == 404
+        assert ok(http.post("/v1/knowledge/search", json={"agent": "demo", "query": "leave"}))["items"] == []
 
 
 def test_the_cluster_accepts_what_only_production_switches_on(space):

@@ -55,7 +55,8 @@ def test_secrets_are_made_once_and_join_the_user_s_own_settings(stack):
     assert first.startswith(f"{own}\n") and not (stack.folder / "ran").exists()
     assert stack.dotenv.stat().st_mode & 0o777 == 0o600
     # The CLI and the SDK read this file too, and know none of these names.
-    assert (made := after.keys() - before.keys() - {"COMPOSE_PROFILES"}) == SECRETS - {"STACK_ADMIN_TOKEN"}
+    chosen = {"COMPOSE_PROFILES", "STACK_QDRANT_URL"}
+    assert (made := after.keys() - before.keys() - chosen) == SECRETS - {"STACK_ADMIN_TOKEN"}
     assert all(name.startswith("STACK_") and len(after[name]) == 64 for name in made)
     assert len({after[name] for name in made}) == len(made)
     stack.env["STACK_JOURNAL_KEY"] = ""
@@ -71,6 +72,7 @@ def test_secrets_are_made_once_and_join_the_user_s_own_settings(stack):
         ({"MODEL_NAME": "local", "STACK_EXTRAS": "langchain,local"}, ""),
         ({"MODEL_NAME": "ollama:qwen3", "OLLAMA_HOST": "localhost:11434"}, "OLLAMA_HOST names that container"),
         ({"MODEL_NAME": "a", "OPENAI_BASE_URL": "'http://127.0.0.1/v1'"}, "write host.docker.internal"),
+        ({"MODEL_NAME": "a", "STEPWELL_EMBEDDINGS_URL": "http://localhost:11434/v1"}, "EMBEDDINGS_URL names that"),
         ({"MODEL_NAME": "a", "OPENAI_BASE_URL": "http://localhost.example.com/v1"}, ""),
     ],
 )

@@ -173,3 +173,22 @@ StepwellSpendSurge:
   fires: 365m
   labels: {tenant: sales}
   summary: "sales has spent $60 in an hour: over half of what it did in the day before."
+
+StepwellIngestionsStuck:
+  series:
+    stepwell_ingestions_waiting{instance="a"}: 40x100
+    stepwell_ingestions_waiting{instance="b"}: 40x100
+    stepwell_ingestions_total{tenant="sales", outcome="done"}: 0+1x40 40x60
+  quiet: [40m, 80m]
+  fires: 90m
+  labels: {}
+  summary: Files wait to be read, and none is finished.
+
+StepwellSearchDegraded:
+  series:
+    stepwell_search_seconds_count{kind="degraded"}: 0+1x40
+    stepwell_search_seconds_count{kind="whole"}: 0+20x20 400x20
+  quiet: [20m]
+  fires: 40m
+  labels: {}
+  summary: More than a quarter of the searches of documents lack their index or a model.

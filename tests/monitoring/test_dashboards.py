@@ -14,7 +14,7 @@ import yaml
 from deploy.monitoring import dashboards
 from tests.monitoring.collector import Collector
 from tests.monitoring.conftest import PRICED
-from tests.outside import Bank, Model, cell
+from tests.outside import Bank, Model, Server, cell
 from tests.platform.conftest import Tenant, ok
 from tests.platform.neighbours import Receiver
 from tests.servers import Cluster, Process, eventually, free_port, lacking
@@ -59,6 +59,12 @@ class Prometheus(Process):
         eventually(lambda: self.now(query))
 
 
+class Library(Server):
+    def answer(self, exchange, request):
+        self.hold()
+        exchange.reply(200, "Leave is 25 days.", "text/plain")
+
+
 def _filled(query, chosen):
     """As Grafana does it, with "All" for each variable that is not chosen."""
     spans = {"__range": 600, "__interval": 10, "__rate_interval": 10}
@@ -81,16 +87,30 @@ def prometheus(tmp_path_factory):
         closing.callback((made := Prometheus(folder, jobs)).kill)
         made.sees(f"sum(up) == {len(cluster.processes)}")
         made.tenant = tenant = Tenant(cluster, model, bank, closing)
+        library = closing.enter_context(Library())
         tenant.permit(
+            hosts=[each.url.removeprefix("http://") for each in (bank, library)],
             models=PRICED,
             webhooks={"all": hook.entry(cluster, events=["run.ended", "approval.requested"])},
             limits={"input_characters": 100},
             workspace=True,
         )
+        _read(tenant, made, library)
         _reuse(tenant, made)
         _work(tenant, made)
         _break_and_mend(tenant, cluster, made)
         yield made
+
+
+def _read(tenant, prometheus, library):
+    """A document is slow to arrive, and is then found by its keywords, since there is no embedding model."""
+    tenant.publish("reader")
+    ok(tenant.admin.post("/v1/knowledge/urls", json={"agent": "reader", "url": f"{library.url}/leave.txt"}))
+    prometheus.sees("stepwell_ingestions_waiting > 0")
+    library.let_go.set()
+    eventually(
+        lambda: ok(tenant.admin.post("/v1/knowledge/search", json={"agent": "reader", "query": "leave"}))["items"]
+    )
 
 
 def _reuse(tenant, prometheus):

@@ -67,6 +67,30 @@ groups:
           summary: Planners keep losing their runs.
           description: They are being killed or starved. Look at their restarts and CPU throttling, and at how fast Postgres answers.
 
+      - alert: StepwellIngestionsStuck
+        # A long queue that moves is no fault.
+        expr: |
+          max by (namespace) (stepwell_ingestions_waiting{namespace=~".*"}) > 0
+          unless sum by (namespace) (increase(stepwell_ingestions_total{namespace=~".*"}[15m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Files wait to be read, and none is finished.
+          description: Read the knowledge service's log. If it is busy with large files, add replicas or raise STEPWELL_INGESTIONS and its memory.
+
+      - alert: StepwellSearchDegraded
+        # The service stays ready without its index or its model, so nothing else reports them.
+        expr: |
+          sum by (namespace) (increase(stepwell_search_seconds_count{namespace=~".*", kind="degraded"}[10m])) >= 5
+          and
+          sum by (namespace) (increase(stepwell_search_seconds_count{namespace=~".*", kind="degraded"}[10m]))
+          > 0.25 * sum by (namespace) (increase(stepwell_search_seconds_count{namespace=~".*"}[10m]))
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: More than a quarter of the searches of documents lack their index or a model.
+          description: Keywords still find them. `stepwell knowledge search` prints the cause and the next step.
+
       - alert: StepwellWebhooksLost
         expr: sum by (namespace) (increase(stepwell_webhook_deliveries_total{namespace=~".*", outcome=~"abandoned|dropped"}[30m])) > 0
         labels: {severity: warning}

@@ -10,7 +10,7 @@
 #   patient   it waits for calls in flight before it stops
 #   sealed    it runs code that models write: no secret of the operator's, and no egress
 gateway:
-  calls: [registry, approval]
+  calls: [registry, approval, knowledge]
   stores: [database, redis]
   secrets: [adminToken, journalKey, serviceToken]
   outside: [oidc, webhooks, tracing]
@@ -25,7 +25,7 @@ planner:
   models: true
   patient: true
 registry:
-  calls: [sandbox]
+  calls: [sandbox, knowledge]
   stores: [database, redis]
   secrets: [journalKey, serviceToken, sandboxToken]
   outside: [tools, tracing]
@@ -40,3 +40,10 @@ approval:
   stores: [database, redis]
   secrets: [journalKey, serviceToken]
   outside: [tracing]
+knowledge:
+  stores: [database, redis, qdrant]
+  secrets: [journalKey, serviceToken]
+  outside: [documents, tracing]
+  settings: [ingestions, parseMegabytes]
+  platform: true
+  models: true

@@ -106,6 +106,14 @@
 {{- $connections = add $connections (mul 9 (add $pods (div (add $pods 3) 4))) }}
 {{- end }}
 {{- end }}
+{{- $knowledge := $values.services.knowledge }}
+{{- with dig "limits" "memory" "" ($knowledge.resources | default dict) }}
+{{- /* Otherwise one greedy file would end the pod, and not only its own parser. */}}
+{{- $needed := add 1024 (mul $knowledge.ingestions $knowledge.parseMegabytes) }}
+{{- if lt (include "stepwell.amount" . | float64) (mulf $needed 1048576) }}
+{{- $faults = append $faults (printf "services.knowledge may need %dMi, which is over its memory limit. Raise that, or lower its ingestions or parseMegabytes." $needed) }}
+{{- end }}
+{{- end }}
 {{- $most := include "stepwell.postgresConnections" . | int }}
 {{- if and $bundled.database (not $values.database.bundled.command) (gt $connections $most) }}
 {{- $faults = append $faults (printf "That many replicas may open %d connections, and the bundled Postgres takes %d. Lower them, or set database.existingSecret to use an external one." $connections $most) }}
@@ -145,14 +153,14 @@
 {{- if and (ne $id "sandboxToken") (eq $ref (include "stepwell.secretRef" (list $ "sandboxToken"))) }}
 {{- $faults = append $faults (printf "secrets.sandboxToken is the same as secrets.%s, which the sandbox must not hold. Give it a key of its own." $id) }}
 {{- end }}
-{{- range $purpose := list "models" "tools" "webhooks" "tracing" }}
+{{- range $purpose := list "models" "tools" "webhooks" "documents" "tracing" }}
 {{- if eq (get $values $purpose).existingSecret (fromJson $ref).name }}
 {{- $faults = append $faults (printf "%s.existingSecret is handed over whole, and also holds one of Stepwell's own secrets. Give it a Secret of its own." $purpose) }}
 {{- end }}
 {{- end }}
 {{- end }}
 {{- $whole := list $values.database.existingSecret $values.redis.existingSecret }}
-{{- range $purpose := list "models" "tools" "webhooks" "tracing" }}
+{{- range $purpose := list "models" "tools" "webhooks" "documents" "tracing" }}
 {{- with (get $values $purpose).existingSecret }}
 {{- if has . $whole }}
 {{- $faults = append $faults (printf "%s.existingSecret is handed over whole, and also serves another purpose. Give it a Secret of its own." $purpose) }}
@@ -184,6 +192,12 @@
 {{- range $ports | default (empty $values.tracing.existingSecret | ternary list (list "443")) }}
 {{- if not (include "stepwell.opens" (list $egress.tracing .)) }}
 {{- $faults = append $faults (printf "Traces would go to port %s, which the policies close. Name their address in tracing.env, and allow it in networkPolicy.egress.tracing." .) }}
+{{- end }}
+{{- end }}
+{{- with regexFind `^https?://[^\s/]+` $values.qdrant.url }}
+{{- $port := regexFind ":[0-9]+$" . | trimPrefix ":" | default (hasPrefix "https" . | ternary "443" "80") }}
+{{- if not (include "stepwell.opens" (list (concat ($egress.qdrant | default list) ($egress.documents | default list)) $port)) }}
+{{- $faults = append $faults (printf "qdrant.url has the port %s, which the policies close. Correct it, or allow it in networkPolicy.egress.qdrant." $port) }}
 {{- end }}
 {{- end }}
 {{- range $name, $needed := dict "dns" true "database" $values.database.existingSecret "redis" $values.redis.existingSecret }}

@@ -15,3 +15,5 @@ scrape_configs:
     static_configs: [{targets: ["sandbox:9464"]}]
   - job_name: stepwell-approval
     static_configs: [{targets: ["approval:9464"]}]
+  - job_name: stepwell-knowledge
+    static_configs: [{targets: ["knowledge:9464"]}]
