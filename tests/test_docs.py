@@ -4,6 +4,7 @@ import re
 import runpy
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,12 @@ def blocks(page, language):
         ("README.md", "final_answer(refund(7))", "Approving refund {'order_id': 7}\nOrder 7 is refunded.\n"),
         ("docs/sdk.md", "import math\nfinal_answer(math.factorial(17))", "done 355687428096000\n"),
         ("docs/tools.md", "", ""),
+        pytest.param(
+            "docs/knowledge.md",
+            "final_answer(knowledge_search('laptop')[0]['text'][-5:])",
+            "4100. ['it.txt']\n",
+            marks=pytest.mark.skipif(not find_spec("numpy"), reason="needs the knowledge extra"),
+        ),
         ("docs/teams.md", "final_answer('Roses')", "Roses\n"),
         ("docs/frameworks.md", "final_answer(refund(7))", "Approving refund\nRefunded\n"),
     ],

@@ -17,7 +17,7 @@ from stepwell_protocol.backtests import MOST_RUNS, Backtest
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig, BadInput, NotFound, SourceRefused, SourceUnavailable
 from stepwell_protocol.files import Readiness, Workspaces
-from stepwell_protocol.knowledge import Knowledge, Reader
+from stepwell_protocol.knowledge import KNOWLEDGE, Knowledge, Reader
 from stepwell_protocol.matches import Match, Situation
 from stepwell_protocol.registry import (
     AppHealth,
@@ -108,16 +108,16 @@ class RegistryService:
         return readiness
 
     async def tools(self, version: Version) -> list[ToolInfo]:
-        catalog, reader = await self._catalogs.usable(version), Reader(tenant=version.tenant, keeper=version.keeper)
-        has_documents = bool(await self._database.read(partial(documents.open_shelves, reader=reader)))
-        return [ToolInfo(**_fields(tool, ToolInfo)) for tool in (*catalog.offered, *catalog.readers * has_documents)]
+        return [ToolInfo(**_fields(tool, ToolInfo)) for tool in await self._offered(version)]
 
     async def search(self, version: Version, query: str, limit: int) -> list[ToolInfo]:
         catalog = await self._catalogs.usable(version)
         return [ToolInfo(**_fields(tool, ToolInfo)) for tool in await catalog.search(query, limit)]
 
     async def selected(self, version: Version, pattern: str) -> list[str]:
-        return [tool.name for tool in (await self._catalogs.usable(version)).offered if is_selected(tool, pattern)]
+        # A thread may have documents where its agent has none.
+        offered = await self._offered(version, anyway=pattern.startswith(KNOWLEDGE))
+        return [tool.name for tool in offered if is_selected(tool, pattern)]
 
     async def describe(self, version: Version, name: str, part: str = "") -> ToolDetail:
         tool = await (await self._catalogs.usable(version)).named(name)
@@ -253,6 +253,12 @@ class RegistryService:
 
         return Desk(self._database, self._workspaces, self._catalogs.shelf, self._platform, self._secrets)
 
+    async def _offered(self, version: Version, *, anyway: bool = False) -> list[Tool]:
+        """With the tools that read documents, if the agent has some."""
+        catalog, reader = await self._catalogs.usable(version), Reader(tenant=version.tenant, keeper=version.keeper)
+        reads = anyway or bool(await self._database.read(partial(documents.open_shelves, reader=reader)))
+        return [*catalog.offered, *catalog.readers * reads]
+
     async def _card(self, version: Version, name: str) -> str:
         """This also finds what is wrong with an agent's config before its supervisor starts."""
         entry = version.config.agents[name]
@@ -265,7 +271,7 @@ class RegistryService:
         config, title, abilities = member.config, "Its apps", [*member.config.tools, *member.config.agents]
         if not isinstance(entry, PublishedAgent):
             try:
-                offered = (await self._catalogs.usable(await self.pin(member))).offered
+                offered = await self._offered(await self.pin(member))
                 title, abilities = "Its tools", [tool.name for tool in offered]
             except (SourceUnavailable, SourceRefused) as error:
                 logging.getLogger("stepwell").warning("The agent %s cannot start now. %s", name, error)
