@@ -13,14 +13,13 @@ WORKDIR /src
 COPY constraints.txt deploy/wheel[s] /wheels/
 COPY constraints.txt pyproject.toml ./
 COPY deploy/requirements.py deploy/
-# The pip of an older base takes many minutes to add the knowledge extra to what is installed.
 RUN if ls /wheels/*.whl >/dev/null 2>&1; then \
         echo "Installing only from deploy/wheels. If a package is missing there, run deploy/fetch-wheels again."; \
         printf '[global]\nno-index = true\nfind-links = /wheels\n' >/etc/pip.conf; \
     fi \
     && python3 -m venv --without-pip /opt/stepwell \
     && python3 -m venv /opt/tools \
-    && pip install --quiet hatchling 'pip>=25.2'
+    && pip install --quiet hatchling
 
 
 FROM tools AS packages
