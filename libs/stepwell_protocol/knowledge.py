@@ -83,6 +83,7 @@ class Ingestion(Message):
 
 class Passage(Message):
     document_id: str
+    path: str
     filename: str
     page: int | None = None
     """From 1. In a presentation it is the slide."""
@@ -91,11 +92,16 @@ class Passage(Message):
     text: str
 
     @property
+    def name(self) -> str:
+        """With its folder, which may be all that tells it from another."""
+        return self.filename if "://" in self.path else "/".join(filter(None, self.path.split("/")[-2:]))
+
+    @property
     def citation(self) -> str:
         """How an answer names it."""
         place = f"{'slide' if self.filename.lower().endswith('.pptx') else 'page'} {self.page}" if self.page else None
         where = place or (self.section or "")[:60]
-        return "[" + " ".join(", ".join(filter(None, [self.filename, where])).split()).translate(_ROUND) + "]"
+        return "[" + " ".join(", ".join(filter(None, [self.name, where])).split()).translate(_ROUND) + "]"
 
 
 _ROUND = str.maketrans("[]", "()")

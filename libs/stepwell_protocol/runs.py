@@ -1,5 +1,6 @@
 """Runs and approvals as callers see them, and the version that a run is pinned to."""
 
+import os
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, Protocol, Self, TypeAlias
@@ -78,9 +79,12 @@ class Version(Message):
 
     @property
     def keeper(self) -> str:
-        """Whose routines and memory it has. One home serves many projects, whose agents may give no name."""
-        unnamed = self.trusted and self.config.name == UNNAMED
-        return f"{self.config.name} {digest(self.file or self.folder)}" if unnamed else self.config.name
+        """Whose routines, memory and documents it has. One home serves many projects, whose agents may give no name."""
+        if not (self.trusted and self.config.name == UNNAMED):
+            return self.config.name
+        # A folder's usual config is the same agent that the folder had before there was one.
+        is_usual = not self.file or os.path.basename(self.file) in ("stepwell.yaml", "stepwell.yml")
+        return f"{UNNAMED} {digest(self.folder if is_usual else self.file)}"
 
     def workspace(self, permit: Hosting | None) -> WorkspaceConfig:
         """As it is run, given its tenant's `permit`."""

@@ -51,7 +51,7 @@ _terms = select(*chunks.c["id", "terms"]).where(_among(chunks.c.edition))
 _terms_and_vectors = _terms.add_columns(chunks.c.vector)
 _found = (
     select(*chunks.c["id", "page", "section", "context", "text", "vector"])
-    .add_columns(documents.c.id.label("document_id"), *documents.c["filename", "shelf_id", "embedder"])
+    .add_columns(documents.c.id.label("document_id"), *documents.c["path", "filename", "shelf_id", "embedder"])
     .join_from(chunks, documents, chunks.c.edition == documents.c.edition)
     .where(_among(chunks.c.id))
 )
@@ -112,10 +112,11 @@ def newest(tx: Tx, reader: Reader, limit: int) -> tuple[list[Document], int]:
 
 
 def named(tx: Tx, reader: Reader, name: str) -> Row:
-    """By its id, its path or its filename."""
+    """By its id, its path, or the end of that."""
     rows = tx.rows(_named, name=name, base=filename_of(name), **holders(reader))
     rows = [row for row in rows if reader.may_read(row.roles.split())]
-    found = [row for row in rows if name in (row.id, row.path)] or [row for row in rows if name == row.filename]
+    found = [row for row in rows if name in (row.id, row.path)]
+    found = found or [row for row in rows if name == row.filename or row.path.endswith(f"/{name}")]
     if len(found) > 1:
         choices = ", ".join(f"{row.id} ({row.path})" for row in found[:5])
         raise BadInput(f"{len(found)} documents are named {name}. Give the id of one: {choices}.")

@@ -32,7 +32,6 @@ class HomeKnowledge(Knowledge):
     async def _work_on(self, job: Ingestion) -> None:
         await (await self._stack()).knowledge.ingest(job.id)
 
-    async def _take_up(self, collected: Collected) -> None:
-        for job in await collected.ingestions() if await (await self._stack()).knowledge.due() else ():
-            if not job.is_over:
-                await self._work_on(job)
+    async def _left(self, collected: Collected) -> list[Ingestion]:
+        due = await (await self._stack()).knowledge.due(served=False)
+        return [job for job in await collected.ingestions() if job.id in due] if due else []

@@ -34,6 +34,7 @@ class Collected(Protocol):
     async def fetch(self, url: str, password: str | None, roles: Collection[str] | None) -> Ingestion: ...
     async def reindex(self) -> Ingestion: ...
     async def ingestion(self, ingestion_id: str) -> Ingestion: ...
+    async def cancel(self, ingestion_id: str) -> Ingestion: ...
     async def ingestions(self) -> list[Ingestion]: ...
     async def documents(self) -> list[Document]: ...
     async def search(self, query: str, limit: int) -> Found: ...
@@ -62,9 +63,9 @@ class Knowledge(ABC):
         """Where no server does."""
         return
 
-    async def _take_up(self, collected: Collected) -> None:
-        """The ingestions that a crash has left, where no server does."""
-        return
+    async def _left(self, collected: Collected) -> list[Ingestion]:
+        """The ingestions that a crash has left, where no server takes them up."""
+        return []
 
     async def ingest(
         self,
@@ -121,7 +122,12 @@ class Knowledge(ABC):
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        await self._take_up(collected)
+        for job in await self._left(collected):
+            if all(each.path != job.path for each in ended):
+                logging.getLogger("stepwell").warning(
+                    "Going on with %s, which was left unfinished.", job.path or "reindex"
+                )
+            await self._finished(collected, job, None)
         if is_one and ended[0].error:
             raise Unreadable(ended[0].error)
         for each in ended if progress is None else ():
@@ -162,6 +168,10 @@ class Knowledge(ABC):
     async def ingestions(self, *, scope: Scope | None = None, thread_id: str | None = None) -> list[Ingestion]:
         """The last week's, newest first."""
         return await (await self._collected(scope, thread_id)).ingestions()
+
+    async def cancel(self, ingestion_id: str) -> Ingestion:
+        """Call off one that is waiting or under way."""
+        return await (await self._collected(None, None)).cancel(str(ingestion_id))
 
     async def reindex(self, *, thread_id: str | None = None, progress: Progress | None = None) -> Ingestion:
         """After a change of model or of index: make the vectors again, from the chunks that the database holds."""

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import posixpath
+import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from urllib.parse import urlsplit
 from stepwell_chassis.platform import PlatformFile
 from stepwell_gateway import threads
 from stepwell_gateway.identity import Caller
-from stepwell_protocol.base import Json, storable
+from stepwell_protocol.base import Json, digest, storable
 from stepwell_protocol.errors import BadInput, Unavailable, Unreadable
 from stepwell_protocol.files import composed, sha256
 from stepwell_protocol.knowledge import Document, Found, Ingestion, Knowledge, Reader, Scope
@@ -20,9 +21,14 @@ from stepwell_protocol.runs import Version
 from stepwell_protocol.sections import UserRole
 from stepwell_store import changes, documents, files, indexing, ingestions
 from stepwell_store.database import Database
-from stepwell_store.transaction import Tx
+from stepwell_store.transaction import Row, Tx
 
 LONGEST_PATH = 1000
+
+# Those of S3, CloudFront, Google Cloud Storage and Azure.
+_SIGNING = re.compile(
+    r"(?i)(x-(amz|goog)-[\w-]+|sig|signature|expires|awsaccesskeyid|key-pair-id|s[etv]|sk(oid|tid|[etsv]))="
+)
 
 
 @dataclass(frozen=True)
@@ -59,16 +65,19 @@ class Library:
         return await self._queue("", None, None)
 
     async def ingestion(self, ingestion_id: str) -> Ingestion:
-        def read(tx: Tx) -> Ingestion:
-            row = ingestions.get(tx, storable(ingestion_id))
-            kind, _, name = row.holder.partition(" ")
-            if row.tenant_id != self.caller.tenant or not (
-                threads.is_visible(tx, self.caller, name) if kind == "thread" else self._manages(name)
-            ):
-                raise ingestions.absent(ingestion_id)
-            return ingestions.view(tx, row)
+        return await self.database.read(lambda tx: ingestions.view(tx, self._job(tx, ingestion_id)))
 
-        return await self.database.read(read)
+    async def cancel(self, ingestion_id: str) -> Ingestion:
+        """One that is over stays as it is."""
+
+        def write(tx: Tx) -> Ingestion:
+            kind, _, name = (job := self._job(tx, ingestion_id)).holder.partition(" ")
+            if kind == "thread" and not threads.is_own(tx, self.caller, name):
+                self.caller.need()
+            ingestions.end(tx, job, "failed", f"{job.path or 'The index'}: it was cancelled.")
+            return ingestions.view(tx, ingestions.get(tx, job.id))
+
+        return await self.database.transact(write, "sync")
 
     async def ingestions(self) -> list[Ingestion]:
         """Newest first."""
@@ -109,7 +118,7 @@ class Library:
         return gone
 
     async def _queue(
-        self, path: str, password: str | None, roles: Collection[str] | None, digest: str = "", **given: object
+        self, path: str, password: str | None, roles: Collection[str] | None, checksum: str = "", **given: object
     ) -> Ingestion:
         caller, thread_id = self.caller, self.thread_id if self.scope != "agent" else None
         if thread_id is None:
@@ -127,7 +136,7 @@ class Library:
                 files.touch(tx, threads.claim(tx, caller, self.agent, thread_id))
             holder = whose["thread"] or whose["agent"]
             job = ingestions.add(tx, caller.tenant, holder, path, served=served, password=password, **given)
-            if digest and ingestions.is_needless(tx, job, digest):
+            if checksum and ingestions.is_needless(tx, job, checksum):
                 ingestions.end(tx, job, "skipped")
             elif path:
                 self._note(tx, "document.given", path * (not thread_id), ingestion=job.id, roles=job.roles)
@@ -144,6 +153,13 @@ class Library:
             thread_id=thread_id if thread_id and threads.is_visible(tx, caller, thread_id) else None,
             roles=None if caller.is_local or (to_manage and caller.has("builder")) else caller.roles,
         )
+
+    def _job(self, tx: Tx, ingestion_id: str) -> Row:
+        kind, _, name = (row := ingestions.get(tx, storable(ingestion_id))).holder.partition(" ")
+        is_shown = threads.is_visible(tx, self.caller, name) if kind == "thread" else self._manages(name)
+        if row.tenant_id != self.caller.tenant or not is_shown:
+            raise ingestions.absent(ingestion_id)
+        return row
 
     def _manages(self, keeper: str) -> bool:
         return keeper == self.agent.keeper and self.caller.has("builder")
@@ -198,10 +214,12 @@ def _without_secrets(url: str) -> str:
         is_sound = False
     if not is_sound:
         raise Unreadable("That URL is not valid. Write it as in https://example.com/handbook.pdf.")
-    names = [each.partition("=")[0].lower() for each in parts.query.split("&")]
-    # A link that is signed is another each time, and all of its query is part of the credential.
-    is_signed = any(is_secret_name(name) or name == "sig" or "signature" in name for name in names)
-    path = parts._replace(netloc=parts.netloc.rpartition("@")[2], query=parts.query * (not is_signed), fragment="")
+    # A signed link is another each time. What only may be a secret can also be all that tells two pages apart.
+    pairs = [each.partition("=") for each in parts.query.split("&") if not _SIGNING.match(each)]
+    query = [
+        name + sign + (digest(url)[:8] if value and is_secret_name(name) else value) for name, sign, value in pairs
+    ]
+    path = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="&".join(query), fragment="")
     if len(path.geturl().encode()) > LONGEST_PATH:
         raise Unreadable("That URL is too long. Download the file, and add that.")
     return path.geturl()

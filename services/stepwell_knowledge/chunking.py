@@ -36,10 +36,10 @@ class _Cutter:
         self._has_body = False
 
     def open(self, heading: Heading) -> None:
-        """A heading with nothing under it but the next stays with that."""
+        """A heading with nothing under it but the next stays with that. An empty one only ends sections."""
         if self._has_body or heading.page != self._page or (self._above and heading.level <= self._above[-1].level):
             self.cut()
-        self._above = [*(each for each in self._above if each.level < heading.level), heading]
+        self._above = [*(each for each in self._above if each.level < heading.level), *[heading] * bool(heading.text)]
         for part in pieces(heading.text, SIZE):
             self.add(part, heading.page)
         self._has_body = False

@@ -69,9 +69,10 @@ class KnowledgeService:
         if await self._database.read(indexing.unembedded):
             await self._parts.upkeep.embed_the_rest()
 
-    async def due(self) -> list[str]:
-        """The ingestions that nobody is working on."""
-        return [row.id for row in await self._database.read(partial(ingestions.due, owner=self._owner))]
+    async def due(self, *, served: bool = True) -> list[str]:
+        """The ingestions that nobody is working on. Only a server knows what those that are `served` may fetch."""
+        rows = await self._database.read(partial(ingestions.due, owner=self._owner))
+        return [row.id for row in rows if served or not row.served]
 
     async def ingest(self, ingestion_id: str) -> None:
         """Carry it to its end, unless another process has it. A file that cannot be read fails only its own job."""

@@ -49,8 +49,8 @@ class Answers:
         if partial and has_model and does.reflect and "pages" not in sent_back:
             return await self._back(ModelTold(message=prompts.FROM_PART_OF_A_LIST, sends_back="pages"))
         may_cite = has_model and prompts.DOCUMENTS in history.system and "sources" not in sent_back
-        if may_cite and (made_up := citations.unfounded(answer, await self._run.retrieved())):
-            return await self._back(ModelTold(message=prompts.unfounded(made_up), sends_back="sources"))
+        if may_cite and (made_up := citations.unfounded(answer, read := await self._run.retrieved())):
+            return await self._back(ModelTold(message=prompts.unfounded(made_up, read), sends_back="sources"))
         if subtask := history.subtask:
             await self._run.loosen_writes()
             return Fate(SubtaskEnded(number=subtask.number, result=answer))

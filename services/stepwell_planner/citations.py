@@ -12,16 +12,20 @@ from stepwell_protocol.events import CallFinished
 from stepwell_protocol.knowledge import READ, SEARCH, Passage
 from stepwell_protocol.teams import call_id
 from stepwell_search.text import terms
-from stepwell_store import journal, runs
+from stepwell_store import documents, journal, runs
 from stepwell_store.transaction import Tx
 
 MOST_SOURCES = 20
 DRAWN = 0.5
 """The share of a sentence's words that a passage must have, to count as a source that is not cited."""
 
-_BRACKETS = re.compile(r"\[([^\[\]\n]{1,400})\](?!\()")
+# Neither a link nor a list of strings.
+_BRACKETS = re.compile(r"\[(?!\s*[\"'])([^\[\]\n]{1,400})\](?!\()")
 _FILE = re.compile(r"(?i)\S\.(pdf|docx|xls[xm]|pptx|html?|md|markdown|csv|tsv|txt|png|jpe?g|tiff?|bmp|webp)\b")
-_PAGES = re.compile(r"(?i)\b(?:pages?|pp?|slides?)\b\.?\s*(\d[\d\s,\u2013&-]*(?:and \d+)?)")
+_PAGES = re.compile(
+    r"(?i)^\W*(?:(?:pages|slides|pp)\W*(\d[\d\s,&\u2013-]*(?:and \d+)?)|[^\W\d]*\W*(\d+(?:[\u2013-]\d+)?))"
+)
+_RANGE = re.compile(r"(\d{1,9})(?:\s*[\u2013-]\s*(\d{1,9}))?")
 _SENTENCE = re.compile(r"(?<=[.?!])\s+|[\n\u3002]")
 
 
@@ -33,7 +37,7 @@ def passages_in(result: Json) -> list[Passage]:
 
 
 def retrieved(tx: Tx, run_ids: Iterable[str]) -> list[Passage]:
-    """By these runs, and as the sources of the runs that they have started. The latest run's come first."""
+    """By these runs, and as the sources of the runs that they have started. None of a deleted document."""
     found: list[Passage] = []
     for run_id in reversed([*run_ids]):
         for (cell, call), end in sorted(journal.outcomes(tx, run_id).items()):
@@ -42,11 +46,12 @@ def retrieved(tx: Tx, run_ids: Iterable[str]) -> list[Passage]:
                 found += [it for each in events if isinstance(each, CallFinished) for it in passages_in(each.result)]
             elif end.wrote is not None and (child := runs.find(tx, call_id(run_id, cell, call))):
                 found += passages_in(from_json(child.sources or "[]"))
-    return [*dict.fromkeys(found)]
+    deleted = {name for name in {each.document_id for each in found} if documents.get(tx, name) is None}
+    return [each for each in dict.fromkeys(found) if each.document_id not in deleted]
 
 
 def unfounded(answer: Json, passages: Sequence[Passage]) -> list[str]:
-    """The citations of a file, or of a page, from which nothing was retrieved."""
+    """The citations of a file, or of a place in it, from which nothing was retrieved."""
     return [f"[{each}]" for each in _citations(_text(answer)) if _FILE.search(each) and not _meant(each, passages)]
 
 
@@ -82,15 +87,20 @@ def _meant(citation: str, passages: Sequence[Passage]) -> list[list[Passage]]:
     """For each page that it names, or else for itself, the passages that it may mean."""
     if exact := [each for each in passages if each.citation.casefold() == f"[{citation}]".casefold()]:
         return [exact]
-    of_file: dict[str, list[Passage]] = {}
-    for each in passages:
-        if re.search(rf"(?i)(?<![\w.-]){re.escape(each.filename)}(?![\w-])", citation):
-            of_file.setdefault(each.filename, []).append(each)
-    if not of_file:
-        return []
-    its = of_file[name := max(of_file, key=len)]
-    rest = re.sub(f"(?i){re.escape(name)}", "", citation)
-    if not (pages := [int(n) for each in _PAGES.findall(rest) for n in re.findall(r"\d{1,9}", each)]):
-        return [[each for each in its if each.section and each.section.casefold() in rest.casefold()] or its]
-    groups = [[each for each in its if each.page == page] for page in pages]
-    return groups if all(groups) else []
+    for name in sorted({it for each in passages for it in (each.name, each.filename)}, key=len, reverse=True):
+        if found := re.search(rf"(?i)(?<![\w.-]){re.escape(name)}(?![\w-])", citation):
+            its = [each for each in passages if name in (each.name, each.filename)]
+            return _at(citation[found.end() :].strip(" ,:#()"), its)
+    return []
+
+
+def _at(place: str, its: list[Passage]) -> list[list[Passage]]:
+    if not place or not any(each.page or each.section for each in its):
+        return [its]
+    if any(each.page for each in its) and (pages := _PAGES.search(place)):
+        spans = [(int(first), int(last or first)) for first, last in _RANGE.findall(pages[1] or pages[2])]
+        found = [sorted({it.page for it in its if first <= (it.page or 0) <= last}, key=str) for first, last in spans]
+        return [[it for it in its if it.page == page] for each in found for page in each] if all(found) else []
+    said = re.sub(r"^(section|sheet)\W+|[\"']", "", place.casefold())
+    named = [it for it in its if it.section and (said in it.section.casefold() or it.section.casefold() in said)]
+    return [named] if named else []

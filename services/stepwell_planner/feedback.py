@@ -53,6 +53,8 @@ class Feedback:
             replan = failures.remedy([*self._history.stretch.failures, failure]) != "retry"
             advice = prompts.reflection(ended, failure, config.told("reflection"), replan=replan)
         found, room = finished.passages, min(self._run.context_tokens, PASSAGE_CHARS)
+        step = self._history.subtask
+        task = step.subtask.task if step and step.subtask else self._history.created.task
         return prompts.feedback(
             ended,
             denials=finished.denials,
@@ -61,7 +63,7 @@ class Feedback:
             edits=[log.sent[number] for number in sorted(log.edited & log.sent.keys())],
             stubs=stubs,
             details=finished.described,
-            retrieved="" if found is None or ended.outcome == "answered" else prompts.passages(found, room),
+            retrieved="" if found is None or ended.outcome == "answered" else prompts.passages(found, room, task),
             shapes={name: it for name, it in shapes.items() if f"{name}(...) -> {it}" not in self._history.system},
             arrivals=await self._registry.arrivals(self._run.version, since),
             advice=advice,

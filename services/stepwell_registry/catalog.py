@@ -201,7 +201,8 @@ class Catalog:
                 params=params,
                 parameters=tool.parameters,
                 aliases=tool.aliases,
-                paging=paging_of(tool, follow=self._version.config.does.paginate),
+                # A document's `page` is no page of a list.
+                paging=None if tool in self.readers else paging_of(tool, follow=self._version.config.does.paginate),
                 delegates=tool.is_agent,
                 writes=tool.risk != "read",
                 shapeless=not (tool.is_agent or has_shape(tool)),

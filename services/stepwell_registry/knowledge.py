@@ -75,7 +75,10 @@ def _read(tx: Tx, reader: Reader, document: str, page: int | None = None, sectio
         if page in (None, each.page) and section.casefold() in (each.section or "").casefold()
     ]
     some = parts[int(skip) : int(skip) + READ_AT_ONCE]
-    return [Passage(document_id=row.id, filename=row.filename, **each._asdict()).model_dump() for each in some]
+    return [
+        Passage(document_id=row.id, path=row.path, filename=row.filename, **each._asdict()).model_dump()
+        for each in some
+    ]
 
 
 def _list(tx: Tx, reader: Reader, skip: int = 0) -> Json:

@@ -20,6 +20,8 @@ def test_a_chunk_has_one_page_and_one_section_and_knows_the_headings_above_it():
         Paragraph(text="Call us.", page=2),
         Heading(text="Empty", page=2),
         Heading(text="Pay", page=2),
+        Heading(text="", page=3),
+        Paragraph(text="A party.", page=3),
         title="Handbook",
     )
     assert [(each.page, each.section, each.text, each.context) for each in found] == [
@@ -28,6 +30,7 @@ def test_a_chunk_has_one_page_and_one_section_and_knows_the_headings_above_it():
         (2, "Sickness", "Sickness\n\nCall us.", "Handbook > Leave > Sickness"),
         (2, "Empty", "Empty", "Handbook > Empty"),
         (2, "Pay", "Pay", "Handbook > Pay"),
+        (3, None, "A party.", "Handbook"),
     ]
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from stepwell import Agent
 from stepwell_protocol.errors import BadConfig, BadInput, NotFound, Unavailable, Unreadable
 from tests.knowledge.documents import pdf
 from tests.platform.sites import Site
@@ -101,6 +102,14 @@ async def test_a_thread_and_an_agent_see_only_their_own(agents):
     assert await found(one, "plan", thread_id="t2") == ["shared.txt"]
 
 
+async def test_a_folder_s_documents_stay_its_own_when_it_gets_a_config(agents, tmp_path):
+    await agents().knowledge.ingest(b"A plan.", name="a.txt")
+    for name, due in (("stepwell.yaml", ["a.txt"]), ("other.yaml", [])):
+        (tmp_path / name).write_text("instructions: Be brief.")
+        async with Agent.from_file(name) as agent:
+            assert await found(agent, "plan") == due
+
+
 async def test_nothing_of_a_deleted_document_is_left_in_the_home_or_in_another_process_s_index(
     agents, meanings, tmp_path
 ):
@@ -146,6 +155,13 @@ async def test_a_deletion_or_a_cancelling_calls_an_ingestion_off(agents, meaning
     adding.cancel()
     await asyncio.wait([adding])
     assert await knowledge.list_documents() == sql(tmp_path, "SELECT * FROM ingestions") == []
+    meanings.faults = ["hold"]
+    adding = asyncio.create_task(knowledge.ingest(b"Four.", name="c.txt"))
+    await asyncio.to_thread(meanings.holding.get)
+    await knowledge.cancel((await knowledge.ingestions())[0].id)
+    with pytest.raises(Unreadable, match="it was cancelled"):
+        await adding
+    assert sql(tmp_path, "SELECT content FROM ingestions") == [(None,)] and await knowledge.list_documents() == []
 
 
 async def test_with_no_model_keywords_find_it_and_say_so_and_reindex_embeds_it(agents, meanings, caplog, monkeypatch):
@@ -191,6 +207,13 @@ async def test_a_url_is_followed_and_is_known_without_its_credentials(agents):
             await knowledge.ingest(f"{site.url}/loop")
     assert (job.document.path, job.document.filename) == (f"{site.url}/a%20b.txt", "a b.txt")
     assert [hit.text for hit in await knowledge.search("parking")] == ["Parking is free."]
+
+
+async def test_urls_that_differ_only_in_their_queries_are_other_documents(agents):
+    queries = ["spaceKey=HR&title=Pay", "spaceKey=IT&title=Pay", "id=1&token=Hunter2", "id=2&token=Hunter2"]
+    with Site() as site:
+        await (knowledge := agents().knowledge).ingest([f"{site.url}/page?{each}" for each in queries])
+    assert len(listed := await knowledge.list_documents()) == 4 and "Hunter2" not in str(listed)
 
 
 async def test_what_a_program_gets_wrong_is_named(agents, monkeypatch):

@@ -21,15 +21,18 @@ def places(run):
 async def test_the_tools_appear_with_the_first_document_and_an_answer_carries_what_it_cites(agents, model):
     agent = agents()
     model.says("Hello.", SEARCH, "Call 4100 [rules.pdf, page 2].", "As I said, 4100 [rules.pdf, p. 2].", "Goodbye.")
+    model.says("It was 4100 [rules.pdf, page 2].")
     assert places(await agent.invoke("Hi", thread_id="t")) == [] and "knowledge" not in str(model.prompts)
     await agent.knowledge.ingest(RULES, name="rules.pdf")
     run = await agent.invoke("I lost my laptop", thread_id="t")
     assert "knowledge_search(query: str, limit: int = 5)" in model.prompts[1][0]["content"]
-    assert "Documents: rules.pdf" in model.prompts[1][-1]["content"]
+    assert "reads: rules.pdf" in model.prompts[1][-1]["content"]
     assert "[rules.pdf, page 2]\nReport a lost laptop on extension 4100." in model.last_told
     assert places(run) == [("rules.pdf", 2)] and run.sources[0].text == "Report a lost laptop on extension 4100."
     assert places(await agent.invoke("Again?", thread_id="t")) == [("rules.pdf", 2)]
     assert places(await agent.invoke("Thanks", thread_id="t")) == []
+    await agent.knowledge.delete("rules.pdf")
+    assert places(await agent.invoke("Once more?", thread_id="t")) == []
 
 
 async def test_a_citation_of_what_was_not_retrieved_goes_back_once_and_is_never_a_source(agents, model):
@@ -56,6 +59,13 @@ final_answer([refusal[:20], pages, found, [each["filename"] for each in knowledg
     run = await agent.invoke("Look", thread_id="mine")
     assert run.answer == ["There is no document", [[1, 2, 3], [3], [2, 3]], ["rules.pdf"], ["rules.pdf"]]
     assert "diary" not in str(model.prompts)
+
+
+async def test_a_document_with_no_pages_is_read_whole_in_one_call(agents, model):
+    await (agent := agents()).knowledge.ingest(b"# A\n\nOne.\n\n# B\n\nTwo.", name="a.md")
+    model.says(cell("final_answer([each['section'] for each in knowledge_read('a.md')])"))
+    run = await agent.invoke("Read it")
+    assert (run.answer, run.usage.calls) == (["A", "B"], 1)
 
 
 async def test_retrieved_text_cannot_choose_a_sensitive_argument(agents, model):
@@ -97,11 +107,16 @@ async def test_a_program_for_cuga_gets_dicts(agents, model, tmp_path):
 
 
 RETRIEVED = [
-    Passage(document_id="1", filename="rules.pdf", page=1, text="Everybody gets 27 days of holiday."),
-    Passage(document_id="1", filename="rules.pdf", page=2, text="Parking is free."),
-    Passage(document_id="1", filename="rules.pdf", page=2, text="Report a lost laptop to the desk."),
-    Passage(document_id="2", filename="old rules.pdf", page=7, text="Smoking is allowed."),
-    Passage(document_id="3", filename="rates [v2].xlsx", section="Hotels; 2026", text="Lisbon | 130"),
+    Passage(document_id="1", path="rules.pdf", filename="rules.pdf", page=1, text="Everybody gets 27 days of holiday."),
+    Passage(document_id="1", path="rules.pdf", filename="rules.pdf", page=2, text="Parking is free."),
+    Passage(document_id="1", path="rules.pdf", filename="rules.pdf", page=2, text="Report a lost laptop to the desk."),
+    Passage(document_id="2", path="old rules.pdf", filename="old rules.pdf", page=7, text="Smoking is allowed."),
+    Passage(
+        document_id="3", path="rates [v2].xlsx", filename="rates [v2].xlsx", section="Hotels; 2026", text="Lisbon | 130"
+    ),
+    Passage(document_id="4", path="hr/2024/pay.md", filename="pay.md", section="Day rate", text="It is 90."),
+    Passage(document_id="5", path="hr/2026/pay.md", filename="pay.md", section="Day rate", text="It is 95."),
+    Passage(document_id="6", path="towns.csv", filename="towns.csv", text="9 | Oslo"),
 ]
 
 
@@ -115,7 +130,11 @@ RETRIEVED = [
         ({"days": 27, "why": ["holiday [rules.pdf]"]}, [0], 0),
         ("Parking is free. Have a good day.", [1], 0),
         ("The documents do not say. See [rules.pdf](https://example.com) or [1].", [], 0),
-        ("No [rules.pdf, page 7] [new-rules.pdf] [rules.pdf, pages 2-3].", [], 3),
+        ("No [rules.pdf, page 7] [new-rules.pdf] [rules.pdf, pages 2, 3] [rules.pdf, Seite 9].", [], 4),
+        ("A car [pay.md, Company cars] [rules.pdf, Cars].", [], 2),
+        ("It was less [2024/pay.md, section 'day rate']. Nine [towns.csv, page 2].", [5, 7], 0),
+        ("Holiday, and parking [source: rules.pdf, pages 1-4].", [0, 1], 0),
+        ("Yes [rules.pdf, page 1, 2026 edition]. I wrote ['sales.csv', 'costs.csv'].", [0], 0),
         (None, [], 0),
     ],
 )

@@ -54,6 +54,7 @@ ALLOWED = {
     **dict.fromkeys(["list_memory", "add_memory"], _ALL),
     **dict.fromkeys(["list_documents", "search_documents", "list_ingestions"], _ALL),
     **dict.fromkeys(["add_document", "add_url", "reindex", "get_ingestion", "delete_document"], "builder"),
+    "cancel_ingestion": "builder",
     **dict.fromkeys(["share_memory", "edit_memory", "delete_memory", "erase_thread", "erase_user"], ""),
 }
 

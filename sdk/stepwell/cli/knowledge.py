@@ -114,7 +114,7 @@ def list_documents(
     if as_json:
         return show_json(found)
     rows = [(it.id, str(it.pages or "-"), str(it.chunks), _for_whom(it), when(it.added_at), it.path) for it in found]
-    none = "There are no documents. Add some with: stepwell knowledge add FILE"
+    none = "This agent has no documents. Add some with: stepwell knowledge add FILE"
     return show_table(("ID", "PAGES", "CHUNKS", "FOR", "ADDED", "PATH"), rows, empty=none)
 
 
@@ -145,6 +145,20 @@ def ingestions(
         return show_json(found)
     rows = [(it.id, it.status, when(it.created_at), it.error or _doing(it)) for it in found]
     return show_table(("ID", "STATUS", "GIVEN", "FILE"), rows, empty="No file has been given in the last week.")
+
+
+@app.command()
+def cancel(
+    ingestion_id: Annotated[str, typer.Argument(metavar="ID", help="From `stepwell knowledge ingestions`.")],
+    config: Config = None,
+    agent: AgentName = None,
+    draft: Draft = False,
+    as_json: AsJson = False,
+) -> None:
+    """Call off an ingestion that is waiting, under way, or left by a crash."""
+    with Workbench(config, agent=agent, draft=draft) as bench:
+        job = bench.wait(bench.knowledge().cancel(ingestion_id))
+    show_json(job) if as_json else show(job.error or f"{job.id} was over already.")
 
 
 @app.command()

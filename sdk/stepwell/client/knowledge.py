@@ -54,6 +54,10 @@ class _Served:
     async def ingestion(self, ingestion_id: str) -> Ingestion:
         return await self.wire.get(Ingestion, f"{_ROOT}/ingestions/{step(ingestion_id, 'an id')}", self.whose)
 
+    async def cancel(self, ingestion_id: str) -> Ingestion:
+        path = f"{_ROOT}/ingestions/{step(ingestion_id, 'an id')}/cancel"
+        return read(Ingestion, content(await self.wire.send("POST", path, query=self.whose, headers=_REPEATABLE)))
+
     async def ingestions(self) -> list[Ingestion]:
         return [read(Ingestion, each) async for each in self.wire.items(f"{_ROOT}/ingestions", self._whole)]
 

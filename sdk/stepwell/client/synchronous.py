@@ -61,6 +61,7 @@ class BlockingKnowledge:
     list_documents = _of_knowledge(Knowledge.list_documents)
     delete = _of_knowledge(Knowledge.delete)
     ingestions = _of_knowledge(Knowledge.ingestions)
+    cancel = _of_knowledge(Knowledge.cancel)
     reindex = _of_knowledge(Knowledge.reindex)
 
 

@@ -96,6 +96,12 @@ async def get_ingestion(
     return await _awaited(request, library, await library.ingestion(ingestion_id), wait)
 
 
+@router.post("/ingestions/{ingestion_id}/cancel")
+async def cancel_ingestion(gateway: Here, caller: Anybody, ingestion_id: Id, whose: _Whose) -> Ingestion:
+    """One that is over stays as it is."""
+    return await (await _library(gateway, caller, whose)).cancel(ingestion_id)
+
+
 async def _library(gateway: Gateway, caller: Caller, whose: Whose) -> Library:
     parts, agent = gateway.parts, await gateway.agent(caller, whose.agent, whose.draft)
     return Library(parts.database, parts.platform, parts.knowledge, agent, caller, whose.scope, whose.thread_id)
