@@ -125,6 +125,40 @@ async def test_html_is_read_as_a_browser_shows_it(parser):
     assert parsed.title == "Цены"
 
 
+@pytest.mark.parametrize("tag", ["<script>", "<style>", "<title>", "<select>", "<template>", "<svg>", "<s>", "<!--"])
+async def test_a_tag_that_is_only_spoken_of_hides_nothing(read, tag):
+    source = f"Use a {tag} tag.\n\n{tag} is one.\n\n## Later\n\n<script>hidden()</script>\n\nEnd"
+    assert await read("a.md", source) == [f"Use a {tag} tag.", f"{tag} is one.", "## Later", "End"]
+    assert "End" in str(await read("a.html", f"<p>Use a {tag} tag.<p>End"))
+
+
+async def test_raised_and_struck_figures_stay_apart_in_html(read):
+    source = "<p>10<sup>2</sup> 2<sup>n+1</sup> 101<sub>2</sub> H<sub>2</sub>O 1<sup>st</sup> <del>100</del>80"
+    assert await read("a.html", source) == ["10^2 2^(n+1) 101_2 H2O 1st ~~100~~ 80"]
+
+
+STAFF, QUARTERS = "Name,Ext,Room\n" + "Ada,4000,1\n" * 3, "Budget,Actual,Budget,Actual\n" + "Red,1,2,3,4\n" * 3
+
+
+@pytest.mark.parametrize(
+    ("content", "titles", "header"),
+    [
+        ("Department:,Sales\n" + STAFF, ["Department: Sales"], ["Name,Ext,Room"]),
+        ("Staff,,\nExported by,HR,\n" + STAFF, ["Staff", "Exported by HR"], ["Name,Ext,Room"]),
+        ("Team:,Sales\nName,Town\nAda,Oslo", ["Team: Sales"], ["Name,Town"]),
+        ("Report,Q1 2026\nName,Ext\n" + "Ada,4000\n" * 3, [], ["Report,Q1 2026", "Name,Ext"]),
+        ("Name,Ext\nBo,n/a\n" + "Ada,4000\n" * 3, [], ["Name,Ext"]),
+        (",Role,Town\n" + "Ada,Cook,Oslo\n" * 3, [], [",Role,Town"]),
+        (",Q1,,Q2,\nTeam," + QUARTERS, [], [",Q1,,Q2,", "Team,Budget,Actual,Budget,Actual"]),
+        ("Team,Q1,,Q2,\n," + QUARTERS, [], ["Team,Q1,,Q2,", ",Budget,Actual,Budget,Actual"]),
+    ],
+)
+async def test_the_header_holds_the_names_of_the_columns(parser, content, titles, header):
+    *above, table = (await parser.parse("a.csv", content.encode())).blocks
+    assert [each.text for each in above] == titles
+    assert [",".join(row) for row in table.rows[: table.header_rows]] == header
+
+
 async def test_tags_that_are_never_closed_lose_nothing(read):
     assert "the end" in (await read("a.html", "<div><font>x " * 2000 + "the end"))[-1]
 
@@ -157,6 +191,24 @@ async def test_a_page_is_read_by_column_with_its_headings_and_tables(read):
     title, prose, heading, table = await read("a.pdf", drawn_pdf([b"".join(page) + text(72, 720, "Travel", 20)]))
     assert (title, heading[:8], table) == ("# Travel", "## Fares", fares)
     assert prose == " ".join(left + right).replace("neces- ", "neces").replace("first- ", "first-")
+
+
+@needs_extra
+async def test_justified_prose_is_no_table(read):
+    # Each line ends at the same margin, and has a wide space after its full stop.
+    lines = [("and so on.", 136.0, "Then one hundred"), ("more came in.", 153.7, "Then one hund")]
+    page = [text(72, 700 - 13 * at, a) + text(x, 700 - 13 * at, b) for at, (a, x, b) in enumerate(lines)]
+    assert await read("a.pdf", drawn_pdf([b"".join(page)])) == [" ".join(f"{a} {b}" for a, _, b in lines)]
+
+
+@needs_extra
+async def test_an_arabic_ligature_keeps_its_order(read):
+    glyphs = b"<61> <0645> <62> <06440627> <63> <0633> <64> <0644> <65> <0627>"
+    mapping = b"begincmap 1 begincodespacerange <00> <ff> endcodespacerange 5 beginbfchar %b endbfchar" % glyphs
+    font = b"<</Font<</F0<</Type/Font/Subtype/Type1/BaseFont/Helvetica/ToUnicode 6 0 R>>>>>>"
+    stream = b"<</Length %d>>stream\n%b\nendstream" % (len(mapping), mapping)
+    made = drawn_pdf([text(72, 700, "abcde")], more=b"/Resources" + font, others=(stream,))
+    assert await read("a.pdf", made) == ["السلام"]
 
 
 @needs_extra
@@ -247,7 +299,8 @@ async def test_a_word_file_keeps_its_structure(parser):
     document.sections[0].footer.paragraphs[0].text = "Internal"
     parsed = await parser.parse("handbook.pdf", saved(document))
     days = [["Days", ""], ["Oslo", "25"], ["Oslo", "30"]]
-    assert outline(parsed) == ["# Handbook", "## Leave", "Unpaid leave exists.", "1. Ask\n2. Wait", days, "Internal"]
+    body = ["# Handbook", "## Leave", "Unpaid leave exists.", "1. Ask\n2. Wait", days]
+    assert outline(parsed) == [*body, "# ", "Internal"]
     assert (parsed.title, {each.page for each in parsed.blocks}) == ("Handbook", {None})
 
 
@@ -267,6 +320,32 @@ async def test_a_slide_keeps_its_number_its_groups_and_its_notes(parser):
 
 
 @needs_extra
+async def test_raised_and_struck_figures_stay_apart_in_word(read):
+    import docx
+
+    document = docx.Document()
+    for paragraph in (document.add_paragraph(), document.add_table(2, 2).cell(0, 0).paragraphs[0]):
+        runs = [paragraph.add_run(each) for each in ("10", "1", "2", " for ", "100", "80")]
+        runs[1].font.superscript = runs[2].font.superscript = runs[4].font.strike = True
+        runs[5].font.strike = False
+    assert await read("a.docx", saved(document)) == ["10^12 for ~~100~~ 80", [["10^12 for ~~100~~ 80"]]]
+
+
+@needs_extra
+async def test_an_untitled_slide_ends_the_section_and_keeps_its_figures_apart(parser):
+    import pptx
+
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text = "Plan"
+    box = deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_textbox(1, 1, 99, 99)
+    for words, style in [("10", {"baseline": "0"}), ("6", {"baseline": "30000"}), ("5", {"strike": "sngStrike"})]:
+        (run := box.text_frame.paragraphs[0].add_run()).text = words
+        run.font._element.attrib.update(style)
+    parsed = await parser.parse("deck.pptx", saved(deck))
+    assert [(each.page, each.text) for each in parsed.blocks] == [(1, "Plan"), (2, ""), (2, "10^6 ~~5~~")]
+
+
+@needs_extra
 async def test_a_sheet_shows_values_as_its_user_sees_them(parser):
     import xlsxwriter
 
@@ -277,6 +356,19 @@ async def test_a_sheet_shows_values_as_its_user_sees_them(parser):
         (-1234.5, '"$"#,##0.00_);("$"#,##0.00)', "-$1,234.50"),
         (2.5, "#,##0\\ [$€-407]", "3 €"),
         (501, "00000", "00501"),
+        (950, '[>=1000000]0.0,,"M";0', "950"),
+        (2500000, '[>=1000000]0.0,,"M";0', "2.5M"),
+        (-950, '[>=1000000]0.0,,"M";0', "-950"),
+        (0.5, "[>=1]0;0.0%", "50.0%"),
+        (-200, '#,##0 "Dr";#,##0 "Cr"', "200 Cr"),
+        (-200, "$0;[Red]0", "-200"),
+        (-200, "0;-0", "-200"),
+        (-200, '_($* #,##0_);_($* (#,##0);_($* "-"_);_(@_)', "-$200"),
+        (0, '0.0;-0.0;"-"', "0"),
+        (7, '0" a;b"', "7 a;b"),
+        (0.5, ".00", "0.50"),
+        (1234567, "#,##0,", "1234567"),
+        (1.5, "0/8", "1.5"),
         (date(2024, 3, 1), "dd/mm/yyyy", "2024-03-01"),
         (datetime(2024, 3, 1, 9, 30), "d mmm yy h:mm", "2024-03-01 09:30"),
         (True, "General", "TRUE"),
@@ -288,6 +380,9 @@ async def test_a_sheet_shows_values_as_its_user_sees_them(parser):
         for at, (value, style, _) in enumerate(values):
             sheet.write(3 + at, 1, at)
             sheet.write(3 + at, 2, value, book.add_format({"num_format": style}))
+        sheet.write(3 + len(values), 1, len(values))
+        sheet.write_rich_string(3 + len(values), 2, "10", book.add_format({"font_script": 1}), "6")
+        values.append((None, "", "10^6"))
         book.add_worksheet("Empty")
         book.add_worksheet("Sum").write_formula("XFD9000", "=1+1", None, 2)
     parsed = await parser.parse("costs.xlsx", made.getvalue())

@@ -12,6 +12,7 @@ class Heading(Message):
 
     kind: Literal["heading"] = "heading"
     text: str
+    """Empty where sections end and none begins."""
     level: int = 1
     page: int | None = None
     """From 1. In a presentation it is the slide."""

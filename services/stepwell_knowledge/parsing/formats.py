@@ -4,11 +4,11 @@ Readers are imported when they are needed: some take seconds, and the base insta
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from stepwell_knowledge.parsing import archives, charsets, grids, markup
-from stepwell_knowledge.parsing.blocks import Block, Paragraph, Parsed, Table
+from stepwell_knowledge.parsing.blocks import Block, Heading, Paragraph, Parsed, Table
 from stepwell_knowledge.parsing.messages import Request
 from stepwell_protocol.errors import Unreadable
 
@@ -44,7 +44,7 @@ def read(request: Request, content: bytes, models: Path | None, progress: Callab
         parsed = pdf.read(content, request.password, models, progress)
     else:
         parsed = _text(content, request.suffix)
-    if not (blocks := [block for each in parsed.blocks if (block := _cleaned(each))]):
+    if not (blocks := list(_kept(parsed.blocks))):
         raise Unreadable(" ".join(["has no text that could be read.", *parsed.notices, "Check that it shows some."]))
     return parsed.model_copy(update={"blocks": blocks, "title": " ".join(_clean(parsed.title).split())})
 
@@ -89,6 +89,19 @@ def _text(content: bytes, suffix: str) -> Parsed:
         parsed = Parsed(blocks=[Paragraph(text=each) for each in re.split(r"\n\s*\n", text)])
     lost = f"{text.count(chr(0xFFFD))} of its characters could not be decoded. Save it as UTF-8 to keep them."
     return parsed.model_copy(update={"notices": (lost,)}) if "\ufffd" in text else parsed
+
+
+def _kept(blocks: list[Block]) -> Iterator[Block]:
+    """An empty heading stays only between a section and text that is no part of it."""
+    ending, within = None, False
+    for each in blocks:
+        if isinstance(each, Heading) and not each.text:
+            ending = each if within else None
+        elif block := _cleaned(each):
+            if ending and not (isinstance(block, Heading) and block.level == 1):
+                yield ending
+            ending, within = None, isinstance(block, Heading) or (within and not ending)
+            yield block
 
 
 def _cleaned(block: Block) -> Block | None:

@@ -18,6 +18,8 @@ Row: TypeAlias = dict[int, str]
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _NUMBER = re.compile(r"\W*\d[\d\W]*")
+_YEAR = re.compile(r"(19|20)\d\d")
+_NO_VALUE = re.compile(r"\W*(n/?a|nan|none|null|tb[acd]|unknown)?\W*", re.IGNORECASE)
 _LABEL = 200
 
 
@@ -71,6 +73,15 @@ def spanned(cells: Iterable[tuple[int, int, int, str]]) -> list[list[str]]:
     return _dense([rows[at] for at in sorted(rows)])
 
 
+def header_rows(rows: list[list[str]]) -> int:
+    """Two if the first only groups the columns. Two as well if it may be a title, so that the names are not lost."""
+    top = [{at: cell for at, cell in enumerate(row) if cell} for row in rows[:22]]
+    if len(top) < 3:
+        return 1
+    narrow = len(top[0]) == 2 and min(top[0]) == 0 and all(len(each) > 2 for each in top[1:]) and _worded(top[1])
+    return 2 if narrow or _grouped(top) or (len(top[0]) <= 2 and len(top) > 4 and _names(top[1:])) else 1
+
+
 def flat(blocks: list[Block]) -> str:
     """As the text of one cell or item."""
     parts = ("\n".join(map(" | ".join, each.rows)) if isinstance(each, Table) else each.text for each in blocks)
@@ -88,20 +99,55 @@ def _figures(row: Row, under: Row) -> bool:
     return any(_NUMBER.fullmatch(row.get(at, "")) for at in under)
 
 
+def _worded(row: Row) -> bool:
+    return len(row) > 1 and not any(_NUMBER.fullmatch(each) or _NO_VALUE.fullmatch(each) for each in row.values())
+
+
+def _names(rows: list[Row]) -> bool:
+    """Whether the first is all words, over a column that is all figures."""
+    columns = ([row[at] for row in rows[1:21] if at in row] for at in rows[0])
+    return _worded(rows[0]) and any(each and all(map(_NUMBER.fullmatch, each)) for each in columns)
+
+
+def _grouped(rows: list[Row]) -> bool:
+    """Whether cells of the first row span several names in the second, as Q1 does Budget and Actual."""
+    if len(rows) < 3 or len(top := rows[0]) < 2 or any(each.endswith(":") for each in top.values()):
+        return False
+    names = rows[1]
+    spans = sum(at in names and at + 1 in names and at + 1 not in top for at in top)
+    tall = any(names.get(at, text) == text for at, text in top.items())
+    if spans + tall < 2 or not all(_YEAR.fullmatch(each) or not _NUMBER.fullmatch(each) for each in names.values()):
+        return False
+    return tall or len(set(names.values())) < len(names) or _names(rows[1:22])
+
+
 def _titles(rows: list[Row]) -> int:
     """How many rows stand above the header."""
     width = median_high([len(row) for row in rows[:50] if len(row) > 1] or [1])
     for at, row in enumerate(rows):
+        if _grouped(rows[at : at + 22]):
+            return at
         # A header may leave the first column unnamed.
-        if len(row) > width / 2 or (len(row) == width - 1 and min(row) > min(rows[-1])):
+        indented = len(row) == width - 1 and min(row) > min(rows[-1])
+        if indented or (len(row) > width / 2 and not _labelled(rows[at : at + 30], width)):
             return at
     return 0
+
+
+def _labelled(rows: list[Row], width: int) -> bool:
+    """Whether the first is a label with its value, such as `Department:,Sales`, and a header follows."""
+
+    def colon(row: Row) -> bool:
+        return [each.rstrip().endswith(":") for each in row.values()] in ([True, False], [True, False] * 2)
+
+    at = next((at for at, row in enumerate(rows[:9]) if not colon(row) and len(row) >= min(width, 3)), 0)
+    return at > 0 and at + 1 < len(rows) and (_worded(rows[at]) if colon(rows[0]) else _names(rows[at:]))
 
 
 def _titled(rows: list[Row], *, alone: bool) -> Iterator[Block]:
     titles = len(rows) if not alone and (len(rows) == 1 or max(map(len, rows)) == 1) else _titles(rows)
     yield from (Paragraph(text=" ".join(row.values())) for row in rows[:titles])
-    yield Table(rows=_dense(rows[titles:]))
+    yield Table(rows=(grid := _dense(rows[titles:])), header_rows=header_rows(grid))
 
 
 def _dense(rows: list[Row]) -> list[list[str]]:

@@ -26,8 +26,9 @@ def check(models: Path) -> None:
     if absent := [each for each in _FOLDERS if not (models / each).is_dir()]:
         advice = f"Run: docling-tools models download layout tableformer -o {models}"
         raise Unreadable(f"was not read, since the folder of layout models lacks {absent[0]}. {advice}")
-    if absent := [each for each in ("torch", "transformers", "docling_ibm_models") if not find_spec(each)]:
-        advice = "Run: pip install 'docling-slim[models-local]'"
+    needed = ("torch", "transformers", "docling_ibm_models", "docling_parse")
+    if absent := [each for each in needed if not find_spec(each)]:
+        advice = "Run: pip install 'docling-slim[models-local,format-pdf]'"
         raise Unreadable(f"was not read, since the layout models need {absent[0]}. {advice}")
 
 

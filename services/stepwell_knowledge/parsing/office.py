@@ -1,7 +1,6 @@
 """Word and PowerPoint files, read by Docling, and any Docling document as blocks."""
 
 from collections.abc import Iterator
-from io import BytesIO
 from itertools import groupby, pairwise
 from pathlib import PurePath
 from textwrap import indent
@@ -11,6 +10,7 @@ from docling.backend.msword_backend import MsWordDocumentBackend
 from docling.datamodel.base_models import InputFormat
 from docling.datamodel.document import InputDocument
 from docling_core.types.doc import (
+    ContentLayer,
     DocItem,
     DoclingDocument,
     GroupLabel,
@@ -29,21 +29,30 @@ from docling_core.types.doc import (
 
 from stepwell_knowledge.parsing import grids
 from stepwell_knowledge.parsing.blocks import Block, Heading, Paragraph, Parsed, Table
+from stepwell_knowledge.parsing.runs import with_marks
 
 
 def word(content: bytes) -> Parsed:
-    backend = MsWordDocumentBackend(_described(InputFormat.DOCX), BytesIO(content))
+    backend = MsWordDocumentBackend(_described(InputFormat.DOCX), with_marks(content))
     # Or it would look for LibreOffice, to draw shapes.
     backend.docx_to_pdf_converter_init = True
     document = backend.convert()
     title = next((each.text for each in document.texts if isinstance(each, TitleItem)), "")
-    return Parsed(blocks=[each.model_copy(update={"page": None}) for each in blocks(document)], title=title)
+    found: list[Block] = []
+    for node in (each.resolve(document) for each in document.body.children):
+        # Headers, footers and notes come last, but are no part of the last section.
+        if node.content_layer == ContentLayer.FURNITURE:
+            found.append(Heading(text=""))
+        found += (each.model_copy(update={"page": None}) for each in _blocks(node, document))
+    return Parsed(blocks=found, title=title)
 
 
 def slides(content: bytes) -> Parsed:
-    document = MsPowerpointDocumentBackend(_described(InputFormat.PPTX), BytesIO(content)).convert()
+    document = MsPowerpointDocumentBackend(_described(InputFormat.PPTX), with_marks(content)).convert()
+    # A slide without a title is no part of the one before.
+    found = [*(Heading(text="", page=each) for each in document.pages), *blocks(document)]
     # Docling orders shapes by place. A title that is not topmost would leave some under the slide before.
-    found = sorted(blocks(document), key=lambda each: (each.page or 0, each.kind != "heading" or each.level > 1))
+    found.sort(key=lambda each: (each.page or 0, each.kind != "heading" or each.level > 1))
     return Parsed(blocks=found, pages=len(document.pages))
 
 
@@ -90,7 +99,7 @@ def _blocks(node: NodeItem, document: DoclingDocument) -> Iterator[Block]:
         ):
             text = grids.flat([inner.pop(0)])
         if isinstance(node, TitleItem | SectionHeaderItem):
-            yield Heading(text=text, level=getattr(node, "level", 1), page=page)
+            yield from [Heading(text=text, level=getattr(node, "level", 1), page=page)] if text else []
         elif isinstance(node, ListItem):
             yield Paragraph(text=f"{node.marker or '-'} {text}" if text.strip() else "", page=page)
             inner = [
@@ -124,4 +133,4 @@ def _table(data: TableData, document: DoclingDocument, page: int | None) -> Tabl
         )
         for each in data.table_cells
     ]
-    return Table(rows=grids.spanned(cells), page=page)
+    return Table(rows=(rows := grids.spanned(cells)), header_rows=grids.header_rows(rows), page=page)

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import groupby
 from pathlib import Path
 
 import pypdfium2 as pdfium
@@ -26,6 +27,8 @@ _TURNING = r"(?<=[A-Za-z])[\u0590-\u08ff]|(?<=[\u0590-\u08ff])[A-Za-z]"
 """PDFium puts no space where the direction of writing changes."""
 # PDFium gives a hyphen at the end of a line as \x02, with no line break after it.
 _WORD = re.compile(rf"[^\s\x02\0](?:(?!{_TURNING})[^\s\x02\0])*\x02?")
+_BACKWARDS = re.compile(r"[^\u0644].*\u0644|\u0647\u0644\u0644\u0627")
+"""An Arabic ligature that ends in the lam that it should start with, or the one for Allah from its end."""
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|sfbx", re.IGNORECASE)
 # Programs fill in the title with a file's name, or a template's.
 _NO_TITLE = re.compile(r"\.\w{2,4}$|^untitled|^microsoft|^powerpoint|^slide \d|^\S*$", re.IGNORECASE)
@@ -140,10 +143,22 @@ def _words(page: pdfium.PdfPage) -> Iterator[Line]:
                 left, top, right, bottom = -bottom, left, -top, right
             # Some fonts state no usable size, or no usable height.
             size = size if size > (bottom - top) / 4 else bottom - top
-            spelled = word[0].translate(_LIGATURES).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            letters = _in_order(text, word) if "\u0644" in word[0] else word[0]
+            spelled = letters.translate(_LIGATURES).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             top = min(top, bottom - 0.8 * size)
             heavy = len(spelled) if _BOLD.search(font.value) else 0
             yield Line(spelled, left, top, right, bottom, max(size, 0.1), heavy, turn)
+
+
+def _in_order(text: object, word: re.Match[str]) -> str:
+    """PDFium reverses right-to-left text letter by letter, even within a ligature, whose letters share one box."""
+
+    def place(at: int) -> tuple[float, ...]:
+        raw.FPDFText_GetLooseCharBox(text, at, box := raw.FS_RECTF())
+        return box.left, box.top, box.right, box.bottom
+
+    glyphs = ("".join(word.string[at] for at in each) for _, each in groupby(range(*word.span()), place))
+    return "".join(each[::-1] if len(each) <= 4 and _BACKWARDS.fullmatch(each) else each for each in glyphs)
 
 
 def _covering(page: pdfium.PdfPage) -> int | None:

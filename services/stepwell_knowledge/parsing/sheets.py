@@ -3,26 +3,33 @@
 Docling's backend holds every cell as several objects, which a long sheet cannot afford. This streams the rows.
 """
 
+import operator
 import re
 import zipfile
 from datetime import datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
+from functools import lru_cache
 from io import BytesIO
 
 import openpyxl
+from openpyxl.cell.rich_text import CellRichText, TextBlock
 
 from stepwell_knowledge.parsing import grids
 from stepwell_knowledge.parsing.blocks import Block, Heading, Parsed
+from stepwell_knowledge.parsing.marks import Mark, marked
 
-_WORDS = r"""((?:"[^"]*"|\[[^]]*]|[\\_*].|[^#0?,"])*+)"""
-_FIGURES = re.compile(rf"{_WORDS}([#,]*)(0*)(?:\.(0*)(#*))?{_WORDS}")
-"""A number format that is no fraction and has no exponent."""
+_WORDS = r"""((?:"[^"]*"|\[[^]]*]|[\\_*].|[^#\d?,."])*+)"""
+_FIGURES = re.compile(rf"{_WORDS}((?:[#,]*#)?,?(?=0)|[#,]*#|)(0*)(?:\.(0*)(#*))?(,*){_WORDS}")
+"""A section of a number format that is no fraction and has no exponent."""
+_SECTION = re.compile(r"""((?:"[^"]*"|\[[^]]*]|[\\_*].|[^;])*+);""")
+_CONDITION = re.compile(r"\[(<>|[<>]=?|=) *(-?\d*\.?\d+(?:[eE][-+]?\d+)?)]")
+_TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq, "<>": operator.ne}
 _LITERAL = re.compile(r'"([^"]*)"|\[\$([^]-]*)[^]]*]|\\(.)|\[[^]]*]|[_*].')
 _UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>')
 
 
 def read(content: bytes) -> Parsed:
-    book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True, keep_links=False)
+    book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True, keep_links=False, rich_text=True)
     blocks: list[Block] = []
     for name in book.sheetnames:
         blocks.append(Heading(text=name))
@@ -47,6 +54,8 @@ def read(content: bytes) -> Parsed:
 def shown(value: object, style: str) -> str:
     """Dates are in ISO order, since a workbook leaves the order of most to its reader's locale."""
     match value:
+        case CellRichText():
+            return "".join(marked([(str(each), _mark(each)) for each in value]))
         case bool():
             return str(value).upper()
         case int() | float():
@@ -61,18 +70,55 @@ def shown(value: object, style: str) -> str:
     return str(value)
 
 
+def _mark(run: str | TextBlock) -> Mark:
+    if isinstance(run, str):
+        return ""
+    if run.font.strike:
+        return "struck"
+    return "raised" if run.font.vertAlign == "superscript" else "lowered" if run.font.vertAlign == "subscript" else ""
+
+
 def _number(value: float, style: str) -> str:
+    """The plain value, where the format is not understood."""
     plain = str(value) if isinstance(value, int) else f"{value:.15g}"
-    found = None if style == "General" else _FIGURES.fullmatch(style.partition(";")[0])
-    if not found or not (found[2] or found[3]) or not abs(value) < 1e21:
+    if style == "General" or not abs(value) < 1e21:
         return plain
-    before, after = (_LITERAL.sub(lambda each: each[1] or each[2] or each[3] or "", found[at]) for at in (1, 6))
-    number = abs(Decimal(plain)) * (100 if "%" in _LITERAL.sub("", found[1] + found[6]) else 1)
+    sections = _sections(style)
+    chosen = next((section for section, test, bound in sections if not test or _TESTS[test](value, bound)), "")
+    if not (text := _figures(size := abs(Decimal(plain)), chosen)) or value >= 0:
+        return text or plain
+    # Words of its own, such as Cr, stand for the sign. A colour is lost here, and brackets are easily missed.
+    own = set(re.sub(r"[-\u2212\d\s().,]", "", text)) - set(_figures(size, sections[0][0]) or text)
+    if own and not _CONDITION.search(style):
+        return text
+    return "-" + re.sub(r"^([^\w(]*)\((.*)\)|^(\D*)[-\u2212]|[-\u2212]\s*$", r"\1\2\3", text).strip()
+
+
+@lru_cache(256)
+def _sections(style: str) -> list[tuple[str, str, float]]:
+    """Each with the comparison that chooses it. Unless they say otherwise: positive, negative, zero."""
+    sections = [each for each in _SECTION.findall(style + ";")[:3] if "@" not in _LITERAL.sub("", each)]
+    usual = [[], [""], [">=", ""], [">", "<", ""]][len(sections)]
+    stated = map(_CONDITION.search, sections)
+    return [
+        (section, found[1], float(found[2])) if found else (section, test, 0)
+        for section, found, test in zip(sections, stated, usual, strict=True)
+    ]
+
+
+def _figures(number: Decimal, section: str) -> str | None:
+    if not (found := _FIGURES.fullmatch(section)) or not any(found.group(2, 3, 4, 5)):
+        return None
+    before, after = (_LITERAL.sub(lambda each: each[1] or each[2] or each[3] or "", found[at]) for at in (1, 7))
+    # A comma at the end divides by a thousand, which misleads unless a unit says so.
+    if found[6] and not re.search(r"(?i)\b(k|m[mn]?|bn?|t|tsd|mio|mrd|thousands?|[mb]illions?)\b", after):
+        return None
+    number = number.scaleb(2 * _LITERAL.sub("", found[1] + found[7]).count("%") - 3 * len(found[6]))
     fixed, optional = len(found[4] or ""), len(found[5] or "")
     with localcontext(rounding=ROUND_HALF_UP):
         whole, _, part = f"{number:{',' * (',' in found[2])}.{fixed + optional}f}".partition(".")
     digits = f"{whole.zfill(len(found[3]))}.{part[:fixed]}{part[fixed:].rstrip('0')}".rstrip(".")
-    return f"{'-' * (value < 0)}{before.lstrip()}{digits}{after}"
+    return f"{before.lstrip()}{digits}{after}"
 
 
 def _uncalculated(content: bytes) -> bool:

@@ -28,7 +28,26 @@ def table_end(rows: list[Row], start: int) -> int:
             end, full, widest = at + 1, full + 1, max(widest, row, key=len)
         elif end == at and step < 1.5 and row[0].left > min(each.right for each in widest):
             end = at + 1
-    return end if full > 1 else start
+    return end if full > 1 and not _justified([each for each in rows[start:end] if len(each) > 1]) else start
+
+
+def _justified(rows: list[Row]) -> bool:
+    """Whether these are lines of prose, stretched to one margin: their gaps are narrow, and do not line up."""
+    rows, size = [sorted(row, key=lambda each: each.left) for row in rows], rows[0][0].size
+    text, margins = "".join(each.text for row in rows for each in row), [row[-1].right for row in rows]
+    if sum(map(str.isalpha, text)) < 0.6 * len(text) or max(margins) - min(margins) > 0.5 * size:
+        return False
+    gaps = [list(pairwise(row)) for row in rows]
+    if any(one.gap(other) > 3 * size for row in gaps for one, other in row):
+        return False
+    # Cells line up by their left edges, their right edges or their middles.
+    edges = [[(b.left, a.right, (b.left + b.right) / 2) for a, b in row] for row in gaps]
+    aligned = [
+        any(abs(x - y) < 0.05 * size for other in above for x, y in zip(gap, other, strict=True))
+        for above, below in pairwise(edges)
+        for gap in below
+    ]
+    return sum(aligned) < len(aligned) / 2
 
 
 def table(rows: list[Row]) -> Table:
