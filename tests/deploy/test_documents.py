@@ -34,7 +34,7 @@ for each in pathlib.Path("/proc").glob("[0-9]*"):
 """
 _CONFINED = """
 import os, socket
-from stepwell_knowledge.parsing import limits
+from stepwell_knowledge.parsing.child import limits
 limits.impose(1 << 30, "")
 for act in (lambda: open(os.environ["STEPWELL_PLATFORM"]), socket.socket, os.fork):
     try:
@@ -90,7 +90,8 @@ def space(filled, image, tmp_path):
     made = kubernetes.Namespace(tmp_path, image)
     try:
         own = {"image": {"tag": filled[0].rpartition(":")[2]}}
-        made.values |= {"demo": {"enabled": True}, "models": {"offline": True}, "services": {"knowledge": own}}
+        made.values |= {"models": {"offline": True}, "services": {"knowledge": own}}
+        made.values["platform"] = {"tenants": {"office": {}}}
         made.offer_volume()
         made.shell(documented("install"))
         yield made
@@ -108,16 +109,18 @@ def test_a_scan_and_a_docx_are_read_by_a_confined_parser_in_the_hardened_pod_and
     files = {"scan.pdf": saved(pages[0], "PDF", save_all=True, append_images=pages[1:]), "rules.docx": saved(handbook)}
 
     def best(http, query):
-        found = ok(http.post("/v1/knowledge/search", json={"agent": "demo", "query": query}))
+        found = ok(http.post("/v1/knowledge/search", json={"agent": "staff", "query": query}))
         assert found["notices"] == []
         return [found["items"][0][key] for key in ("filename", "page", "section")]
 
     def python(code):
         return space.kubectl("exec", "deployment/stepwell-knowledge", "--", "env", "TMPDIR=/tmp", "python", "-c", code)
 
-    with api(space) as http:
+    with api(space, "office") as http:
+        ok(http.put("/v1/agents/staff/draft", json={}))
+        ok(http.post("/v1/agents/staff/publish"))
         for name, content in files.items():
-            asked = {"agent": "demo", "wait": True}
+            asked = {"agent": "staff", "wait": True}
             added = ok(http.put(f"/v1/knowledge/documents/{name}", params=asked, content=content))
             assert added["status"] == "done", added
         assert best(http, "portable computer")[:2] == ["scan.pdf", 2]
