@@ -21,7 +21,7 @@ EXAMPLE_llamaindex := llama-index-core==0.14.26 llama-index-tools-mcp==0.6.0 lla
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose test-documents image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-solving score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose test-documents image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-knowledge bench-solving score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -104,6 +104,9 @@ bench-specs: .venv/has-base ## Time the loading of the Kubernetes spec, cold and
 
 bench-search: .venv/has-dev ## Measure the recall and speed of tool search beside BM25 and embeddings
 	@$(BIN)/python -m benchmarks.search
+
+bench-knowledge: .venv/has-dev ## Measure the recall and speed of documents' search beside a baseline, and how ingestion scales
+	@$(BIN)/python -m benchmarks.knowledge
 
 bench-solving: .venv/has-dev .venv/has-local .smol/has-smolagents ## Run the shipped cases in each mode, and with smolagents; takes ARGS
 	@$(BIN)/python -m benchmarks.solving $(ARGS)

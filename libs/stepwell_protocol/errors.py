@@ -26,8 +26,9 @@ class MissingExtra(BadConfig):
     code = "missing_extra"
 
     def __init__(self, extra: str, purpose: str) -> None:
+        image = "Use the image of that name, or in" if extra == "knowledge" else "In"
         super().__init__(
-            f"{purpose} needs the `{extra}` extra. In the Stepwell checkout, run: pip install '.[{extra}]'"
+            f"{purpose} needs the `{extra}` extra. {image} the Stepwell checkout, run: pip install '.[{extra}]'"
         )
 
 

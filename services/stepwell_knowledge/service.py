@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -40,19 +41,20 @@ class KnowledgeService:
         self.setup = Setup.of(settings)
         self._idle: list[Parser] = []
         self._closing = AsyncExitStack()
-        self._has_tidied = False
+        self._parts: _Parts | None = None
+        self._loading, self._has_tidied = asyncio.Lock(), False
 
     async def search(self, reader: Reader, query: str, limit: int) -> Found:
         if not isinstance(query, str) or not query.strip() or len(query) > LONGEST_QUERY:
             raise BadInput(f"A query is text of 1 to {LONGEST_QUERY:,} characters. Say what to look for.")
         if type(limit) is not int or not 1 <= limit <= MOST_HITS:
             raise BadInput(f"`limit` is a number from 1 to {MOST_HITS}. Correct it.")
-        if "_parts" not in vars(self) and not await self._database.read(partial(documents.open_shelves, reader=reader)):
+        if self._parts is None and not await self._database.read(partial(documents.open_shelves, reader=reader)):
             return Found(items=[])
         if not self._has_tidied:
             with suppress(Unavailable):
                 await self.tidy()
-        began, found = time.monotonic(), await self._parts.searching.search(reader, query, limit)
+        began, found = time.monotonic(), await (await self._ready()).searching.search(reader, query, limit)
         kind = "degraded" if found.notices else "whole"
         self._database.telemetry.meter.record(metrics.SEARCH_SECONDS, time.monotonic() - began, kind)
         return found
@@ -60,14 +62,14 @@ class KnowledgeService:
     async def tidy(self) -> None:
         self._has_tidied = True
         if any((self.setup.qdrant, self.setup.vector_store)) and await self._database.read(indexing.has_any):
-            await self._parts.upkeep.tidy()
+            await (await self._ready()).upkeep.tidy()
 
     async def keep_up(self) -> None:
         """All that a server does unasked."""
         await self._database.transact(ingestions.forget_old)
         await self.tidy()
         if await self._database.read(indexing.unembedded):
-            await self._parts.upkeep.embed_the_rest()
+            await (await self._ready()).upkeep.embed_the_rest()
 
     async def due(self, *, served: bool = True) -> list[str]:
         """The ingestions that nobody is working on. Only a server knows what those that are `served` may fetch."""
@@ -81,7 +83,7 @@ class KnowledgeService:
         ) is None:
             return None
         try:
-            parts = self._parts
+            parts = await self._ready()
         except BadInput as error:
             cause = f"{job.path or 'The index'}: {error}"
             return await self._database.transact(partial(ingestions.end, lease=job, status="failed", error=cause))
@@ -101,8 +103,13 @@ class KnowledgeService:
     async def aclose(self) -> None:
         await self._closing.aclose()
 
-    @cached_property
-    def _parts(self) -> _Parts:
+    async def _ready(self) -> _Parts:
+        async with self._loading:
+            # Their imports take seconds, which the loop cannot spare.
+            self._parts = self._parts or await asyncio.to_thread(self._load)
+        return self._parts
+
+    def _load(self) -> _Parts:
         if not find_spec("numpy"):
             raise MissingExtra("knowledge", "Reading and searching documents")
         from stepwell_knowledge.embedding import Embedding

@@ -86,7 +86,7 @@ def service(
 
     settings = Settings(environment(Path.cwd()))
     logs.set_up(settings.env, name)
-    _run(f"The {name}", cluster.running(name, settings), settings, host, port)
+    _run(f"The {name} service", cluster.running(name, settings), settings, host, port)
 
 
 def migrate() -> None:
