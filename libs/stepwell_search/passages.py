@@ -69,4 +69,4 @@ def _quoting(query: str, candidates: Sequence[Candidate]) -> NDArray[np.bool_]:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stepwell_search.postings import Scores
 
 EXACT_UP_TO = 5000
-SHORTLIST = 20
+SHORTLIST = 10
 """Of more than that, so many times the number asked for are chosen by their signs, and only those compared in full."""
 
 

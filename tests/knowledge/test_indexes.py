@@ -20,7 +20,6 @@ from stepwell_knowledge.settings import Address
 from stepwell_protocol.errors import BadConfig, Unreadable
 from stepwell_protocol.runs import DEFAULT_TENANT
 from tests.knowledge.indexes import Chroma, InMemory, InProcess, Qdrant
-from tests.knowledge.meanings import Meanings
 from tests.outside import closed_port
 
 # One process then pays for importing the stores.
@@ -39,15 +38,6 @@ IDS, VECTORS = [f"{number:032x}" for number in range(3)], np.eye(3, dtype=np.flo
 @pytest.fixture
 def store(request, monkeypatch):
     with request.param() as made:
-        for name, value in made.env.items():
-            monkeypatch.setenv(name, value)
-        yield made
-
-
-@pytest.fixture
-def meanings(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    with Meanings() as made:
         for name, value in made.env.items():
             monkeypatch.setenv(name, value)
         yield made

@@ -37,7 +37,7 @@ def test_the_shortlist_by_signs_holds_nearly_all_of_the_nearest_vectors():
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     index, kept = Vectors(rows), 0
     for asked in rows[:20]:
-        chosen, closeness = index.nearest(asked[None], 50)
+        chosen, closeness = index.nearest(asked[None], 100)
         assert len(chosen) == 1000
         kept += len({*chosen[top(closeness, 5)]} & {*top(rows @ asked, 5)})
     assert kept >= 95
