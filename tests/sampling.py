@@ -8,13 +8,17 @@ SAMPLED = (
     "acceptance/test_crashes.py",
     "acceptance/test_delegation.py",
     "cli/test_commands.py",
+    "evals/test_command.py",
+    "knowledge/test_commands.py",
     "mcp_suite/test_conformance.py",
     "mcp_suite/test_reference_servers.py",
     "models/test_langchain.py",
     "models/test_local_replies.py",
     "models/test_local_setup.py",
     "monitoring/test_destinations.py",
+    "platform/test_belongings.py",
     "platform/test_cli.py",
+    "platform/test_client.py",
     "platform/test_faults.py",
     "platform/test_webhooks.py",
     "registry/test_living.py",
@@ -25,12 +29,20 @@ ALWAYS = (
     "test_a_team_of_three_levels_outlives_its_planner_and_its_registry",
     "test_a_short_round_of_chaos",
     "test_langchain_s_own_tracer_sends_langsmith_nothing_of_a_tool",
+    "test_each_sample_is_found_by_its_phrase_with_its_page_slide_or_sheet",
+    "test_a_utf8_file_that_is_ascii_for_its_first_100_kb_and_what_the_commands_show",
+    "test_the_cli_and_a_server_use_one_home_at_once",
+    "test_no_search_or_run_gets_another_tenant_s_thread_s_or_role_s_chunk[cluster]",
 )
+NEVER = ("test_schemathesis_finds_no_500[cluster-8-True]",)
+"""It takes over a minute, and the same routes are tried in one process."""
 
 
 def mark_the_rest_slow(items):
     suites = {suite: [each for each in items if each.path.match(suite)] for suite in SAMPLED}
     for item in items:
+        if item.name in NEVER:
+            item.add_marker(pytest.mark.slow)
         # What runs on a cluster here also runs in one process.
         if hasattr(item, "callspec") and "cluster" in map(item.callspec.params.get, ("wiring", "server")):
             suites.setdefault(f"{item.path.name} on a cluster", []).append(item)

@@ -152,7 +152,7 @@ def test_no_route_takes_a_wrong_role_and_each_takes_a_right_one(tenant):
         for role in allowed.split() or ["admin"]:
             if name in ("remove_schedule", "retire_routine"):
                 walk.add_routine()
-            if name == "delete_document":
+            if name in ("delete_document", "cancel_ingestion"):
                 walk.add_document()
             assert walk.send(getattr(tenant, role), name).status_code in (200, 409), (name, role)
 
