@@ -46,7 +46,8 @@ def test_each_program_runs(model, page, code, printed):
     [program] = [block for block in blocks(ROOT / page, "python") if "from stepwell" in block]
     model.says(cell(code))
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (0, "")
+    warning = "Search goes by keywords alone. STEPWELL_EMBEDDINGS is off.\n" * ("knowledge" in page)
+    assert (done.returncode, done.stderr) == (0, warning)
     assert done.stdout.endswith(printed)
 
 

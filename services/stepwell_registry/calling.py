@@ -133,7 +133,9 @@ class Calling:
         assert entry is not None
         entry, app = _acting(entry, token), apps.get(entry.tool.app)
         if entry.tool in catalog.readers:
-            entry = replace(entry, source=Reading(self._database, self._knowledge, version, run_id))
+            entry = replace(
+                entry, source=Reading(self._database, self._knowledge, version, run_id, self._catalogs.warn)
+            )
         if send.task:
             came: Returned | Raised | InDoubt = Returned(value=(await _follow(entry, send.task)).model_dump())
         else:

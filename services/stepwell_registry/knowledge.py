@@ -1,6 +1,6 @@
 """The tools that read documents. Each call sees only what its run's user may, in that run's thread."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -45,6 +45,7 @@ class Reading:
     knowledge: Knowledge
     version: Version
     run_id: str
+    warn: Callable[[str], None]
     tools: Sequence[Tool] = ()
 
     async def call(self, tool: Tool, args: dict[str, Json], *, key: str | None, seconds: float) -> Json:
@@ -54,7 +55,10 @@ class Reading:
             if tool.name != SEARCH:
                 return await self.database.read(partial(_read if tool.name == READ else _list, reader=reader, **given))
             limit = int(given.get("limit", version.config.knows.results))
-            return [hit.model_dump() for hit in (await self.knowledge.search(reader, given["query"], limit)).items]
+            found = await self.knowledge.search(reader, given["query"], limit)
+            for notice in found.notices:
+                self.warn(notice)
+            return [hit.model_dump() for hit in found.items]
         except StepwellError as error:
             is_slip = isinstance(error, NotFound) or error.code == BadInput.code
             kind = "ValueError" if is_slip else "ConnectionError"
