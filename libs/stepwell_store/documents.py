@@ -75,6 +75,12 @@ def holders(reader: Reader) -> dict[str, str]:
     return {"tenant": reader.tenant, "agent": agent or "", "thread": thread or ""}
 
 
+def thread_of(row: Row) -> str | None:
+    """Of a document or an ingestion. None where it is an agent's."""
+    kind, _, name = str(row.holder).partition(" ")
+    return name if kind == "thread" else None
+
+
 def id_of(tenant: str, holder: str, path: str) -> str:
     return f"doc_{digest([tenant, holder, path])[:24]}"
 
@@ -204,8 +210,7 @@ def readable(tx: Tx, reader: Reader, chunk_ids: Sequence[str]) -> tuple[list[Row
 
 
 def view(row: Row) -> Document:
-    kind, _, name = row.holder.partition(" ")
-    own = {"scope": "session", "thread_id": name} if kind == "thread" else {"scope": "agent", "thread_id": None}
+    own = {"scope": "session" if (thread_id := thread_of(row)) else "agent", "thread_id": thread_id}
     stored = {"roles": row.roles.split(), "notices": json.loads(row.notices)}
     return Document(**row._asdict() | own | stored | {"added_at": datetime.fromtimestamp(row.added_at, UTC)})
 

@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, delete, func, insert, null, select, update
 
 from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.metrics import Gauges
+from stepwell_protocol.base import storable
 from stepwell_protocol.errors import NotFound, Throttled
 from stepwell_protocol.knowledge import INGESTION, Ingestion, IngestionStatus, Reader
 from stepwell_store import documents
@@ -87,7 +88,7 @@ def claim(tx: Tx, job: str, owner: Owner) -> Row | None:
         return None
     if row.status == "running" and row.crashes + 1 >= ATTEMPTS:
         cause = f"the process that was reading it has ended {ATTEMPTS} times. See its log, and give it more memory."
-        end(tx, row, "failed", f"{row.path or 'The index'}: {cause}")
+        fail(tx, row, cause)
         return None
     owner.announce()
     counts = {"attempts": row.attempts + 1, "crashes": row.crashes + (row.status == "running")}
@@ -109,6 +110,10 @@ def drop(tx: Tx, lease: Row) -> None:
     tx.change(_drop, job=lease.id, attempt=lease.attempts)
 
 
+def keep_file(tx: Tx, job: Row, content: bytes) -> None:
+    tx.change(_update, job=job.id, attempt=job.attempts, content=content)
+
+
 def given(tx: Tx, row: Row) -> tuple[bytes | None, str | None]:
     """Its file and its password."""
     stored = tx.first(_content, job=row.id)
@@ -120,6 +125,12 @@ def end(tx: Tx, lease: Row, status: IngestionStatus, error: str | None = None) -
     if tx.change(_end, job=lease.id, attempt=lease.attempts, status=status, error=error, ended_at=tx.now):
         tx.measure(metrics.INGESTIONS, 1, lease.tenant_id, status)
         tx.measure(metrics.INGESTION_SECONDS, tx.now - lease.created_at)
+
+
+def fail(tx: Tx, lease: Row, cause: str) -> None:
+    """Its error begins with its file's name."""
+    name = lease.path or "The index"
+    end(tx, lease, "failed", storable(cause if cause.startswith((f"{name} ", f"{name}:")) else f"{name}: {cause}"))
 
 
 def is_needless(tx: Tx, job: Row, sha256: str) -> bool:

@@ -466,7 +466,6 @@ ingestions = Table(
     Column("path", Text, nullable=False),
     # Null keeps those of the document that it replaces.
     Column("roles", Text),
-    Column("user_id", Text),
     Column("served", Boolean, nullable=False),
     Column("status", Text, nullable=False),
     Column("stage", Text, nullable=False),

@@ -1,14 +1,13 @@
 """The documents in a home folder. The process that adds one also reads it."""
 
 from collections.abc import Awaitable, Callable
-from importlib.util import find_spec
 from pathlib import Path
 
 from stepwell.embedded import Embedded
 from stepwell.knowledge import Collected, Knowledge
 from stepwell_gateway.identity import Caller
 from stepwell_gateway.library import Library
-from stepwell_protocol.errors import MissingExtra
+from stepwell_knowledge.service import need_extra
 from stepwell_protocol.knowledge import Ingestion, Scope
 from stepwell_protocol.runs import Version
 
@@ -21,8 +20,7 @@ class HomeKnowledge(Knowledge):
         self._stack, self._version, self._caller = stack, version, caller
 
     async def _open(self, scope: Scope | None, thread_id: str | None) -> Collected:
-        if not find_spec("numpy"):
-            raise MissingExtra("knowledge", "Reading and searching documents")
+        need_extra()
         stack, agent = await self._stack(), await self._version()
         return Library(stack.database, stack.access.platform, stack.knowledge, agent, self._caller, scope, thread_id)
 

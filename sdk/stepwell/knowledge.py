@@ -83,14 +83,10 @@ class Knowledge(ABC):
         One file that cannot be read raises. Of a folder or a list, it is only that file's ingestion that has `failed`.
         """
         collected, (folder, megabytes) = await self._collected(scope, thread_id), await self._locale()
-        is_one = isinstance(path, bytes) or (
-            isinstance(path, str | PathLike) and not os.path.isdir(os.path.expanduser(path))
-        )
-        if (
-            (name is None)
-            if isinstance(path, bytes)
-            else (name is not None and (not is_one or document_files.is_url(path)))
-        ):
+        is_bytes = isinstance(path, bytes)
+        is_one = is_bytes or (isinstance(path, str | PathLike) and not os.path.isdir(os.path.expanduser(path)))
+        takes_name = is_one and not document_files.is_url(path)
+        if (is_bytes and name is None) or (name is not None and not takes_name):
             raise BadInput('Bytes need a `name`, as in name="notes.md", and a file may have one. Nothing else does.')
         listed = [path] if isinstance(path, str | PathLike) or not isinstance(path, Iterable) else path
         places = [""] if isinstance(listed, bytes) else document_files.walk(listed)[0]

@@ -51,9 +51,7 @@ class Library:
 
     async def add(self, path: str, content: bytes, password: str | None, roles: Collection[str] | None) -> Ingestion:
         """`roles` of None keeps those of the document that it replaces."""
-        return await self._queue(
-            _path(path), password, roles, await asyncio.to_thread(sha256, content), content=content
-        )
+        return await self._queue(_path(path), password, roles, content=content)
 
     async def fetch(self, url: str, password: str | None, roles: Collection[str] | None) -> Ingestion:
         path = _without_secrets(url)
@@ -71,10 +69,10 @@ class Library:
         """One that is over stays as it is."""
 
         def write(tx: Tx) -> Ingestion:
-            kind, _, name = (job := self._job(tx, ingestion_id)).holder.partition(" ")
-            if kind == "thread" and not threads.is_own(tx, self.caller, name):
+            thread_id = documents.thread_of(job := self._job(tx, ingestion_id))
+            if thread_id and not threads.is_own(tx, self.caller, thread_id):
                 self.caller.need()
-            ingestions.end(tx, job, "failed", f"{job.path or 'The index'}: it was cancelled.")
+            ingestions.fail(tx, job, "it was cancelled.")
             return ingestions.view(tx, ingestions.get(tx, job.id))
 
         return await self.database.transact(write, "sync")
@@ -84,7 +82,7 @@ class Library:
 
         def read(tx: Tx) -> list[Ingestion]:
             reader = self._reader(tx)
-            own = reader if self._manages(self.agent.keeper) else reader.model_copy(update={"keeper": None})
+            own = reader if self.caller.has("builder") else reader.model_copy(update={"keeper": None})
             return [ingestions.view(tx, row) for row in ingestions.listed(tx, own)]
 
         return await self.database.read(read)
@@ -118,27 +116,34 @@ class Library:
         return gone
 
     async def _queue(
-        self, path: str, password: str | None, roles: Collection[str] | None, checksum: str = "", **given: object
+        self,
+        path: str,
+        password: str | None,
+        roles: Collection[str] | None,
+        content: bytes | None = None,
+        url: str | None = None,
     ) -> Ingestion:
-        caller, thread_id = self.caller, self.thread_id if self.scope != "agent" else None
+        caller, thread_id = self.caller, self._thread
         if thread_id is None:
             caller.need("builder")
         elif roles:
             raise BadInput("A thread's document is for whoever has the thread, and takes no `roles`. Leave them out.")
         if unknown := [each for each in roles or () if each not in get_args(UserRole)]:
             raise BadInput(f"{str(unknown[0])[:50]} is no role. Choose from {', '.join(get_args(UserRole))}.")
-        whose = documents.holders(Reader(tenant=caller.tenant, keeper=self.agent.keeper, thread_id=thread_id))
-        given |= {"roles": None if roles is None else " ".join(sorted({*roles})), "user_id": caller.user}
+        given = {"roles": None if roles is None else " ".join(sorted({*roles})), "url": url}
+        checksum = "" if content is None else await asyncio.to_thread(sha256, content)
         served, password = not caller.is_local, password and storable(password)
 
         def write(tx: Tx) -> Ingestion:
             if thread_id:
                 files.touch(tx, threads.claim(tx, caller, self.agent, thread_id))
-            holder = whose["thread"] or whose["agent"]
+            holder = self._holder(thread_id)
             job = ingestions.add(tx, caller.tenant, holder, path, served=served, password=password, **given)
             if checksum and ingestions.is_needless(tx, job, checksum):
                 ingestions.end(tx, job, "skipped")
             elif path:
+                if content is not None:
+                    ingestions.keep_file(tx, job, content)
                 self._note(tx, "document.given", path * (not thread_id), ingestion=job.id, roles=job.roles)
             return ingestions.view(tx, ingestions.get(tx, job.id))
 
@@ -146,7 +151,7 @@ class Library:
 
     def _reader(self, tx: Tx, *, to_manage: bool = False) -> Reader:
         """A builder lists and deletes every document of the agent's, but finds only what its roles allow."""
-        caller, thread_id = self.caller, self.thread_id if self.scope != "agent" else None
+        caller, thread_id = self.caller, self._thread
         return Reader(
             tenant=caller.tenant,
             keeper=self.agent.keeper if self.scope != "session" else None,
@@ -155,14 +160,21 @@ class Library:
         )
 
     def _job(self, tx: Tx, ingestion_id: str) -> Row:
-        kind, _, name = (row := ingestions.get(tx, storable(ingestion_id))).holder.partition(" ")
-        is_shown = threads.is_visible(tx, self.caller, name) if kind == "thread" else self._manages(name)
+        if thread_id := documents.thread_of(row := ingestions.get(tx, storable(ingestion_id))):
+            is_shown = threads.is_visible(tx, self.caller, thread_id)
+        else:
+            is_shown = row.holder == self._holder(None) and self.caller.has("builder")
         if row.tenant_id != self.caller.tenant or not is_shown:
             raise ingestions.absent(ingestion_id)
         return row
 
-    def _manages(self, keeper: str) -> bool:
-        return keeper == self.agent.keeper and self.caller.has("builder")
+    @property
+    def _thread(self) -> str | None:
+        return None if self.scope == "agent" else self.thread_id
+
+    def _holder(self, thread_id: str | None) -> str:
+        whose = documents.holders(Reader(tenant=self.caller.tenant, keeper=self.agent.keeper, thread_id=thread_id))
+        return whose["thread"] or whose["agent"]
 
     def _permit(self, url: str) -> None:
         """The knowledge service checks again, and each redirect too."""

@@ -45,7 +45,6 @@ class Ingesting:
     """Claimed."""
 
     def __post_init__(self) -> None:
-        self._name = self.job.path or "The index"
         self._progress: dict[str, object] = {}
 
     async def run(self) -> None:
@@ -58,7 +57,7 @@ class Ingesting:
             if isinstance(error, Outage):
                 ending = partial(ingestions.release, lease=job, pause=PAUSE_SECONDS)
             elif isinstance(error, Exception):
-                ending = partial(ingestions.end, lease=job, status="failed", error=self._cause(error))
+                ending = partial(ingestions.fail, lease=job, cause=self._cause(error))
             elif not job.served:
                 ending = partial(ingestions.drop, lease=job)
             with suppress(Unavailable):
@@ -86,23 +85,23 @@ class Ingesting:
         if job.url:
             self._at("fetching", 0, 0)
             permits = self.platform.tenant(job.tenant_id) if job.served else None
-            content, suffix = await fetch(job.url, self._name, self.setup.megabytes, permits)
+            content, suffix = await fetch(job.url, job.path, self.setup.megabytes, permits)
         if content is None or len(content) > self.setup.megabytes * MEGABYTE:
-            raise too_large(self._name, self.setup.megabytes)
+            raise too_large(job.path, self.setup.megabytes)
         digest = await asyncio.to_thread(sha256, content)
-        if await self.database.transact(partial(self._skips, digest=digest)):
+        if not await self.database.transact(partial(self._goes_on, digest=digest)):
             return
         self._at("reading", 0, 0)
         named = filename + suffix * (suffix in SUFFIXES and PurePosixPath(filename).suffix.lower() not in SUFFIXES)
         try:
             parsed = await self.parser.parse(named, content, password, partial(self._at, "reading"))
         except Unreadable as error:
-            raise Unreadable(self._name + str(error).removeprefix(named)) from None
+            raise Unreadable(job.path + str(error).removeprefix(named)) from None
         reached("document.parsed")
         chunks = await asyncio.to_thread(chunking.chunks, parsed, PurePosixPath(filename).stem.replace("_", " "))
         if not 0 < len(chunks) <= MOST_CHUNKS:
             advice = f"has over {MOST_CHUNKS:,} chunks. Split it" if chunks else "holds no text. Check the file"
-            raise Unreadable(f"{self._name}: it {advice}.")
+            raise Unreadable(f"{job.path}: it {advice}.")
         terms = await asyncio.to_thread(lambda: [packed(gist(each)) for each in chunks])
         embedder, vectors = "", list[bytes | None]([None] * len(chunks))
         # Keywords then find it, and a server embeds it once there is a model.
@@ -114,7 +113,7 @@ class Ingesting:
         about |= {"size": len(content), "pages": parsed.pages, "embedder": embedder, "given_at": job.created_at}
 
         def write(tx: Tx) -> None:
-            if ingestions.renew(tx, job) and not self._skips(tx, digest):
+            if self._goes_on(tx, digest):
                 held = documents.get(tx, job.document_id)
                 roles = (held.roles if held else "") if job.roles is None else job.roles
                 more = {"roles": roles, "notices": json.dumps(parsed.notices), "added_at": tx.now}
@@ -139,17 +138,20 @@ class Ingesting:
         await self.upkeep.tidy()
         await self.database.transact(partial(ingestions.end, lease=self.job, status="done"))
 
-    def _skips(self, tx: Tx, digest: str) -> bool:
-        if needless := ingestions.renew(tx, self.job) and ingestions.is_needless(tx, self.job, digest):
+    def _goes_on(self, tx: Tx, digest: str) -> bool:
+        """False if the job is no longer this process's, or is skipped here."""
+        if not ingestions.renew(tx, self.job):
+            return False
+        if needless := ingestions.is_needless(tx, self.job, digest):
             ingestions.end(tx, self.job, "skipped")
-        return needless
+        return not needless
 
     def _at(self, stage: str, done: int, total: int) -> None:
         self._progress = {"stage": stage, "done": done, "total": total}
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, StepwellError):
-            return storable(str(error) if str(error).startswith(self._name) else f"{self._name}: {error}")
+            return str(error)
         level = logging.ERROR if self.job.served else logging.DEBUG
         logging.getLogger("stepwell").log(level, "%s met a fault", self.job.id, exc_info=error)
-        return f"{self._name}: Stepwell met a fault of its own ({type(error).__name__}). Please report it."
+        return f"Stepwell met a fault of its own ({type(error).__name__}). Please report it."

@@ -35,6 +35,11 @@ class _Parts:
     searching: Searching
 
 
+def need_extra() -> None:
+    if not find_spec("numpy"):
+        raise MissingExtra("knowledge", "Reading and searching documents")
+
+
 class KnowledgeService:
     def __init__(self, database: Database, owner: Owner, platform: PlatformFile, settings: Settings) -> None:
         self._database, self._owner, self._platform, self._env = database, owner, platform, settings.env
@@ -78,15 +83,14 @@ class KnowledgeService:
 
     async def ingest(self, ingestion_id: str) -> None:
         """Carry it to its end, unless another process has it. A file that cannot be read fails only its own job."""
-        if (
-            job := await self._database.transact(partial(ingestions.claim, job=ingestion_id, owner=self._owner))
-        ) is None:
-            return None
+        job = await self._database.transact(partial(ingestions.claim, job=ingestion_id, owner=self._owner))
+        if job is None:
+            return
         try:
             parts = await self._ready()
         except BadInput as error:
-            cause = f"{job.path or 'The index'}: {error}"
-            return await self._database.transact(partial(ingestions.end, lease=job, status="failed", error=cause))
+            await self._database.transact(partial(ingestions.fail, lease=job, cause=str(error)))
+            return
         from stepwell_knowledge.ingesting import Ingesting
 
         parser = self._idle.pop() if self._idle else self._new_parser()
@@ -110,8 +114,7 @@ class KnowledgeService:
         return self._parts
 
     def _load(self) -> _Parts:
-        if not find_spec("numpy"):
-            raise MissingExtra("knowledge", "Reading and searching documents")
+        need_extra()
         from stepwell_knowledge.embedding import Embedding
         from stepwell_knowledge.indexes import index_of
         from stepwell_knowledge.searching import Searching

@@ -117,9 +117,8 @@ class Holding:
         """One commit, in which `also` may add an event. Raises `Cancelled` after it, unless it has ended the run."""
         if self.holds_answer and ending and ending.status == "done" and self.history.briefed:
             events, ending = (*events, AnswerHeld(answer=ending.answer)), None
-        sourced = ending
         if ending and ending.status == "done" and (found := await self.retrieved()):
-            sourced = ending.model_copy(update={"sources": tuple(citations.sources(ending.answer, found))})
+            ending = ending.model_copy(update={"sources": tuple(citations.sources(ending.answer, found))})
 
         def write(tx: Tx) -> tuple[list[Event], bool]:
             locked = Journal.under(tx, self.lease)
@@ -127,9 +126,9 @@ class Holding:
             self._measure_wait(tx)
             if snapshot:
                 snapshots.save(tx, *self._thread, snapshot)
-            if ending and sourced:
+            if ending:
                 cancelled = locked.run["cancelling"] and ending.status != "cancelled"
-                runs.end(locked, RunEnded(status="cancelled") if cancelled else sourced)
+                runs.end(locked, RunEnded(status="cancelled") if cancelled else ending)
                 if self._teaches(events, ending) and not cancelled:
                     from stepwell_planner.memory.learning import queue
 
