@@ -1,7 +1,10 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
 
 from tests.outside import cell
 
@@ -29,3 +32,10 @@ def test_the_installed_wheel_runs_a_task_outside_the_checkout(project, model, ba
     assert str(site / "stepwell_planner") in files
     assert not any(str(ROOT / folder) in files for folder in ("sdk", "services", "libs"))
     assert (site / "stepwell_store" / "migrations" / "versions" / "0001_first_schema.py").is_file()
+
+
+def test_every_pin_installs_on_debian_12_s_python():
+    pins = {*(ROOT / "constraints.txt").read_text().split()}
+    needs = {f"{each.name}=={each.version}": each.metadata.get("Requires-Python") or "" for each in distributions()}
+    held = pins & needs.keys()
+    assert held and [pin for pin in held if "3.11.2" not in SpecifierSet(needs[pin])] == []
