@@ -21,7 +21,7 @@ EXAMPLE_llamaindex := llama-index-core==0.14.26 llama-index-tools-mcp==0.6.0 lla
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose test-documents image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-knowledge bench-solving score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose test-documents image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-knowledge bench-solving bench-console screenshots axe score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -63,6 +63,8 @@ mcp-servers: .mcp/has-node-servers .mcp/has-python-servers ## Install the MCP re
 packages: .packages/has-profiles ## Install the workspace's full profiles, which tests use
 
 evolve: .evolve/has-server ## Install an Evolve server, which a test uses; needs Python 3.12 or micromamba
+
+axe: .axe/has-axe ## Install axe-core, which the console's tests use
 
 fuzzer: .fuzz/has-schemathesis ## Install Schemathesis, which tests use
 
@@ -111,6 +113,13 @@ bench-knowledge: .venv/has-dev ## Measure the recall and speed of documents' sea
 bench-solving: .venv/has-dev .venv/has-local .smol/has-smolagents ## Run the shipped cases in each mode, and with smolagents; takes ARGS
 	@$(BIN)/python -m benchmarks.solving $(ARGS)
 
+bench-console: .venv/has-dev ## Time the console's pages with 100,000 runs, and a run of 5,000 events
+	@$(COMPILE)
+	@$(BIN)/python -m benchmarks.console
+
+screenshots: .venv/has-dev ## Write the README's picture, and one of each screen in .screens/
+	@$(BIN)/python -m tests.console.screenshots
+
 score: .venv/has-local ## Score the model on five rewordings of each demo task
 	@$(BIN)/python -m benchmarks.rewordings
 
@@ -142,6 +151,11 @@ pins: ## Write constraints.txt from what .venv holds
 	@$(HAS_NODE) || { echo "The MCP conformance suite needs Node.js 22 or later. Install it, or micromamba, which fetches it."; exit 2; }
 	@$(WITH_NODE) npm install --prefix .mcp --save-exact --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error \
 		$(addprefix @modelcontextprotocol/,$(MCP_NODE))
+	@touch $@
+
+.axe/has-axe: Makefile
+	@$(WITH_NODE) npm install --prefix .axe --save-exact --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error \
+		axe-core@4.14.1
 	@touch $@
 
 # An environment of their own, since they choose their own version of the MCP SDK.

@@ -114,6 +114,7 @@ services:
       <<: *trusted-services
       STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
       STEPWELL_ADMIN_TOKEN: &admin-token ${STACK_ADMIN_TOKEN:?run `make up` to generate the secrets}
+      STEPWELL_PLANNER_URL: http://planner.internal:8000
       STEPWELL_REGISTRY_URL: http://registry.internal:8000
       STEPWELL_APPROVAL_URL: http://approval:8000
       STEPWELL_KNOWLEDGE_URL: http://knowledge:8000

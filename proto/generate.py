@@ -12,6 +12,7 @@ from stepwell_gateway.app import create_app
 from stepwell_protocol.base import Schema
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.events import Event
+from stepwell_protocol.health import Inspector
 from stepwell_protocol.knowledge import Knowledge
 from stepwell_protocol.platform import Platform
 from stepwell_protocol.registry import Registry
@@ -45,6 +46,7 @@ def schemas() -> dict[str, str]:
     }
     # Describing a service calls none of its parts.
     apps = {name: new_app(name, {}) for name in ("planner", "registry", "approval", "knowledge")}
+    offer(apps["planner"], Inspector, Mock(), "")
     offer(apps["registry"], Registry, Mock(), "")
     offer(apps["approval"], Approvals, Mock(), "")
     offer(apps["knowledge"], Knowledge, Mock(), "")

@@ -13,9 +13,10 @@ from benchmarks.solving import attempts
 from stepwell import config, models
 from stepwell.background import BackgroundLoop
 from stepwell.demo.world import World, serving
-from stepwell.evals import files
-from stepwell.evals.cases import Call, Case
-from stepwell.evals.scoring import score
+from stepwell.evals import SHIPPED
+from stepwell_evals import files
+from stepwell_evals.cases import Call, Case
+from stepwell_evals.scoring import score
 from stepwell_models.local.model import LocalModel
 from stepwell_models.pool import Pool
 from stepwell_protocol.base import Json
@@ -81,7 +82,7 @@ def table(results: list[dict[str, Json]], contenders: list[str]) -> str:
 
 
 def main(given: argparse.Namespace) -> None:
-    cases = {case.name: case for case in files.read(files.SHIPPED) if given.set in case.tags}
+    cases = {case.name: case for case in files.read(SHIPPED) if given.set in case.tags}
     if unknown := set(given.case or ()) - cases.keys():
         sys.exit(f"The {given.set} cases do not include {', '.join(unknown)}. They are: {', '.join(cases)}")
     keys = [

@@ -72,6 +72,7 @@ SHARED: dict[str, Schema] = {
 
 RULES: dict[str, Schema] = {
     "platform": ref("Platform"),
+    "console.urls": list_of(matching(r"https?://[\w.-]+(:\d{1,5})?(/[^\s,]*)?")),
     "logLevel": {"enum": ["debug", "info", "warning", "error"]},
     "fullnameOverride": matching(f"|{LABEL}") | {"maxLength": 40},
     "image.repository": TEXT | {"minLength": 1},

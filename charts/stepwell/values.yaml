@@ -34,7 +34,7 @@ tools:
   # -- Secret with tool credentials, for the registry alone: each is a variable, and a file in /run/secrets/tools
   existingSecret: ""
 webhooks:
-  # -- Secret with signing secrets and Slack URLs, for the gateway alone: each is a variable, and a file in /run/secrets/webhooks
+  # -- Secret with signing secrets, Slack URLs and OIDC client secrets, for the gateway alone: each is a variable, and a file in /run/secrets/webhooks
   existingSecret: ""
 documents:
   # -- Secret with keys such as STEPWELL_EMBEDDINGS_KEY, for the knowledge service alone: each is a variable, and a file in /run/secrets/documents
@@ -175,6 +175,10 @@ service:
   type: ClusterIP
   # -- For that Service
   annotations: {}
+console:
+  # -- The addresses at which browsers open it, besides the Ingress's, localhost and bare IP addresses
+  urls: []
+
 ingress:
   # -- Expose the gateway through an Ingress
   enabled: false

@@ -30,8 +30,28 @@ class Feed:
         self.tally = Tally()
         """Shared as widely as the news is."""
         self._watchers: dict[str, list[Callable[[Event], None]]] = {}
+        self._said: dict[str, str] = {}
+
+    def say(self, run_id: str, text: str, replaces: bool) -> None:
+        """Publish a piece of the model's reply."""
+        before = "" if replaces else self._said.get(run_id, "")
+        self._said[run_id] = before + text
+        self.publish(ModelText(run_id=run_id, text=text, replaces=replaces, offset=len(before)))
+
+    def unsay(self, run_id: str) -> None:
+        """The reply is over, or has been given up."""
+        self._said.pop(run_id, None)
+
+    async def said(self, run_id: str) -> str:
+        """The reply that is under way, so far. It is for a follower that has missed its start."""
+        return self._said.get(run_id, "")
 
     def publish(self, event: Event) -> None:
+        if event.kind == "model.replied":
+            self.unsay(event.run_id)
+        self._carry(event)
+
+    def _carry(self, event: Event) -> None:
         for key in (event.run_id, *(each + _BELOW for each in line_of(event.run_id))):
             for watcher in self._watchers.get(key, ()):
                 watcher(event)

@@ -22,8 +22,10 @@ SECONDS = 2
 PING_SECONDS = 10
 """Long, since a process that is busy must not take its own delay for an outage."""
 MOST_UNSENT = 20_000
+SAID_SECONDS = 120
+"""How long a reply that is under way outlasts its planner."""
 
-_CHANNEL = "stepwell:run:"
+_CHANNEL, _SAID = "stepwell:run:", "stepwell:reply:"
 _FAULTS = (RedisError, OSError, TimeoutError)
 _log = logging.getLogger("stepwell")
 
@@ -42,6 +44,8 @@ class RedisFeed(Feed):
         self.wakeups = Wakeups(url)
         self.wake = self.wakeups.send
         self._unsent: list[tuple[str, str]] = []
+        self._unkept: set[str] = set()
+        """The runs whose replies have changed since Redis was told."""
         self._followers: dict[str, list[News]] = {}
         self._subscribed: dict[str, asyncio.Event] = {}
         self._changed = asyncio.Event()
@@ -49,11 +53,31 @@ class RedisFeed(Feed):
         self._sender: asyncio.Task[None] | None = None
         self._listener: asyncio.Task[None] | None = None
 
-    def publish(self, event: Event) -> None:
+    def say(self, run_id: str, text: str, replaces: bool) -> None:
+        self._unkept.add(run_id)
+        super().say(run_id, text, replaces)
+
+    def unsay(self, run_id: str) -> None:
+        if run_id in self._said:
+            self._unkept.add(run_id)
+            self._wake_sender()
+        super().unsay(run_id)
+
+    async def said(self, run_id: str) -> str:
+        with suppress(*_FAULTS):
+            async with asyncio.timeout(SECONDS):
+                found = await self._redis.get(_SAID + run_id)
+                return found.decode() if isinstance(found, bytes) else ""
+        return ""
+
+    def _carry(self, event: Event) -> None:
         item = news_of(event)
         message = (_CHANNEL + event.run_id, item if isinstance(item, str) else item.model_dump_json())
         if len(self._unsent) < MOST_UNSENT and (item != "grown" or self._unsent[-1:] != [message]):
             self._unsent.append(message)
+        self._wake_sender()
+
+    def _wake_sender(self) -> None:
         if self._sender is None or self._sender.done():
             self._sender = asyncio.create_task(self._send())
 
@@ -104,10 +128,16 @@ class RedisFeed(Feed):
         await self._redis.aclose()
 
     async def _send(self) -> None:
-        while self._unsent:
+        while self._unsent or self._unkept:
             batch, self._unsent = self._unsent, []
+            replies, self._unkept = {each: self._said.get(each) for each in self._unkept}, set()
             with suppress(*_FAULTS):
                 async with asyncio.timeout(SECONDS), self._redis.pipeline(transaction=False) as pipeline:
+                    for run_id, text in replies.items():
+                        key = _SAID + run_id
+                        pipeline.set(key, text.encode(errors="replace"), ex=SAID_SECONDS) if text else pipeline.delete(
+                            key
+                        )
                     for channel, data in batch:
                         pipeline.publish(channel, data)
                     await pipeline.execute()

@@ -50,6 +50,10 @@ class Settings:
             )
         return found
 
+    def addresses(self) -> tuple[str, ...]:
+        """Those of the console."""
+        return tuple(url.rstrip("/") for url in self.urls("CONSOLE_URL")) if self.optional("CONSOLE_URL") else ()
+
     def count(self, name: str, default: int) -> int:
         if not re.fullmatch(r"[1-9][0-9]{0,6}", value := self.optional(name) or str(default)):
             raise BadConfig(f"STEPWELL_{name} must be a whole number above 0. Correct it.")

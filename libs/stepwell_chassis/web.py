@@ -4,8 +4,8 @@ import asyncio
 import hmac
 import logging
 import socket
-from collections.abc import Awaitable, Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Generator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from http import HTTPStatus
 from importlib.metadata import version
 from types import FrameType
@@ -208,26 +208,50 @@ async def serve(app: FastAPI, listener: socket.socket, for_metrics: socket.socke
     if for_metrics:
         absent = problem(404, "not_found", "Metrics, and nothing else, are on the port in STEPWELL_METRICS_PORT.")
         served = scraping.apart(app, for_metrics.getsockname()[1], absent)
-    settings = uvicorn.Config(
-        served,
+    await Server(_settings(served)).serve([listener, for_metrics] if for_metrics else [listener])
+
+
+@asynccontextmanager
+async def beside(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
+    """Serve `app` while other work goes on, whose signals stay its own."""
+
+    class Server(uvicorn.Server):
+        @contextmanager
+        def capture_signals(self) -> Generator[None, None, None]:
+            yield
+
+    serving = asyncio.create_task((server := Server(_settings(app, drain_seconds=4))).serve([listener]))
+    try:
+        yield
+    finally:
+        app.state.draining.set()
+        server.should_exit = True
+        await serving
+
+
+def _settings(app: ASGIApp, drain_seconds: int = DRAIN_SECONDS) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
         log_config=None,
         access_log=False,
         server_header=False,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
+        timeout_graceful_shutdown=drain_seconds,
         ws_max_size=2**31,
         ws_per_message_deflate=False,
     )
-    await Server(settings).serve([listener, for_metrics] if for_metrics else [listener])
+
+
+def faults_of(error: RequestValidationError) -> str:
+    """Never with the value, which may be a secret."""
+    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
 
 
 async def _as_problem(request: Request, error: Exception) -> Response:
     if isinstance(error, StepwellError):
         return problem(error.status, error.code, str(error), getattr(error, "headers", None))
     if isinstance(error, RequestValidationError):
-        # Never the value, which may be a secret.
-        faults = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]]
-        return problem(422, "bad_input", "; ".join(faults))
+        return problem(422, "bad_input", faults_of(error))
     if isinstance(error, HTTPException):
         code = HTTPStatus(error.status_code).phrase.lower().replace(" ", "_")
         return problem(error.status_code, code, str(error.detail), error.headers)

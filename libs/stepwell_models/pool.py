@@ -17,10 +17,15 @@ from stepwell_protocol.models import ModelConfig, listed
 
 class Pool:
     def __init__(
-        self, objects: Mapping[str, object], progress: Progress | None, on_secret: Callable[[str], None]
+        self,
+        objects: Mapping[str, object],
+        progress: Progress | None,
+        on_secret: Callable[[str], None],
+        env_in: Callable[[Path], Mapping[str, str]] = environment,
     ) -> None:
         """`objects` are LangChain chat models by their names. `on_secret` is told each credential that is read."""
         self._objects, self._progress, self._on_secret = objects, progress, on_secret
+        self._env_in = env_in
         self._members: dict[tuple[str, str], Member] = {}
         self._retired: list[Member] = []
         """Those whose key has been replaced. A reply may still be coming from one."""
@@ -33,7 +38,7 @@ class Pool:
     def member(self, config: ModelConfig, folder: str) -> Member:
         key = (config.model_dump_json(), folder)
         if (known := self._members.get(key)) is None or known.wording.secrets.rotated():
-            self._members[key] = self._open(config, environment(Path(folder)), Path(folder))
+            self._members[key] = self._open(config, self._env_in(Path(folder)), Path(folder))
             self._retired += [known] if known else []
             for secret in self._members[key].wording.secrets.values:
                 self._on_secret(secret)

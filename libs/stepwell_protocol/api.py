@@ -1,7 +1,7 @@
 """What the public REST API takes and gives, besides runs, approvals and tools."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Generic, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import ConfigDict, Field, JsonValue, StringConstraints, model_validator
@@ -22,6 +22,8 @@ Number: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1)]
 CallNumber: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1, strict=True)]
 
 TENANT_HEADER = "Stepwell-Tenant"
+TRIAL = "trial_"
+"""How the id of a thread begins in which a draft is tried, or a case."""
 
 
 class Body(Message):
@@ -114,6 +116,11 @@ class NewUrl(Whose):
     """Only these find it. Empty is everybody, and leaving it out keeps those that it had."""
 
 
+class DocumentRoles(Body):
+    roles: tuple[Role, ...]
+    """Only these find it. Empty is everybody."""
+
+
 class NewSearch(Whose):
     query: Annotated[str, StringConstraints(min_length=1, max_length=LONGEST_QUERY)]
     limit: Annotated[int, Field(ge=1, le=MOST_HITS)] = USUAL_HITS
@@ -135,6 +142,32 @@ class ThreadDetail(Thread):
     """Oldest first."""
 
 
+class Progress(Message):
+    """How far a run has come."""
+
+    events: int
+    """The `seq` of its last."""
+    text: str
+    """The model's reply that is under way, so far."""
+
+
+class DayUsage(Message):
+    day: date
+    """In UTC."""
+    agent: str
+    runs: int
+    """Without delegated ones, whose use counts under their own agent."""
+    model_calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cached_tokens: int
+    calls: int
+    cost_units: int
+    cost_usd: float
+    unpriced_runs: int
+    """Those whose cost is not known, and is not in `cost_usd`."""
+
+
 class Erased(Message):
     threads: int
     runs: int
@@ -144,6 +177,13 @@ class Identity(Message):
     tenant: str
     user: str
     roles: tuple[Role, ...]
+
+
+class Link(Message):
+    """`/#token=TOKEN` opens the console as the caller. It is no bearer token."""
+
+    token: str
+    expires_at: datetime
 
 
 class NewKey(Body):
@@ -169,6 +209,15 @@ class AgentInfo(Message):
     live: int | None
     """The version that new runs get."""
     draft_revision: int | None
+
+
+class AgentCard(Message):
+    """What its users may know of it."""
+
+    name: str
+    description: str
+    workspace: bool
+    memory: bool
 
 
 class NewRelease(Body):

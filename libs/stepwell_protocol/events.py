@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, TypeAlias, get_args
 from pydantic import Field
 
 from stepwell_protocol.base import Json, Message, Schema
-from stepwell_protocol.chat import Echo
+from stepwell_protocol.chat import ChatMessage, Echo
 from stepwell_protocol.images import Image
 from stepwell_protocol.knowledge import Passage
 from stepwell_protocol.matches import Effect
@@ -191,6 +191,8 @@ class ModelText(BaseEvent):
     text: str
     replaces: bool = False
     """The reply's earlier pieces are void, as after a retry, and this one starts it anew."""
+    offset: int = 0
+    """How many characters of the reply come before it."""
 
 
 class ModelChanged(BaseEvent):
@@ -201,7 +203,7 @@ class ModelChanged(BaseEvent):
 
 
 class ModelReplied(BaseEvent):
-    PERSONAL = ("text", "feedback", "echo")
+    PERSONAL = ("text", "feedback", "echo", "prompt")
     kind: Literal["model.replied"] = "model.replied"
     text: str = ""
     feedback: str | None = None
@@ -219,6 +221,8 @@ class ModelReplied(BaseEvent):
     """Set where it was asked for a policy's sake, or to plan or check. Such a reply is no part of the conversation."""
     streamed: bool = added(True)
     """False where its pieces were kept back, as they are before a formatter."""
+    prompt: tuple[ChatMessage, ...] = added(())
+    """Kept only with a `purpose`. Any other reply's prompt follows from the events before it."""
 
 
 class PolicyMatched(BaseEvent):

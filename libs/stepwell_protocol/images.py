@@ -33,11 +33,14 @@ class Image(Message):
         return f"data:{self.content_type};base64,{self.base64}"
 
 
+def kind_of(data: bytes) -> str | None:
+    return next((content_type for content_type, sign in _SIGNS.items() if re.match(sign, data)), None)
+
+
 def image_of(data: bytes) -> Image:
     """Its type comes from the bytes, since providers refuse a wrong label. A `ValueError` continues "The image ..."."""
     if len(data) > LARGEST_IMAGE:
         raise ValueError(f"is larger than {LARGEST_IMAGE / 1e6} MB")
-    for content_type, sign in _SIGNS.items():
-        if re.match(sign, data):
-            return Image(content_type=content_type, base64=b64encode(data).decode())
+    if content_type := kind_of(data):
+        return Image(content_type=content_type, base64=b64encode(data).decode())
     raise ValueError("is not a PNG, JPEG, GIF or WebP")

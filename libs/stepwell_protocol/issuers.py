@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from stepwell_protocol.api import Role, TenantName
 from stepwell_protocol.sections import Section, Text
@@ -22,6 +22,9 @@ def protected(url: str) -> str:
 ProtectedUrl: TypeAlias = Annotated[Text, AfterValidator(protected)]
 
 
+Reference: TypeAlias = Annotated[Text, StringConstraints(pattern=r"^(env://\w+|file://.+)$")]
+
+
 class Grant(Section):
     tenant: TenantName
     roles: Annotated[tuple[Role, ...], Field(min_length=1)]
@@ -37,3 +40,7 @@ class Issuer(Section):
     user_claim: Text = "sub"
     groups_claim: Text = "groups"
     groups: dict[str, Annotated[tuple[Grant, ...], _ONE_OR_MORE]]
+    client_id: Text | None = None
+    """With this, the console offers to sign in there."""
+    client_secret: Reference | None = None
+    scopes: Annotated[tuple[Text, ...], _ONE_OR_MORE] = ("openid", "profile", "email")

@@ -37,6 +37,8 @@ class Platform(Section):
     oidc: dict[Label, Issuer] = Field(default_factory=dict)
     limits: Quotas = Field(default_factory=Quotas)
     retention_days: Days | None = None
+    stored_settings: bool = True
+    """False makes this file the only place for hosts, secrets and models. What the operator has stored is ignored."""
     tenants: dict[TenantName, Tenant] = Field(default_factory=dict)
 
     @field_validator("oidc")

@@ -26,6 +26,10 @@ def as_call(tool: str, args: dict[str, Json]) -> str:
     return one_line(f"{tool}({given})")
 
 
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
 def short(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 3] + "..."
 

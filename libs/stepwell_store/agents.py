@@ -24,6 +24,7 @@ _lock = _get.with_for_update(key_share=True)
 _of_tenant = (
     select(agents.c.name, agents.c.live, agents.c.revision)
     .where(agents.c.tenant_id == bindparam("tenant"), agents.c.name > bindparam("after"))
+    .where(agents.c.live.is_not(None) | (agents.c.revision > 0))
     .order_by(agents.c.name)
     .limit(bindparam("n"))
 )
@@ -89,7 +90,8 @@ def publish(tx: Tx, version: Version, document: Json, author: str, note: str) ->
     return _view(tx.rows(_release, tenant=tenant, agent=name, number=number)[0], number)
 
 
-def roll_back(tx: Tx, agent: Row, number: int, by: str) -> None:
+def roll_back(tx: Tx, agent: Row, number: int | None, by: str) -> None:
+    """With None, no version is live. One that has no draft either is then in no list."""
     tx.change(_update, tenant=agent.tenant_id, agent=agent.name, live=number)
     changes.record(tx, agent.tenant_id, "agent.rolled_back", by, agent=agent.name, number=number, was=agent.live)
 

@@ -57,6 +57,7 @@ _found = (
 )
 _jobs, _jobs_of = delete(ingestions).where(ingestions.c.document_id == bindparam("document")), delete(ingestions)
 _jobs_of_thread, _note_gone = _jobs_of.where(owned(ingestions)), insert(unindexed)
+_restrict_jobs = update(ingestions).where(ingestions.c.document_id == bindparam("document"))
 _asker = select(*runs.c["thread_id", "user_id", "roles"]).where(runs.c.id == bindparam("run"))
 
 
@@ -167,6 +168,18 @@ def put(tx: Tx, about: dict[str, object], parts: Sequence[tuple[Chunk, bytes, by
         for at, (chunk, terms, vector) in enumerate(parts)
     ]
     tx.change_all(_add_chunks, rows)
+
+
+def restrict(tx: Tx, document_id: str, roles: str) -> Row:
+    """It moves to another shelf, as a new edition. A file that is on its way in for it gets the same roles."""
+    tx.change(_restrict_jobs, document=document_id, roles=roles)
+    if (row := get(tx, document_id)) is None:
+        raise NotFound("That document has just been deleted. Add it again.")
+    parts = [
+        (Chunk(it.text, it.page, it.section, it.context), it.terms, it.vector) for it in chunks_of(tx, row.edition)
+    ]
+    put(tx, row._asdict() | {"roles": roles}, parts)
+    return get(tx, document_id)
 
 
 def remove(tx: Tx, document_id: str) -> None:

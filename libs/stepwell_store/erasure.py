@@ -9,7 +9,7 @@ from stepwell_store import changes, files, memories, teams
 from stepwell_store.journal import Journal
 from stepwell_store.outbox import UNROUTED
 from stepwell_store.runs import UNFINISHED, end, end_below
-from stepwell_store.tables import approvals, blobs, events, foreseen, outbox, runs, snapshots, tenants
+from stepwell_store.tables import approvals, blobs, events, foreseen, outbox, runs, snapshots, tenants, trials
 from stepwell_store.transaction import Row, Tx
 
 _kept = (runs.c.tenant_id == bindparam("tenant")) & runs.c.erased_at.is_(None)
@@ -28,7 +28,10 @@ _erasing = (
     # Unrouted rows go first: one that is being routed holds this up until its copies are there for the next to see.
     delete(outbox).where(outbox.c.run_id.in_(_ids), outbox.c.webhook == UNROUTED),
     *(delete(table).where(table.c.run_id.in_(_ids)) for table in (outbox, blobs, approvals, foreseen)),
-    delete(snapshots).where(snapshots.c.tenant_id == bindparam("tenant"), snapshots.c.thread_id == bindparam("thread")),
+    *(
+        delete(table).where(table.c.tenant_id == bindparam("tenant"), table.c.thread_id == bindparam("thread"))
+        for table in (snapshots, trials)
+    ),
 )
 _blank = (
     update(runs)

@@ -1,8 +1,9 @@
 """A run's append-only events. Each is chained to the last by a keyed hash, with its personal part in a blob."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any, Self
 
 from pydantic_core import from_json, to_json
@@ -24,6 +25,7 @@ from stepwell_protocol.events import (
 from stepwell_protocol.runs import Lease
 from stepwell_protocol.teams import root_of
 from stepwell_store import changes, observed, outbox
+from stepwell_store.database import Database
 from stepwell_store.tables import blobs, events, runs
 from stepwell_store.transaction import Row, Tx
 
@@ -50,7 +52,6 @@ _read = (
 )
 _read_chain = _read.add_columns(events.c.cell, events.c.call, events.c.blob_digest, events.c.hash).limit(_PAGE)
 _read_chain_after = _read_chain.where(events.c.seq > bindparam("seq"))
-_read_after = _read.where(events.c.seq > bindparam("seq")).limit(bindparam("n"))
 _read_cell = _read.where(events.c.cell == bindparam("cell"))
 _read_call = _read_cell.where(events.c.call == bindparam("call"))
 _read_code = _read_cell.where(events.c.call.is_(None), events.c.kind == "cell.started")
@@ -140,12 +141,20 @@ class Journal:
         return not run["seq"] or (seq <= run["seq"] and run["seal"] == seal(self.tx, run, seq, head))
 
 
+@dataclass(frozen=True)
+class Journals:
+    database: Database
+
+    async def events(self, run_id: str) -> list[Event]:
+        return await self.database.read(partial(read, run_id=run_id))
+
+
 def read(tx: Tx, run_id: str, kinds: tuple[str, ...] = (), after: int = 0) -> list[Event]:
     return _events(tx.rows(_read_kinds(kinds), run=run_id, seq=after))
 
 
-def read_after(tx: Tx, run_id: str, seq: int, limit: int) -> list[Event]:
-    return _events(tx.rows(_read_after, run=run_id, seq=seq, n=limit))
+def read_after(tx: Tx, run_id: str, seq: int, limit: int, kinds: tuple[str, ...] = ()) -> list[Event]:
+    return _events(tx.rows(_read_kinds(kinds, limited=True), run=run_id, seq=seq, n=limit))
 
 
 def read_cell(tx: Tx, run_id: str, cell: int) -> list[Event]:
@@ -217,9 +226,9 @@ def follows(tx: Tx, previous: str, seq: int, row: Row) -> bool:
         return False
 
 
-@cache
-def _read_kinds(kinds: tuple[str, ...]) -> ClauseElement:
-    later = _read.where(events.c.seq > bindparam("seq"))
+@lru_cache(256)
+def _read_kinds(kinds: tuple[str, ...], *, limited: bool = False) -> ClauseElement:
+    later = _read.where(events.c.seq > bindparam("seq")).limit(bindparam("n") if limited else None)
     return later.where(or_(*(events.c.kind == kind for kind in kinds))) if kinds else later
 
 

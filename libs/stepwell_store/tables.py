@@ -19,7 +19,7 @@ from sqlalchemy import (
     true,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 OLDEST_USER = "0001"
 """A release whose own schema is this one, or later, can use ours. Raise it only with a migration that takes away."""
 
@@ -154,6 +154,8 @@ runs = Table(
     Index("ix_runs_newest", "tenant_id", "created_at"),
     Index("ix_runs_user", "tenant_id", "user_id", "created_at"),
     Index("ix_runs_status", "tenant_id", "status"),
+    Index("ix_runs_agent", "tenant_id", "agent", "created_at"),
+    Index("ix_runs_outcome", "tenant_id", "status", "created_at"),
     Index("ix_runs_wake", "wake_at"),
     Index("ix_runs_lease", "lease_until"),
     Index("ix_runs_retained", "tenant_id", "created_at", sqlite_where=_RETAINED),
@@ -485,6 +487,64 @@ ingestions = Table(
     Index("ix_ingestions_holder", "tenant_id", "holder", "created_at"),
     Index("ix_ingestions_document", "document_id"),
     Index("ix_ingestions_ended", "ended_at"),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Column("renewing_until", Double, nullable=False),
+    Index("ix_sessions_expiry", "expires_at"),
+)
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+    Column("secrets", Text, nullable=False),
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("agent", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+)
+
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("user_id", Text, nullable=False),
+    Column("plan", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("error", Text),
+    # How many trials have been made.
+    Column("done", Integer, nullable=False),
+    Column("owner", Text),
+    Column("lease_until", Double, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Index("ix_evaluations_agent", "tenant_id", "agent", "created_at"),
+    Index("ix_evaluations_status", "status"),
+)
+
+# A trial quotes its thread, and is erased with that.
+trials = Table(
+    "trials",
+    metadata,
+    Column("evaluation_id", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("thread_id", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("ix_trials_thread", "tenant_id", "thread_id"),
 )
 
 facts = Table(

@@ -1,6 +1,7 @@
 """The secrets and the models that a version gets in this process."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from weakref import WeakSet
 
@@ -15,6 +16,7 @@ from stepwell_models.lineup import Lineup, Member
 from stepwell_models.pool import Pool
 from stepwell_models.providers import keys_in
 from stepwell_protocol.config import AgentConfig
+from stepwell_protocol.models import listed
 from stepwell_protocol.platform import Platform
 from stepwell_protocol.runs import Version
 
@@ -38,7 +40,7 @@ class Access:
     ) -> None:
         """`objects` are the LangChain models that were given to the SDK, to which more may be added."""
         self.platform = platform
-        self.models = Pool({} if objects is None else objects, progress, self._hide)
+        self.models = Pool({} if objects is None else objects, progress, self._hide, self._environment)
         self.given: Mapping[str, str] = {}
         """Secrets that a program has spelled out, by their agent's scope, a space, and their reference."""
         self._model_secrets: set[str] = set()
@@ -49,8 +51,17 @@ class Access:
     def lineup(self, version: Version) -> Lineup:
         return _Current(lambda: self.models.lineup(self._with_models(version), version.folder))
 
+    def members(self, version: Version) -> dict[str, Callable[[], Member]]:
+        """What opens each of its models, by its place in the config."""
+        settled, found = self._with_models(version), dict[str, Callable[[], Member]]()
+        for place, choice in [("model", settled.model), *((f"models.{role}", it) for role, it in settled.models)]:
+            for at, model in enumerate(listed(choice)):
+                numbered = f"{place}.{at}" if isinstance(choice, tuple) else place
+                found[numbered] = partial(self.models.member, model, version.folder)
+        return found
+
     def secrets(self, version: Version) -> Secrets:
-        env, held = environment(Path(version.folder)), Held()
+        env, held = self._environment(Path(version.folder)), Held()
         if version.trusted and HELD in version.config.model_dump_json():
             files = self._files.setdefault((version.folder, version.file, version.tool_files), config.Files.of(version))
             files.version()
@@ -63,6 +74,9 @@ class Access:
             known.remember(secret)
         self._redactors.add(known)
         return known
+
+    def _environment(self, folder: Path) -> dict[str, str]:
+        return {**environment(folder), **self.platform.variables}
 
     def _with_models(self, version: Version) -> AgentConfig:
         if version.trusted:

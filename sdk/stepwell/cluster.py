@@ -13,6 +13,7 @@ from stepwell_chassis.service_settings import Settings
 from stepwell_chassis.telemetry.scope import Telemetry
 from stepwell_chassis.web import new_app
 from stepwell_protocol.files import Workspaces
+from stepwell_protocol.health import Inspector
 from stepwell_protocol.knowledge import Deferred, Knowledge
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Approvals
@@ -20,6 +21,7 @@ from stepwell_protocol.runs import Approvals
 if TYPE_CHECKING:
     from stepwell_chassis.redis_feed import RedisFeed
     from stepwell_store.postgres import Postgres
+    from stepwell_store.settings import Follower
 
 
 @asynccontextmanager
@@ -40,20 +42,35 @@ def _gateway(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
     database, feed = _store(settings, telemetry, closing)
     registry = _peer("registry", settings, closing).speaking(Registry)
     approvals = _peer("approval", settings, closing).speaking(Approvals)
-    platform, token = settings.platform(), settings.secret("ADMIN_TOKEN")
+    follower = _following(settings, database, closing)
     return create_app(
-        Parts(database, feed, Owner(None), registry, approvals, _knowing(settings, closing), platform, token)
+        Parts(
+            database,
+            feed,
+            Owner(None),
+            registry,
+            approvals,
+            _knowing(settings, closing),
+            follower.platform,
+            settings.secret("ADMIN_TOKEN"),
+            cache(lambda: _peer("planner", settings, closing).speaking(Inspector)),
+            follower,
+            settings.addresses(),
+            has_peers=True,
+        )
     )
 
 
 def _planner(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) -> FastAPI:
     from stepwell.access import Access
+    from stepwell_planner.inspection import Inspection
     from stepwell_planner.service import PlannerService
     from stepwell_planner.worker import Worker
     from stepwell_sandbox.wire import SandboxClient
     from stepwell_store.leases import Owner
 
-    (database, feed), access = _store(settings, telemetry, closing), Access(settings.platform())
+    database, feed = _store(settings, telemetry, closing)
+    access = Access(_following(settings, database, closing).platform)
     closing.push_async_callback(access.models.aclose)
     registry, sandbox = _peer("registry", settings, closing), _peer("sandbox", settings, closing, "SANDBOX_TOKEN")
     calls = registry.speaking(Registry, unbroken=["call"])
@@ -70,6 +87,9 @@ def _planner(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
     checks = {"database": database.check, "queue": feed.check, "registry": registry.check, "sandbox": sandbox.check}
     app = new_app("planner", checks | {"platform": access.platform.check}, telemetry)
     app.state.readings.add(worker.gauges)
+    offer(
+        app, Inspector, Inspection(database, SandboxClient(sandbox), access.members), settings.secret("SERVICE_TOKEN")
+    )
     return app
 
 
@@ -78,7 +98,8 @@ def _registry(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack)
     from stepwell.workspaces import OnDemand
     from stepwell_registry.service import RegistryService
 
-    (database, feed), access = _store(settings, telemetry, closing), Access(settings.platform())
+    database, feed = _store(settings, telemetry, closing)
+    access = Access(_following(settings, database, closing).platform)
     # Only when a workspace is first used, so that a registry with none need not know the sandbox.
     sandbox = cache(lambda: _peer("sandbox", settings, closing, "SANDBOX_TOKEN").speaking(Workspaces))
     closing.push_async_callback((workspaces := OnDemand(settings.home, sandbox)).aclose)
@@ -121,7 +142,8 @@ def _knowledge(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack
     from stepwell_knowledge.worker import Worker
     from stepwell_store.leases import Owner
 
-    (database, feed), platform = _store(settings, telemetry, closing), settings.platform()
+    database, feed = _store(settings, telemetry, closing)
+    platform = _following(settings, database, closing).platform
     closing.push_async_callback((knowledge := KnowledgeService(database, Owner(None), platform, settings)).aclose)
     worker, loop = Worker(knowledge, settings), asyncio.get_running_loop()
     closing.push_async_callback(worker.aclose)
@@ -141,6 +163,12 @@ def _knowledge(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack
 def _knowing(settings: Settings, closing: AsyncExitStack) -> Knowledge:
     """A service whose agents have no documents need not know where that one is."""
     return Deferred(cache(lambda: _peer("knowledge", settings, closing).speaking(Knowledge)))
+
+
+def _following(settings: Settings, database: "Postgres", closing: AsyncExitStack) -> "Follower":
+    from stepwell_store.settings import Follower
+
+    return Follower(database, settings.platform()).start(closing)
 
 
 def _store(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) -> tuple["Postgres", "RedisFeed"]:

@@ -42,6 +42,7 @@ from stepwell_store.transaction import Tx
 
 if TYPE_CHECKING:
     from stepwell_knowledge.service import KnowledgeService
+    from stepwell_planner.inspection import Inspection
 
 Watcher = Callable[[Event], None]
 
@@ -87,6 +88,12 @@ class Embedded:
         from stepwell_knowledge.service import KnowledgeService
 
         return KnowledgeService(self.database, self.owner, self.access.platform, Settings(self.env))
+
+    @cached_property
+    def inspector(self) -> "Inspection":
+        from stepwell_planner.inspection import Inspection
+
+        return Inspection(self.database, self.sandbox, self.access.members)
 
     async def submit_task(
         self,

@@ -1,7 +1,8 @@
 """Drafts and versions."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import yaml
 from pydantic_core import from_json
@@ -18,6 +19,7 @@ from stepwell_store import agents
 from stepwell_store.transaction import Row, Tx
 
 FROM_FILE = "From the server's config file"
+TRIES = 10
 
 
 class StaleDraft(StepwellError):
@@ -50,6 +52,19 @@ class Agents:
             return agents.save_draft(tx, tenant, name, document, by)
 
         return await self._database.transact(write, "sync")
+
+    async def edit(
+        self, caller: Caller, name: str, seen: str | None, change: Callable[[dict[str, Json]], dict[str, Json]]
+    ) -> tuple[dict[str, Json], int]:
+        """Returns it with its revision. With no `seen`, an edit that comes between the read and the write is kept."""
+        for _ in range(TRIES):
+            document, revision = await self.draft(caller.tenant, name)
+            if seen not in (None, "*", str(revision)):
+                break
+            with suppress(StaleDraft):
+                document = change(document)
+                return document, await self.save(caller.tenant, name, document, str(revision), caller.user)
+        raise StaleDraft.at(revision)
 
     async def version(self, tenant: str, name: str, *, draft: bool = False, number: int | None = None) -> Version:
         """What a new run gets."""

@@ -5,10 +5,12 @@ from typing import Any
 from fastapi import FastAPI
 
 from stepwell_chassis.web import PROBLEM, Problem, new_app
+from stepwell_gateway import console
 from stepwell_gateway.agents import Agents
 from stepwell_gateway.bodies import Bodies
 from stepwell_gateway.chores import chores
 from stepwell_gateway.erasure import Erasure
+from stepwell_gateway.evaluator import Evaluator
 from stepwell_gateway.identity import Identities
 from stepwell_gateway.parts import Parts
 from stepwell_gateway.routes import (
@@ -18,7 +20,9 @@ from stepwell_gateway.routes import (
     chats,
     docs,
     erasure,
+    evaluations,
     files,
+    health,
     keys,
     knowledge,
     memory,
@@ -26,6 +30,7 @@ from stepwell_gateway.routes import (
     routines,
     runs,
     serving,
+    settings,
     skills,
     threads,
     tools,
@@ -50,7 +55,23 @@ def create_app(parts: Parts) -> FastAPI:
     app.add_middleware(Bodies, limits=parts.limits)
     drafts, identities = Agents(parts), Identities(parts)
     app.state.gateway = Gateway(parts, identities, drafts, Runs(parts, drafts, identities, app.state.draining))
-    of_agents = (agents, policies, tools, skills, routines, memory, knowledge)
-    for routes in (runs, threads, files, approvals, *of_agents, keys, erasure, audit, chats, serving, docs):
+    app.state.evaluator = Evaluator(parts, drafts, app.state.gateway.runs)
+    of_agents = (agents, policies, tools, skills, routines, memory, knowledge, evaluations)
+    for routes in (
+        runs,
+        threads,
+        files,
+        approvals,
+        *of_agents,
+        keys,
+        settings,
+        health,
+        erasure,
+        audit,
+        chats,
+        serving,
+        docs,
+    ):
         app.include_router(routes.router, responses=_PROBLEMS)
+    console.mount(app)
     return app

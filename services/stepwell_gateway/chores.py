@@ -1,4 +1,4 @@
-"""What a gateway does in the background: webhooks, schedules, retention, and noting the operator's edits."""
+"""A gateway's work in the background: webhooks, schedules, retention, evaluations, and noting edits."""
 
 import asyncio
 import logging
@@ -22,13 +22,14 @@ async def chores(app: FastAPI) -> AsyncIterator[None]:
     webhooks = Webhooks(parts.database, parts.platform)
     firing = Firing(parts, app.state.gateway.agents)
     steps = webhooks.step, firing.step, app.state.erasure.step, Edits(parts.database, parts.platform).step
-    tasks = [asyncio.create_task(_repeat(step)) for step in steps]
+    tasks = [asyncio.create_task(_repeat(step)) for step in (*steps, app.state.evaluator.step) if parts.does_chores]
     try:
         yield
     finally:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await app.state.evaluator.aclose()
         await firing.aclose()
         await webhooks.aclose()
 

@@ -20,7 +20,7 @@ class Edits:
         self._noted: Platform | None = None
 
     async def step(self) -> None:
-        if (platform := self._platform.current()) is not self._noted:
+        if (platform := self._platform.written()) is not self._noted:
             for tenant in sorted({*platform.tenants, *await self._database.read(erasure.all_tenants)}):
                 if await self._database.read(partial(_changed, tenant=tenant, platform=platform)):
                     await self._database.transact(partial(_note, tenant=tenant, platform=platform))

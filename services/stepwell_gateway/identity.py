@@ -52,14 +52,14 @@ class Identities:
         from stepwell_gateway.oidc import Oidc
 
         self._database, self._admin_hash = parts.database, _hashed(parts.admin_token)
-        self._oidc = Oidc(parts.platform)
+        self.oidc = Oidc(parts.platform)
 
     async def caller(self, token: str, tenant: str | None) -> Caller:
         """`tenant` is the one that the request asks to act in."""
         if hmac.compare_digest(hashed := _hashed(token), self._admin_hash):
             return Caller(tenant or DEFAULT_TENANT, OPERATOR, ("admin",), is_operator=True, token=token)
         if token.count(".") == 2:
-            member = await self._oidc.identity(token, tenant)
+            member = await self.oidc.identity(token, tenant)
             return Caller(member.tenant, member.user, member.roles, token=token)
         found = await self._database.read(partial(keys.find, hashed=hashed)) if token.startswith(KEY_PREFIX) else None
         if found is None:

@@ -94,6 +94,21 @@ class Library:
     async def search(self, query: str, limit: int) -> Found:
         return await self.knowledge.search(await self.database.read(self._reader), query, limit)
 
+    async def restrict(self, name: str, roles: Collection[UserRole]) -> Document:
+        self.caller.need("builder")
+
+        def write(tx: Tx) -> Document:
+            found = documents.named(tx, self._reader(tx, to_manage=True), composed(storable(name)))
+            if documents.thread_of(found):
+                raise BadInput("A thread's document is for whoever has the thread, and takes no `roles`.")
+            changed = documents.restrict(tx, found.id, " ".join(sorted({*roles})))
+            self._note(tx, "document.changed", changed.path, roles=changed.roles)
+            return documents.view(changed)
+
+        restricted = await self.database.transact(write, "sync")
+        await unindex(self.database, self.knowledge)
+        return restricted
+
     async def delete(self, name: str) -> Document:
         """By its id, its path or its filename."""
 

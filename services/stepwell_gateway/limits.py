@@ -20,7 +20,7 @@ class _Later(Throttled):
 
 class Limits:
     def __init__(self, platform: PlatformFile, tally: Tally, meter: Meter) -> None:
-        self._file, self._tally, self._sound = platform, tally, platform.current()
+        self._file, self._tally, self._sound = platform, tally, platform.written()
         self._meter = meter
         for limit in Quotas.model_fields:
             meter.record(REFUSALS, 0, limit)
@@ -61,7 +61,7 @@ class Limits:
     def _platform(self) -> Platform:
         # A faulty edit must not keep people from reading and cancelling runs.
         with suppress(Outage):
-            self._sound = self._file.current()
+            self._sound = self._file.written()
         return self._sound
 
     def _counted(self, limit: str, error: StepwellError) -> StepwellError:

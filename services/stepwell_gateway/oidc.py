@@ -9,7 +9,7 @@ from stepwell_gateway.signing_keys import ALGORITHMS, SigningKeys
 from stepwell_protocol.api import TENANT_HEADER, Identity
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadInput, Forbidden, Unauthenticated
-from stepwell_protocol.issuers import Issuer
+from stepwell_protocol.issuers import Grant, Issuer
 
 LEEWAY_SECONDS = 30
 LONGEST_USER = 200
@@ -26,27 +26,36 @@ _MALFORMED = (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionErr
 
 class Oidc:
     def __init__(self, platform: PlatformFile) -> None:
-        self._platform = platform
+        self.platform = platform
         self._keys: dict[tuple[str, str | None, str | None], SigningKeys] = {}
 
     async def identity(self, token: str, tenant: str | None) -> Identity:
         """The user's name starts with the issuer's and a colon, so it is not the operator's, nor another issuer's."""
-        try:
-            header, said = jwt.get_unverified_header(token), jwt.decode(token, options={"verify_signature": False})
-        except _MALFORMED:
-            raise _refused("is malformed") from None
-        listed = self._platform.current().oidc
+        return _granted(*await self._member(token), tenant)
+
+    async def tenants(self, token: str) -> list[str]:
+        """Those in which its user has a role."""
+        return sorted({grant.tenant for grant in (await self._member(token))[1]})
+
+    async def _member(self, token: str) -> tuple[str, list[Grant]]:
+        listed, said = self.platform.written().oidc, _unverified(token)[1]
         name = next((name for name, each in listed.items() if each.issuer == said.get("iss")), None)
         if name is None:
             raise Unauthenticated("This token's issuer (`iss`) is not in the operator's platform.yaml. Use another.")
-        claims = await self._verified(token, header, listed[name])
-        return _granted(listed[name], claims, _user(name, listed[name], claims), tenant)
+        claims = await self.verified(token, issuer := listed[name])
+        user, held = _user(name, issuer, claims), _claim(claims, issuer.groups_claim)
+        groups = held if isinstance(held, list) else [held]
+        if not (grants := [grant for group, granted in issuer.groups.items() if group in groups for grant in granted]):
+            raise Forbidden(f"{user} is in no group (`{issuer.groups_claim}`) that has a role here. Ask the operator.")
+        return user, grants
 
-    async def _verified(self, token: str, header: dict[str, Json], issuer: Issuer) -> dict[str, Json]:
+    async def verified(self, token: str, issuer: Issuer) -> dict[str, Json]:
+        """Its claims."""
+        header = _unverified(token)[0]
         if not isinstance(algorithm := header.get("alg"), str) or algorithm not in ALGORITHMS:
             raise _refused(f"is not signed with one of {', '.join(ALGORITHMS)} (`alg`)")
         if (source := (issuer.issuer, issuer.jwks_url, issuer.ca)) not in self._keys:
-            ca = self._platform.beside(issuer.ca) if issuer.ca else None
+            ca = self.platform.beside(issuer.ca) if issuer.ca else None
             self._keys[source] = SigningKeys(issuer.issuer, issuer.jwks_url, ca)
         # An issuer may replace a key and keep its id, or use no ids.
         for doubted in (False, True):
@@ -67,6 +76,14 @@ class Oidc:
         raise _refused("has no signature by a key of its issuer")
 
 
+def _unverified(token: str) -> tuple[dict[str, Json], dict[str, Json]]:
+    """Its header and its claims."""
+    try:
+        return jwt.get_unverified_header(token), jwt.decode(token, options={"verify_signature": False})
+    except _MALFORMED:
+        raise _refused("is malformed") from None
+
+
 def _user(name: str, issuer: Issuer, claims: dict[str, Json]) -> str:
     own = _claim(claims, issuer.user_claim)
     if not isinstance(own, str) or not own or not own.isprintable() or len(user := f"{name}:{own}") > LONGEST_USER:
@@ -76,12 +93,8 @@ def _user(name: str, issuer: Issuer, claims: dict[str, Json]) -> str:
     return user
 
 
-def _granted(issuer: Issuer, claims: dict[str, Json], user: str, tenant: str | None) -> Identity:
-    held = _claim(claims, issuer.groups_claim)
-    groups = held if isinstance(held, list) else [held]
-    grants = [grant for group, granted in issuer.groups.items() if group in groups for grant in granted]
-    if not (tenants := sorted({grant.tenant for grant in grants})):
-        raise Forbidden(f"{user} is in no group (`{issuer.groups_claim}`) that has a role here. Ask the operator.")
+def _granted(user: str, grants: list[Grant], tenant: str | None) -> Identity:
+    tenants = sorted({grant.tenant for grant in grants})
     if tenant is None and len(tenants) > 1:
         raise BadInput(f"{user} is in several tenants. Name one in the {TENANT_HEADER} header: {', '.join(tenants)}.")
     if (tenant := tenant or tenants[0]) not in tenants:

@@ -207,7 +207,7 @@ class Runs:
 
     async def _recheck(self, caller: Caller, checked: float) -> float:
         """When the token was last found good. A request that lasts must not outlive it."""
-        if time.monotonic() - checked < RECHECK_SECONDS:
+        if time.monotonic() - checked < RECHECK_SECONDS or not caller.token:
             return checked
         await self._identities.caller(caller.token, caller.tenant)
         return time.monotonic()

@@ -83,9 +83,7 @@ class SigningKeys:
     async def _fetch(self) -> list[tuple[str | None, jwt.PyJWK]]:
         async with http.new_client(FETCH_SECONDS, ca=self._ca and http.authorities(self._ca, "`ca`")) as client:
             if (url := self._jwks_url) is None:
-                found = await _document(client, f"{self._issuer.rstrip('/')}/.well-known/openid-configuration")
-                if found.get("issuer") != self._issuer:
-                    raise ValueError("its discovery document names another issuer. Correct `issuer`")
+                found = await discovered(client, self._issuer)
                 try:
                     url = protected(str(found.get("jwks_uri")))
                 except ValueError:
@@ -93,6 +91,13 @@ class SigningKeys:
             if not isinstance(listed := (await _document(client, url)).get("keys"), list):
                 raise ValueError(f"{http.shown(url)} is not a key set")
         return [(each.get("alg"), key) for each in listed if (key := _usable(each))]
+
+
+async def discovered(client: httpx2.AsyncClient, issuer: str) -> dict[str, Json]:
+    found = await _document(client, f"{issuer.rstrip('/')}/.well-known/openid-configuration")
+    if found.get("issuer") != issuer:
+        raise ValueError("its discovery document names another issuer. Correct `issuer`")
+    return found
 
 
 async def _document(client: httpx2.AsyncClient, url: str) -> dict[str, Json]:

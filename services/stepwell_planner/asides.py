@@ -35,7 +35,9 @@ class Aside(Generic[T]):
             reply = await model.reply(prompt, lambda piece, replaces: None)
             text = storable(reply.text).strip()
             about = reply.model_dump(include=ModelReplied.model_fields.keys() - {"text", "echo"})
-            await run.append(ModelReplied(text=text, purpose=self.purpose, streamed=False, **about))
+            await run.append(
+                ModelReplied(text=text, purpose=self.purpose, streamed=False, prompt=tuple(messages), **about)
+            )
             try:
                 if reply.cut_off:
                     raise ValueError("it was cut off at the length limit")

@@ -120,11 +120,12 @@ class History:
         self._concluded = 0
 
     @classmethod
-    def load(cls, tx: Tx, run: Row) -> Self:
+    def load(cls, tx: Tx, run: Row, before: int | None = None) -> Self:
+        """With `before`, its conversation is as it was when the run came to the event of that number."""
         history = cls()
         for run_id in [*runs.earlier(tx, run), run.id]:
             events = journal.read(tx, run_id, _KINDS)
-            for event in events:
+            for event in (it for it in events if before is None or run_id != run.id or it.seq < before):
                 history.apply(event)
             # Of a task that the model never saw, or has finished, there is nothing to tell it.
             if history.briefed and run_id != run.id and isinstance(last := events[-1], RunEnded):

@@ -17,7 +17,7 @@ from stepwell_planner.spending import Spending
 from stepwell_protocol.base import storable
 from stepwell_protocol.chat import Models
 from stepwell_protocol.errors import BadConfig, LeaseLost, Outage, StepwellError, Stopped, Unavailable
-from stepwell_protocol.events import ModelText, RunEnded
+from stepwell_protocol.events import RunEnded
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.registry import Registry
 from stepwell_protocol.runs import Lease, Version
@@ -158,6 +158,7 @@ class PlannerService:
             return _setback(f"Stepwell met a fault of its own: {error!r}. Please report it.")
         finally:
             del self._held[run.lease]
+            self._feed.unsay(run.lease.run_id)
             if not self._held and self._heartbeat:
                 self._heartbeat.cancel()
                 self._heartbeat = None
@@ -183,7 +184,7 @@ class PlannerService:
             await Learning(run, self._registry, self._spending(run)).learn(job.learns_from)
         else:
             await loop.task(
-                self._spending(run), partial(self._show, job.run_id), self._platform.tenant(run.version.tenant)
+                self._spending(run), partial(self._feed.say, job.run_id), self._platform.tenant(run.version.tenant)
             )
 
     def _spending(self, run: Holding) -> Models:
@@ -201,9 +202,6 @@ class PlannerService:
             return Spending(self._models(version), run, self._platform)
         except BadConfig as error:
             return NoModel(run, str(error))
-
-    def _show(self, run_id: str, text: str, replaces: bool) -> None:
-        self._feed.publish(ModelText(run_id=run_id, text=text, replaces=replaces))
 
     async def _beat(self) -> None:
         while True:

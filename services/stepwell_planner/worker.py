@@ -22,14 +22,14 @@ _log = logging.getLogger("stepwell")
 class Worker:
     """At most `capacity` runs at once. The rest stay in the database, for this replica or another."""
 
-    def __init__(self, planner: Planner, database: Database, capacity: int) -> None:
+    def __init__(self, planner: Planner, database: Database, capacity: int, *, sweeps: bool = True) -> None:
         self._planner, self._database, self._capacity = planner, database, capacity
         self._running: dict[str, asyncio.Task[None]] = {}
         self._again: set[str] = set()
         self._room = asyncio.Event()
         self._room.set()
         self._closed = False
-        self._sweeper = asyncio.create_task(self._sweep())
+        self._sweepers = [asyncio.create_task(self._sweep())] if sweeps else []
 
     @property
     def in_flight(self) -> int:
@@ -57,7 +57,7 @@ class Worker:
     async def aclose(self) -> None:
         """Hand every run back, each once its write in flight has its result."""
         self._closed = True
-        tasks = [self._sweeper, *self._running.values()]
+        tasks = [*self._sweepers, *self._running.values()]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

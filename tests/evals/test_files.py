@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from stepwell.evals import files, recording
+from stepwell.evals import SHIPPED
+from stepwell_evals import files, recording
 from stepwell_protocol.errors import BadInput
 from tests.test_docs import ROOT, blocks
 
@@ -49,7 +50,7 @@ def test_the_manuals_example_loads(tmp_path):
 
 
 def test_cases_are_picked_by_any_name_and_every_tag():
-    cases = files.read(files.SHIPPED)
+    cases = files.read(SHIPPED)
     assert [each.name for each in files.picked(cases, ["count-*", "won-total"], ["tuning", "aggregate"])] == [
         "won-total",
         "count-unread",

@@ -1,9 +1,9 @@
 import pytest
 
-from stepwell.evals import cuga
-from stepwell.evals.cases import Call, Expect
-from stepwell.evals.mentions import mentions
-from stepwell.evals.scoring import score
+from stepwell_evals import cuga
+from stepwell_evals.cases import Call, Expect
+from stepwell_evals.mentions import mentions
+from stepwell_evals.scoring import score
 
 
 @pytest.mark.parametrize(

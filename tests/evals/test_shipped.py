@@ -8,12 +8,13 @@ import pytest
 
 from stepwell.demo.world import FEW, World, serving
 from stepwell.embedded import Embedded
-from stepwell.evals import files
-from stepwell.evals.cases import Call
-from stepwell.evals.scoring import score
+from stepwell.evals import SHIPPED
+from stepwell_evals import files
+from stepwell_evals.cases import Call
+from stepwell_evals.scoring import score
 from tests.evals.references import READERS, REFERENCES
 
-CASES = files.read(files.SHIPPED)
+CASES = files.read(SHIPPED)
 DUMPS = """[
     crm_list_accounts(), crm_list_deals(), crm_list_deals(stage="open"), contacts(), crm_list_contacts(),
     mail_list_inbox(), [crm_get_subscription(it["id"]) for it in crm_list_accounts()],

@@ -6,14 +6,16 @@
 #   outside   what it talks to beyond the release; each names egress rules, and a value with an existingSecret
 #   settings  those of its values that it is given as STEPWELL_<NAME>
 #   platform  it reads platform.yaml
+#   console   browsers reach it
 #   models    it loads models from /models
 #   patient   it waits for calls in flight before it stops
 #   sealed    it runs code that models write: no secret of the operator's, and no egress
 gateway:
-  calls: [registry, approval, knowledge]
+  calls: [planner, registry, approval, knowledge]
   stores: [database, redis]
   secrets: [adminToken, journalKey, serviceToken]
   outside: [oidc, webhooks, tracing]
+  console: true
   platform: true
 planner:
   calls: [registry, sandbox]

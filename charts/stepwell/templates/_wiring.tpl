@@ -20,6 +20,11 @@
 {{- if $wiring.platform }}
 - {name: STEPWELL_PLATFORM, value: /etc/stepwell/platform.yaml}
 {{- end }}
+{{- if $wiring.console }}
+{{- $inside := printf "http://%s:8000" (include "stepwell.host" (list $ "gateway")) }}
+{{- $outside := $.Values.ingress.enabled | ternary (list (include "stepwell.url" $)) list }}
+- {name: STEPWELL_CONSOLE_URL, value: {{ append (concat ($.Values.console | default dict | dig "urls" list) $outside) $inside | join "," | quote }}}
+{{- end }}
 {{- if and $wiring.models $.Values.models.offline }}
 - {name: HF_HUB_OFFLINE, value: "1"}
 {{- end }}

@@ -7,6 +7,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from stepwell_chassis import pii
@@ -20,12 +21,22 @@ LEVELS = ("debug", "info", "warning", "error")
 _QUOTING = ("mcp", "client")
 """The loggers of the MCP SDK, which quote what a server has sent."""
 _REFUSED_VALUE = re.compile(r"input_value=.*, input_type=")
+_HERE = "(the message)"
 _log = logging.getLogger("stepwell")
 
 
 def note(level: int, event: str, message: str, **fields: Json) -> None:
     """Log something that has happened. `fields` must hold nothing that a user, a model or a tool has said."""
     _log.log(level, "%s", message, extra={"fields": {"event": event} | fields})
+
+
+def disclose(event: str, message: str) -> None:
+    """Like `note`, for a secret that is meant for whoever started the process. It goes to stdout, as it is."""
+    if _log.isEnabledFor(logging.INFO) and isinstance(lines := logging.getLogger().handlers[0].formatter, _Lines):
+        record = _log.makeRecord(_log.name, logging.INFO, "", 0, _HERE, (), None, extra={"fields": {"event": event}})
+        with suppress(OSError):
+            sys.stdout.write(lines.format(record).replace(_HERE, message) + "\n")
+            sys.stdout.flush()
 
 
 def set_up(env: Mapping[str, str], service: str) -> None:

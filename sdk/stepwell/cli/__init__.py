@@ -27,6 +27,7 @@ _COMMANDS = {
     "doctor": ("doctor",),
     "demo": ("demo",),
     "evals": ("eval",),
+    "viz": ("viz",),
     "mcp": ("mcp",),
     "servers": ("serve", "service", "migrate"),
 }

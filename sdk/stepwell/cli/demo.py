@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import copy
 import secrets
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -14,10 +15,10 @@ from stepwell import models
 from stepwell.cli import asking, chat, tasks
 from stepwell.cli.options import Config, Model
 from stepwell.cli.output import as_text
-from stepwell.cli.site import team_events
 from stepwell.cli.workbench import Workbench
 from stepwell_chassis.settings import environment
 from stepwell_protocol.errors import BadConfig, ModelUnavailable, Unreadable
+from stepwell_protocol.journals import team_events
 from stepwell_protocol.models import ModelConfig
 from stepwell_protocol.runs import Approval, Version
 from stepwell_protocol.wording import counted
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from stepwell.cli.live import LiveView
     from stepwell.demo.jobs import Job
     from stepwell.demo.world import World
+    from stepwell.server import Passing
 
 
 def demo(
@@ -37,8 +39,10 @@ def demo(
     ] = "crm",
     model: Model = None,
     config: Config = None,
+    stay: Annotated[bool, typer.Option("--stay", help="Keep the console open until Ctrl-C, with no terminal.")] = False,
 ) -> None:
     """Watch a model work a CRM and a mail API, stop for approval, and finish. Needs no key."""
+    from stepwell.demo.console import published
     from stepwell.demo.jobs import HANDBOOK_JOBS, JOBS, SKILL_JOBS, SKILLS, TEAM_JOBS
     from stepwell.demo.world import World, as_team, serving, with_documents, with_skills
 
@@ -61,10 +65,25 @@ def demo(
         if name == "supervisor":
             view.say("A supervisor has two agents, each with one of those APIs, and no tool of its own.")
             version = as_team(version if version.config.model else _on_stand_in(closing, version))
+        console, link = _open_console(bench, closing)
+        view.say(f"Watch it in the console: {link}")
         right = [_do(bench, view, version, world, job, f"Task {n} of {len(jobs)}") for n, job in enumerate(jobs, 1)]
         view.say(f"\n{sum(right)} of {len(right)} right.", "bold green" if all(right) else "bold red")
-        _invite(bench, view, version)
+        if version.config.model and (stay or bench.on_terminal):
+            bench.wait(console.closing.enter_async_context(published(bench.local.stack, version)))
+        _invite(bench, view, version, link, stay)
     raise typer.Exit(0 if all(right) else 1)
+
+
+def _open_console(bench: Workbench, closing: ExitStack) -> tuple[Passing, str]:
+    """And its link."""
+    from stepwell.server import Passing
+    from stepwell_chassis.service_settings import Settings
+
+    console = Passing(bench.local.stack, Settings(environment(bench.folder)), secrets.token_urlsafe(32))
+    closing.callback(lambda: bench.wait(console.aclose()))
+    bench.keep_turning()
+    return console, "{}/#token={}".format(*bench.wait(console.open()))
 
 
 def _ingest(bench: Workbench, view: LiveView, version: Version) -> None:
@@ -151,15 +170,19 @@ def _decide(bench: Workbench, approval: Approval) -> bool:
     return approval.kind == "call"
 
 
-def _invite(bench: Workbench, view: LiveView, version: Version) -> None:
+def _invite(bench: Workbench, view: LiveView, version: Version, link: str, stay: bool) -> None:
     if not version.config.model:
         view.say("To give tasks of your own, set MODEL_NAME and OPENAI_API_KEY, and run the demo again.")
-    elif not bench.on_terminal:
-        view.say("Run the demo on a terminal to decide for yourself, and to give it tasks of your own.")
-    else:
+    if bench.on_terminal and version.config.model:
         of_crm = '"How many deals are open?" or "Which account has the lowest revenue?"'
         hint = '"What do I do if my laptop is stolen?"' if version.config.knowledge else of_crm
-        view.say(f"Your turn. Try {hint}. Ctrl-D leaves.")
+        view.say(f"Your turn. Try {hint}. Ctrl-D leaves.\nOr chat in the console: {link}")
         thread = f"demo_{secrets.token_hex(4)}"
         chat.converse(bench, lambda task: bench.local.stack.submit_task(version, task, thread))
-    view.say("For your own APIs, start with: stepwell init")
+    elif stay:
+        view.say(f"The console stays open until Ctrl-C: {link}")
+        with suppress(KeyboardInterrupt):
+            bench.wait(asyncio.Event().wait())
+    elif version.config.model:
+        view.say("Run the demo on a terminal to decide for yourself, and to give it tasks of your own.")
+    view.say("To see these runs again: stepwell viz. For your own APIs, start with: stepwell init")

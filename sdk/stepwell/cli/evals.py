@@ -19,9 +19,9 @@ from stepwell_chassis.settings import environment
 from stepwell_protocol.errors import BadConfig, BadInput, StepwellError
 
 if TYPE_CHECKING:
-    from stepwell.evals.cases import Case
-    from stepwell.evals.reports import Report, Trial
-    from stepwell.evals.sides import Side
+    from stepwell.evals.sides import Subject
+    from stepwell_evals.cases import Case
+    from stepwell_evals.reports import Report, Trial
 
 SHOWN_FAULTS = 5
 _WHICH, _SIDES, _OUTPUT = "Which cases", "What to evaluate (repeat an option to compare)", "Reports"
@@ -65,17 +65,15 @@ def eval(
     as_json: AsJson = False,
 ) -> None:
     """Score an agent on cases. Their tool calls are real. `stepwell eval add RUN` makes a case of a run."""
-    from stepwell.evals import files, pages, reports
+    from stepwell.evals import SHIPPED, pages
+    from stepwell_evals import files, reports
 
     if not 0 <= threshold <= 1:
         raise BadInput("--threshold is a share from 0 to 1. For 90%, write 0.9.")
-    file = cases.expanduser() if cases else files.SHIPPED if demo else Path("cases.yaml")
+    file = cases.expanduser() if cases else SHIPPED if demo else Path("cases.yaml")
     if not (cases or file.exists()):
         raise BadInput("There is no cases.yaml here. Make one with `stepwell eval add RUN`, or try --demo.")
-    chosen = files.picked(files.read(file), case or (), tag or ())
-    skipped = [each.name for each in chosen if read_only and any(turn.expect.writes for turn in each.turns)]
-    if not (chosen := [each for each in chosen if each.name not in skipped]):
-        raise BadInput("Each of these cases expects a write. Leave --read-only out, or choose others.")
+    chosen, skipped = files.feasible(files.picked(files.read(file), case or (), tag or ()), read_only=read_only)
     outputs = [(_writable(path, file), page) for path, page in ((junit, pages.junit), (html, pages.html)) if path]
     trials: list[Trial] = []
     stopped: BaseException | None = None
@@ -98,7 +96,7 @@ def eval(
     raise typer.Exit(INTERRUPTED if stopped else int(not report.ok))
 
 
-def _published(bench: Workbench, versions: Sequence[str], read_only: bool, local_options: bool) -> dict[str, Side]:
+def _published(bench: Workbench, versions: Sequence[str], read_only: bool, local_options: bool) -> dict[str, Subject]:
     from stepwell.evals.sides import Published
 
     if local_options:
@@ -106,7 +104,7 @@ def _published(bench: Workbench, versions: Sequence[str], read_only: bool, local
             "--demo and a second --config work only on this machine. Unset STEPWELL_URL and STEPWELL_TOKEN."
         )
     client, agent = bench.remote.client, bench.wait(bench.remote.agent())
-    sides: dict[str, Side] = {}
+    sides: dict[str, Subject] = {}
     for each in versions:
         if each == "live" or each == "draft":
             sides[each] = Published(client, agent, "live" if each == "live" else "draft", read_only)
@@ -125,7 +123,7 @@ def _configured(
     read_only: bool,
     demo: bool,
     versions: bool,
-) -> dict[str, Side]:
+) -> dict[str, Subject]:
     """Each config with each model."""
     from stepwell.evals.sides import Configured
 
@@ -133,7 +131,7 @@ def _configured(
         raise BadConfig("--version needs a server. Set STEPWELL_URL and STEPWELL_TOKEN, or give --config twice.")
     if bench.site.caveat and not demo:
         tell(bench.site.caveat)
-    sides: dict[str, Side] = {}
+    sides: dict[str, Subject] = {}
     for file in files or [bench.file]:
         written = configs.Files(file, tools).version()
         written = written.reading_only() if read_only else written
@@ -150,7 +148,7 @@ def _configured(
 async def _try_all(
     bench: Workbench,
     cases: Sequence[Case],
-    sides: dict[str, Side],
+    sides: dict[str, Subject],
     repeats: int,
     jobs: int,
     approve: Sequence[str],
@@ -158,7 +156,7 @@ async def _try_all(
     trials: list[Trial],
 ) -> None:
     """Adds to `trials` as each ends. The sides take turns, so that they can be compared however far it gets."""
-    from stepwell.evals.trials import Trying
+    from stepwell_evals.trials import Trying
 
     due = [(case, repeat, name) for repeat in range(1, repeats + 1) for case in cases for name in sides]
     queue, say = iter(due), bench.view.say if bench.view else tell

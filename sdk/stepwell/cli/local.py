@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from stepwell import config, models
 from stepwell.belongings import Belongings
-from stepwell.cli.site import Check, Watcher
+from stepwell.cli.site import Report, Watcher
 from stepwell_chassis.imports import uncollected
 from stepwell_chassis.settings import environment
 from stepwell_protocol.base import Json
@@ -138,10 +138,10 @@ class Local(Belongings):
 
         return await self.stack.registry.accept(self.version(), names, local_user())
 
-    def examine(self, check: Check) -> bool:
+    async def examine(self, report: Report) -> bool:
         from stepwell.cli.probes import examine
 
-        return examine(self, check)
+        return await examine(self, report)
 
     async def aclose(self) -> None:
         if self.is_open:

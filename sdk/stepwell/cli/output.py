@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import typer
 
-from stepwell_protocol.base import Json, plain
-from stepwell_protocol.wording import as_call, short, visible
+from stepwell_protocol.base import plain
+from stepwell_protocol.wording import as_call, as_text, short, visible
 
 __all__ = ["as_call", "as_text", "short", "show", "show_json", "show_table", "tell", "visible"]
 
@@ -37,7 +37,3 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]], *, empty: s
     for number, (*cells, last) in enumerate(lines):
         text = "  ".join([*(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)), short(last, room)])
         typer.secho(text.rstrip(), bold=number == 0)
-
-
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)

@@ -7,11 +7,10 @@ import typer
 
 from stepwell.cli.options import AsJson, Config, RunId
 from stepwell.cli.output import show, show_json, tell
-from stepwell.cli.site import team_events
 from stepwell.cli.workbench import Workbench
-from stepwell.evals import recording
-from stepwell_protocol.errors import BadInput
+from stepwell_evals import recording
 from stepwell_protocol.events import Event
+from stepwell_protocol.journals import team_events
 from stepwell_protocol.runs import DEFAULT_TENANT, Run
 
 MOST_TURNS = 1000
@@ -42,8 +41,7 @@ def add(
 
 
 async def _turns(bench: Workbench, run_id: str) -> list[tuple[Run, list[Event]]]:
-    if (run := await bench.site.run(run_id)).status != "done":
-        raise BadInput(f"{run_id} is {run.status}, so it has no answer to expect. Choose a run that is done.")
+    recording.check_done(run := await bench.site.run(run_id))
     if bench.site.runs_by_itself:
         thread = [each.run_id async for each in bench.remote.client.runs(thread_id=run.thread_id)]
     else:
@@ -53,6 +51,5 @@ async def _turns(bench: Workbench, run_id: str) -> list[tuple[Run, list[Event]]]
         thread = [
             row.id for row in await bench.local.stack.database.read(lambda tx: listings.of_runs(tx, window, **same))
         ]
-    earlier = [await bench.site.run(each) for each in reversed(thread)]
-    runs = [*(each for each in earlier if each.created_at < run.created_at and each.status == "done"), run]
+    runs = recording.leading_to(run, [await bench.site.run(each) for each in reversed(thread)])
     return [(each, await team_events(bench.site, each.run_id)) for each in runs]

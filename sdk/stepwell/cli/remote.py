@@ -3,10 +3,9 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing, suppress
-from functools import partial
 from pathlib import Path
 
-from stepwell.cli.site import Check, Watcher, confinement, health
+from stepwell.cli.site import Report, Watcher
 from stepwell.client.asynchronous import AsyncClient
 from stepwell.client.knowledge import ServedKnowledge
 from stepwell.knowledge import Knowledge
@@ -17,11 +16,11 @@ from stepwell_protocol.base import Json
 from stepwell_protocol.deciding import may_decide
 from stepwell_protocol.errors import BadInput, Conflict, NotFound, StepwellError, Unavailable
 from stepwell_protocol.events import Event
+from stepwell_protocol.health import tried
 from stepwell_protocol.images import Image
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 from stepwell_protocol.runs import Approval, Run
 from stepwell_protocol.sections import lower_keys
-from stepwell_protocol.workspaces import WORKSPACE
 
 
 class Remote:
@@ -152,39 +151,22 @@ class Remote:
     async def accept(self, names: Sequence[str]) -> list[Change]:
         return await self.client.accept_tools(*names, agent=await self.agent())
 
-    def examine(self, check: Check) -> bool:
-        roles: list[str] = []
-        apps: list[AppHealth] = []
-        has_workspace: list[ToolInfo] = []
-
-        async def workspace() -> str:
-            return confinement(await self.client.check_workspace())
-
+    async def examine(self, report: Report) -> bool:
         async def token() -> str:
-            me = await self.client.me()
-            roles.extend(me.roles)
+            me = self._me = await self.client.me()
             return f"{me.user}, in the tenant {me.tenant}, as {', '.join(me.roles)}"
 
         async def tools() -> str:
-            if {"builder", "admin"}.isdisjoint(roles):
-                return f"{len(await self.tools())} tools. Trying each app takes the role builder."
-            apps.extend(await self.check())
-            has_workspace.extend(
-                each
-                for each in await self.client.tools(agent=self._agent)
-                if each.app == WORKSPACE and all(it.app != WORKSPACE for it in apps)
-            )
-            return f"{len(apps)} app{'s' * (len(apps) != 1)}"
+            return f"{len(await self.tools())} tools. Trying each part takes the role builder."
 
-        if not check("server", self._readiness):
+        if not report(await tried("server", self._readiness())):
             return True
-        if not (check("token", token) and check("agent", self._live)):
+        if not (report(await tried("token", token())) and report(await tried("agent", self._live()))):
             return False
-        check("tools", tools)
-        for app in apps:
-            check(f"tools.{app.app}", partial(health, app))
-        if has_workspace:
-            check("workspace", workspace)
+        if self._me and {"builder", "admin"}.isdisjoint(self._me.roles):
+            report(await tried("tools", tools()))
+        else:
+            report(*await self.client.check(agent=await self.agent()))
         return True
 
     async def aclose(self) -> None:

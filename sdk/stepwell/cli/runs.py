@@ -9,10 +9,10 @@ import typer
 from stepwell.cli import story
 from stepwell.cli.options import AsJson, Config, RunId
 from stepwell.cli.output import as_text, show, show_json, show_table
-from stepwell.cli.site import team_events
 from stepwell.cli.tasks import cause, next_step, sources, waiting
 from stepwell.cli.workbench import Workbench
 from stepwell_protocol.events import CellStarted, ModelReplied
+from stepwell_protocol.journals import team_events
 
 app = typer.Typer(name="runs", help="See and cancel runs.", no_args_is_help=True)
 

@@ -2,7 +2,10 @@
 
 import asyncio
 import logging
+import re
 import socket
+import sys
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, ExitStack
 from enum import StrEnum
 from pathlib import Path
@@ -21,7 +24,10 @@ from stepwell_protocol.errors import MissingExtra
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
+    from stepwell.embedded import Embedded
     from stepwell_chassis.service_settings import Settings
+
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 _log = logging.getLogger("stepwell")
 
@@ -46,34 +52,52 @@ def serve(
     tools: Tools = None,
     read_only: ReadOnly = False,
 ) -> None:
-    """Offer the REST API, MCP and A2A from this one process, with the config published as an agent."""
-    from stepwell.embedded import Embedded
+    """Offer the web console, the REST API, MCP and A2A from this one process, with the config published as an agent."""
     from stepwell.server import serving
-    from stepwell_chassis.service_settings import SHORTEST_SECRET, Settings
-    from stepwell_chassis.telemetry.scope import Telemetry
+    from stepwell_chassis.service_settings import SHORTEST_SECRET
     from stepwell_store.sqlite import kept_secret
 
     with Workbench(config, tools, local=True) as bench:
-        beside = bench.folder / "platform.yaml"
-        settings = Settings(({"STEPWELL_PLATFORM": str(beside)} if beside.exists() else {}) | environment(bench.folder))
-        logs.set_up(settings.env, "serve")
-        stack = Embedded(
-            bench.home,
-            platform=settings.platform(),
-            telemetry=Telemetry.set_up(settings.env, served=True),
-            env=settings.env,
-        )
+        logs.set_up(environment(bench.folder), "serve")
+        named = {"STEPWELL_CONSOLE_URL": f"http://{host}"} if re.fullmatch(r"[\w.-]*[A-Za-z][\w.-]*", host) else {}
+        stack, settings = home_stack(bench, named)
         stack.access.platform.read_only = read_only
         if token := settings.optional("ADMIN_TOKEN"):
             if len(token) < SHORTEST_SECRET:
                 _log.warning("STEPWELL_ADMIN_TOKEN has under %d characters, and so may be guessed.", SHORTEST_SECRET)
-                if host not in ("127.0.0.1", "::1", "localhost"):
+                if host not in LOOPBACK:
                     settings.secret("ADMIN_TOKEN")
         else:
             token = kept_secret(file := bench.home / "admin.token").decode()
             _log.warning("STEPWELL_ADMIN_TOKEN is not set, so the operator's token is the one in %s", file)
         own = (lambda: configs.with_model(bench.version(), model)) if bench.has_tools else None
-        _run("Stepwell", serving(stack, token, own, settings), settings, host, port)
+        _run("Stepwell", serving(stack, token, own, settings), settings, host, port, invite=_invite)
+
+
+def home_stack(bench: Workbench, usual: dict[str, str] | None = None) -> tuple["Embedded", "Settings"]:
+    """For a server on this machine, with the platform.yaml beside the config. `usual` are default settings."""
+    from stepwell.embedded import Embedded
+    from stepwell_chassis.service_settings import Settings
+    from stepwell_chassis.telemetry.scope import Telemetry
+
+    beside = bench.folder / "platform.yaml"
+    found = {"STEPWELL_PLATFORM": str(beside)} if beside.exists() else {}
+    settings = Settings((usual or {}) | found | environment(bench.folder))
+    telemetry = Telemetry.set_up(settings.env, served=True)
+    return Embedded(bench.home, platform=settings.platform(), telemetry=telemetry, env=settings.env), settings
+
+
+async def _invite(app: "FastAPI", host: str, port: int) -> None:
+    """On stdout, apart from the log. What a server on a network prints, but for a terminal, is likely to be kept."""
+    from stepwell.server import operator_link
+
+    if sys.stdout.isatty() or host in LOOPBACK:
+        address = _address({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
+        logs.disclose("console", f"Open the console, within an hour: {address}/#token={await operator_link(app)}")
+
+
+def _address(host: str, port: int) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 def service(
@@ -106,14 +130,21 @@ def _need_cluster() -> None:
 
 
 def _run(
-    title: str, running: AbstractAsyncContextManager["FastAPI"], settings: "Settings", host: str, port: int
+    title: str,
+    running: AbstractAsyncContextManager["FastAPI"],
+    settings: "Settings",
+    host: str,
+    port: int,
+    invite: Callable[["FastAPI", str, int], Awaitable[None]] | None = None,
 ) -> None:
     from stepwell_chassis import web
 
     async def until_stopped(listener: socket.socket, for_metrics: socket.socket | None) -> None:
         async with running as app:
-            address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+            address = _address(host, taken := listener.getsockname()[1])
             logs.note(logging.INFO, "started", f"{title} is at {address}", version=app.version)
+            if invite:
+                await invite(app, host, taken)
             await web.serve(app, listener, for_metrics)
         logs.note(logging.INFO, "stopped", f"{title} has stopped.")
 

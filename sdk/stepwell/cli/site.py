@@ -1,19 +1,21 @@
 """Where a command acts: on this machine, or on a server."""
 
-from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeAlias
 
 from stepwell_protocol.base import Json
-from stepwell_protocol.errors import Unavailable
-from stepwell_protocol.events import CallStarted, Event
-from stepwell_protocol.files import Readiness
+from stepwell_protocol.events import Event
+from stepwell_protocol.health import Finding
 from stepwell_protocol.images import Image
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 from stepwell_protocol.runs import Approval, Run
 
 Watcher: TypeAlias = Callable[[Event], None]
-Check: TypeAlias = Callable[[str, Callable[[], Coroutine[Any, Any, str]]], bool]
-"""Runs a probe, reports it under a name, and says whether it passed."""
+
+
+class Report(Protocol):
+    def __call__(self, *found: Finding) -> bool:
+        """Whether all of them have passed."""
 
 
 class Site(Protocol):
@@ -66,34 +68,7 @@ class Site(Protocol):
 
     async def accept(self, names: Sequence[str]) -> list[Change]: ...
 
-    def examine(self, check: Check) -> bool:
-        """Put each part to `check`. False if the fault is in what the user gave."""
+    async def examine(self, report: Report) -> bool:
+        """Try each part. False if the fault is in what the user gave."""
 
     async def aclose(self) -> None: ...
-
-
-async def health(app: AppHealth) -> str:
-    """A probe of an app that has been tried."""
-    if not app.ok:
-        raise Unavailable(app.error)
-    changed = f"; {len(app.changes)} changed, as `stepwell tools check` shows" if app.changes else ""
-    return f"{app.tools} tools{changed}"
-
-
-def confinement(found: Readiness) -> str:
-    """A probe of a workspace that has been tried."""
-    if found.unmet:
-        raise Unavailable(
-            " ".join(f"The skill {skill} lacks its packages: {why}" for skill, why in found.unmet.items())
-        )
-    return f"ran {' and '.join(found.runtimes)}. Blocked: {'; '.join(found.blocked)}."
-
-
-async def team_events(site: Site, run_id: str) -> list[Event]:
-    """A run's, with each sub-agent's where that was given its task."""
-    found = []
-    for event in await site.events(run_id):
-        found.append(event)
-        if isinstance(event, CallStarted) and event.child:
-            found += await team_events(site, event.child)
-    return found

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
@@ -79,6 +80,8 @@ class Workbench:
             progress = self.view.progress if self.view else _Steps()
             self.site = Local(self.home, self.file, tool_files or (), model, progress, read_only=read_only)
         self._runner = asyncio.Runner()
+        self._between: ThreadPoolExecutor | None = None
+        self._turning: Future[None] | None = None
 
     @property
     def local(self) -> Local:
@@ -111,9 +114,17 @@ class Workbench:
     def version(self, *, required: bool = True) -> Version:
         return self.local.version(required=required)
 
+    def keep_turning(self) -> None:
+        """From the next wait on, the loop also runs between waits, as a server on it needs while a person types."""
+        self._between = ThreadPoolExecutor(1)
+
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
         """Run `work`. Ctrl-C or SIGTERM winds it down and raises KeyboardInterrupt; a second one exits at once."""
         loop = self._runner.get_loop()
+        if self._turning:
+            loop.call_soon_threadsafe(loop.stop)
+            self._turning.result()
+            self._turning = None
         task = loop.create_task(work)
         signals = 0
 
@@ -141,6 +152,8 @@ class Workbench:
                 signal.signal(number, was)
             if self.view:
                 self.view.rest()
+            if self._between:
+                self._turning = self._between.submit(loop.run_forever)
         # Work that never yields, as during imports, ends before it can be cancelled.
         if signals:
             raise KeyboardInterrupt
@@ -150,6 +163,7 @@ class Workbench:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._between = None
         try:
             self.wait(self.site.aclose())
         finally:

@@ -22,6 +22,7 @@ from stepwell_protocol.api import (
     Identity,
     IssuedKey,
     Key,
+    Link,
     Role,
     Thread,
     ThreadDetail,
@@ -266,6 +267,10 @@ class AsyncClient(Belongings, Oversight):
         return await self._start(
             {"tool": name, "args": dict(args or {}), "draft": draft}, agent, idempotency_key, read_only
         )
+
+    async def link(self) -> Link:
+        """For an hour, `URL/#token=TOKEN` opens the console as this caller."""
+        return await self._wire.post(Link, "/v1/me/link")
 
     async def me(self) -> Identity:
         """Whom the token stands for."""

@@ -16,6 +16,7 @@ from stepwell_protocol.api import (
 from stepwell_protocol.backtests import USUAL_RUNS, Backtest
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.errors import BadInput
+from stepwell_protocol.health import Finding
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 
 LONGEST_PAGE = 1000
@@ -54,6 +55,11 @@ class Authoring:
         """Try each app of the live version, and report how its tools have changed."""
         found = self._wire.items(await self._of(agent, "tools/check"), method="POST")
         return [read(AppHealth, item) async for item in found]
+
+    async def check(self, *, agent: str | None = None) -> list[Finding]:
+        """Try the server's store and sandbox, and the live version's apps, workspace and models."""
+        paths = "/v1/checks", await self._of(agent, "checks")
+        return [read(Finding, item) for path in paths async for item in self._wire.items(path, method="POST")]
 
     async def accept_tools(self, *names: str, agent: str | None = None) -> list[Change]:
         """Agree to the changes of those apps or tools, or else of all."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from stepwell.cli.output import as_text
-from stepwell.evals.reports import Report, Trial
+from stepwell_evals.reports import Report, Trial
 from stepwell_protocol.wording import as_call, short, visible
 
 LONGEST, MOST_CALLS = 4000, 50

@@ -15,20 +15,12 @@ from stepwell_protocol.runs import Version
 if TYPE_CHECKING:
     from stepwell.client.asynchronous import AsyncClient
     from stepwell.embedded import Embedded
+    from stepwell_evals.trials import Side
 
 
-class Side(Protocol):
+class Subject(Protocol):
     def fresh(self) -> AbstractContextManager[Side]:
         """For one trial."""
-
-    async def start(self, task: str, thread_id: str | None) -> str:
-        """Returns the run's id."""
-
-    async def real_name(self, tool: str) -> str:
-        """Of the tool that CUGA calls so. Raises `NotFound`."""
-
-    async def troubles(self) -> list[str]:
-        """What is wrong with its apps now, as far as the caller may know."""
 
 
 @dataclass(frozen=True)

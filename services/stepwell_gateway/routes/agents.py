@@ -1,15 +1,17 @@
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, TypeAlias
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
+from pydantic import JsonValue
 
 from stepwell_chassis.documents import decode, parse
 from stepwell_gateway.agents import existing, published
-from stepwell_gateway.routes.context import Anybody, Builder, Here, Id, Paged
-from stepwell_protocol.api import AgentInfo, Diff, NewRelease, Number, Page, Release, Rollback, Validation
+from stepwell_gateway.routes.context import Anybody, Builder, Here, Id, Paged, in_utc
+from stepwell_protocol.api import AgentCard, AgentInfo, Diff, NewRelease, Number, Page, Release, Rollback, Validation
 from stepwell_protocol.backtests import MOST_RUNS, USUAL_RUNS, Backtest
 from stepwell_protocol.base import Json, plain
 from stepwell_protocol.errors import BadConfig, TooLarge
+from stepwell_protocol.sections import lower_keys
 from stepwell_store import agents
 
 router = APIRouter(prefix="/v1/agents", tags=["Agents"])
@@ -30,6 +32,13 @@ async def list_agents(gateway: Here, caller: Anybody, paging: Paged) -> Page[Age
         lambda row: AgentInfo(name=row.name, live=row.live, draft_revision=row.revision or None),
         lambda row: [row.name],
     )
+
+
+@router.get("/{name}")
+async def get_agent(gateway: Here, caller: Anybody, name: Id, draft: bool = False) -> AgentCard:
+    config = (await gateway.agent(caller, name, draft)).config
+    has = {"workspace": config.workspace is not None, "memory": config.memory is not None}
+    return AgentCard(name=config.name, description=config.description, **has)
 
 
 @router.get("/{name}/draft")
@@ -57,6 +66,18 @@ async def put_draft(
     return dict(document)
 
 
+@router.patch("/{name}/draft")
+async def patch_draft(
+    gateway: Here, caller: Builder, name: Id, patch: dict[str, JsonValue], response: Response, if_match: IfMatch = None
+) -> dict[str, Json]:
+    """Change some keys, as a JSON merge patch does: null removes one, and a list is replaced whole."""
+    document, revision = await gateway.agents.edit(
+        caller, name, revision_in(if_match), lambda old: bounded(_patched(lower_keys(old, [*patch]), patch))
+    )
+    response.headers["ETag"] = f'"{revision}"'
+    return document
+
+
 @router.post("/{name}/validate")
 async def validate_draft(gateway: Here, caller: Builder, name: Id) -> Validation:
     """Check the draft under the operator's current rules, and try each of its apps."""
@@ -81,7 +102,7 @@ async def backtest_draft(
     # With no draft, the live version may be the operator's own file, which needs no permits.
     _, revision = await gateway.agents.draft(caller.tenant, name)
     draft = await gateway.agents.version(caller.tenant, name, draft=revision > 0)
-    return await gateway.parts.registry.backtest(draft, since and since.replace(tzinfo=since.tzinfo or UTC), limit)
+    return await gateway.parts.registry.backtest(draft, in_utc(since), limit)
 
 
 @router.post("/{name}/publish")
@@ -111,6 +132,14 @@ async def list_versions(gateway: Here, caller: Builder, name: Id, paging: Paged)
 @router.get("/{name}/versions/{version}")
 async def get_version(gateway: Here, caller: Builder, name: Id, version: Annotated[Number, Path()]) -> Release:
     return await gateway.parts.database.read(lambda tx: published(tx, existing(tx, caller.tenant, name), version))
+
+
+def _patched(old: Json, patch: Json) -> Json:
+    if not isinstance(patch, dict):
+        return patch
+    kept = old if isinstance(old, dict) else {}
+    changed = {key: _patched(kept.get(key), each) for key, each in patch.items() if each is not None}
+    return {key: each for key, each in (kept | changed).items() if patch.get(key, True) is not None}
 
 
 def revision_in(tag: str | None) -> str | None:

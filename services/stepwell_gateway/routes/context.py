@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from fastapi import Depends, Header, Path, Query, Request
@@ -13,6 +14,7 @@ from stepwell_gateway.agents import Agents
 from stepwell_gateway.identity import Caller, Identities
 from stepwell_gateway.parts import Parts
 from stepwell_gateway.runs import Runs
+from stepwell_gateway.sessions import Sessions
 from stepwell_protocol.api import TENANT_HEADER, Name, Page, Role, TenantName
 from stepwell_protocol.auth import CALLER_HEADER
 from stepwell_protocol.base import Json
@@ -31,6 +33,10 @@ class Gateway:
     identities: Identities
     agents: Agents
     runs: Runs
+
+    @property
+    def sessions(self) -> Sessions:
+        return Sessions(self.parts.database, self.identities)
 
     async def agent(self, caller: Caller, name: str, draft: bool = False) -> Version:
         if draft:
@@ -118,6 +124,16 @@ def cursor_of(key: list[Json]) -> str:
 
 def by_time(row: Row) -> list[Json]:
     return [float(row.created_at), row.id]
+
+
+def in_utc(time: datetime | None) -> datetime | None:
+    return time and time.replace(tzinfo=time.tzinfo or UTC)
+
+
+Words: TypeAlias = Annotated[
+    str, Query(max_length=500, pattern=r"^[^\x00]*$", description="Words of a task, an answer or an error; or an id.")
+]
+Time: TypeAlias = Annotated[datetime | None, Query(description="With no zone, it is UTC.")]
 
 
 async def _paging(

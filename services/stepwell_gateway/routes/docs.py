@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from fastapi import APIRouter
-from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
+from fastapi.responses import FileResponse, HTMLResponse
 
 _POLICY = "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'"
 
@@ -44,12 +44,6 @@ const ui = SwaggerUIBundle({
 """
 
 router = APIRouter(include_in_schema=False)
-
-
-@router.get("/")
-async def home() -> RedirectResponse:
-    """A browser carries the login URL's `#token=` over to the docs."""
-    return RedirectResponse("docs")
 
 
 @router.get("/docs")

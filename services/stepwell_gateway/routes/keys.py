@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 
 from stepwell_gateway.routes.context import Admin, Anybody, Here, Id, Paged
-from stepwell_protocol.api import Identity, IssuedKey, Key, NewKey, Page
+from stepwell_protocol.api import Identity, IssuedKey, Key, Link, NewKey, Page
 from stepwell_store import keys
 
 router = APIRouter(prefix="/v1", tags=["Identity"])
@@ -11,6 +11,12 @@ router = APIRouter(prefix="/v1", tags=["Identity"])
 async def me(caller: Anybody) -> Identity:
     """Whom the token stands for."""
     return Identity(tenant=caller.tenant, user=caller.user, roles=caller.roles)
+
+
+@router.post("/me/link")
+async def create_link(gateway: Here, caller: Anybody) -> Link:
+    """A way into the console that lasts an hour, and does not give the token away."""
+    return await gateway.sessions.link(caller)
 
 
 @router.post("/keys")

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request
 
 from stepwell_gateway.identity import Caller
 from stepwell_gateway.library import Library
-from stepwell_gateway.routes.context import Anybody, Gateway, Here, Id, Paged, User
+from stepwell_gateway.routes.context import Anybody, Builder, Gateway, Here, Id, Paged, User
 from stepwell_gateway.routes.files import BYTES, uploaded
-from stepwell_protocol.api import Name, NewSearch, NewUrl, Page, Whose
+from stepwell_protocol.api import DocumentRoles, Name, NewSearch, NewUrl, Page, Whose
 from stepwell_protocol.knowledge import PASSWORD_HEADER, Document, Found, Ingestion, Scope
 
 router = APIRouter(prefix="/v1/knowledge", tags=["Knowledge"])
@@ -62,6 +62,12 @@ async def add_url(request: Request, gateway: Here, caller: User, body: NewUrl, w
     """For a builder, and from the `hosts` that the operator lists for the tenant."""
     library = await _library(gateway, caller, body)
     return await _awaited(request, library, await library.fetch(body.url, body.password, body.roles), wait)
+
+
+@router.patch("/documents/{path:path}")
+async def restrict_document(gateway: Here, caller: Builder, path: _Path, whose: _Whose, new: DocumentRoles) -> Document:
+    """Change who finds one of the agent's, at once."""
+    return await (await _library(gateway, caller, whose)).restrict(path, new.roles)
 
 
 @router.delete("/documents/{path:path}")

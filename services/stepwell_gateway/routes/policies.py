@@ -1,5 +1,4 @@
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -7,7 +6,6 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from stepwell_chassis import policies
 from stepwell_chassis.documents import decode
-from stepwell_gateway.agents import StaleDraft
 from stepwell_gateway.identity import Caller
 from stepwell_gateway.routes.agents import MOST_DRAFT_CHARACTERS, IfMatch, bounded, revision_in
 from stepwell_gateway.routes.context import Builder, Gateway, Here, Id, Paged, Paging
@@ -21,7 +19,6 @@ router = APIRouter(prefix="/v1/agents/{name}", tags=["Policies"])
 
 _JSON = {"schema": {"type": ["object", "array"], "description": "One policy, a list, or CUGA's export."}}
 _FORMS = {"application/json": _JSON, "application/yaml": _JSON, "text/markdown": {"schema": {"type": "string"}}}
-TRIES = 10
 
 
 @router.get("/policies")
@@ -91,17 +88,14 @@ async def remove_policy(
 async def _edit(
     gateway: Gateway, caller: Caller, name: str, if_match: str | None, change: Callable[[dict[str, Policy]], None]
 ) -> str:
-    """Returns the new `ETag`. With no `If-Match`, an edit that comes between the read and the write is kept."""
-    for _ in range(TRIES):
-        document, revision = await gateway.agents.draft(caller.tenant, name)
-        if revision_in(if_match) not in (None, "*", str(revision)):
-            break
+    """Returns the new `ETag`."""
+
+    def edited(document: dict[str, Json]) -> Json:
         change(known := {each.id: each for each in _of(document)})
         written = [each.model_dump(mode="json", exclude_defaults=True) for each in known.values()]
-        document = bounded(lower_keys(document, ["policies"]) | {"policies": written})
-        with suppress(StaleDraft):
-            return f'"{await gateway.agents.save(caller.tenant, name, document, str(revision), caller.user)}"'
-    raise StaleDraft.at(revision)
+        return bounded(lower_keys(document, ["policies"]) | {"policies": written})
+
+    return f'"{(await gateway.agents.edit(caller, name, revision_in(if_match), edited))[1]}"'
 
 
 def _of(document: dict[str, Json]) -> list[Policy]:

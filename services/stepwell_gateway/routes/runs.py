@@ -1,14 +1,16 @@
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query
+from fastapi import APIRouter, Header, Path, Query
 from fastapi.responses import StreamingResponse
 
 from stepwell_gateway.identity import Caller
-from stepwell_gateway.routes.context import Anybody, Gateway, Here, Id, Paged, User, by_time
+from stepwell_gateway.routes.context import Anybody, Gateway, Here, Id, Paged, Time, User, Words, by_time, in_utc
 from stepwell_gateway.runs import visible
-from stepwell_protocol.api import Name, NewRun, Page
-from stepwell_protocol.events import Event
+from stepwell_protocol.api import Name, NewRun, Number, Page, Progress
+from stepwell_protocol.chat import ChatMessage
+from stepwell_protocol.errors import BadInput
+from stepwell_protocol.events import KINDS, Event
 from stepwell_protocol.runs import Run, RunStatus
 from stepwell_store import journal, listings, runs
 from stepwell_store.transaction import Tx
@@ -35,12 +37,19 @@ async def list_runs(
     agent: Name | None = None,
     thread_id: Name | None = None,
     status: RunStatus | None = None,
+    user: Name | None = None,
+    q: Words = "",
+    since: Time = None,
+    until: Time = None,
 ) -> Page[Run]:
     """Newest first."""
-    equal = {"tenant_id": caller.tenant, "user_id": caller.only_user, "agent": agent, "thread_id": thread_id}
+    if user and caller.only_user not in (None, user):
+        return Page(items=[])
+    equal = {"tenant_id": caller.tenant, "user_id": caller.only_user or user, "agent": agent, "thread_id": thread_id}
+    start, end = (time.timestamp() if time else None for time in map(in_utc, (since, until)))
 
     def read(tx: Tx) -> Page[Run]:
-        rows = listings.of_runs(tx, paging.window, **equal, status=status)
+        rows = listings.of_runs(tx, paging.window, listings.Search(q, start, end), **equal, status=status)
         return paging.page(rows, lambda row: runs.view(tx, row, gateway.parts.owner), by_time)
 
     return await gateway.parts.database.read(read)
@@ -53,13 +62,38 @@ async def get_run(gateway: Here, caller: Anybody, run_id: Id, wait: bool = False
 
 
 @router.get("/{run_id}/journal")
-async def get_journal(gateway: Here, caller: Anybody, run_id: Id, paging: Paged) -> Page[Event]:
+async def get_journal(
+    gateway: Here,
+    caller: Anybody,
+    run_id: Id,
+    paging: Paged,
+    after: Annotated[int, Query(ge=0, lt=2**31, description="Start after this `seq`.")] = 0,
+    kind: Annotated[list[Name] | None, Query(max_length=len(KINDS), description="Only events of these kinds.")] = None,
+) -> Page[Event]:
     """The events so far."""
-    [after] = paging.after(int) or [0]
-    events = await gateway.parts.database.read(
-        lambda tx: journal.read_after(tx, visible(tx, caller, run_id).id, min(after, 2**31 - 1), paging.limit + 1)
-    )
-    return paging.page(events, lambda event: event, lambda event: [event.seq])
+    [start] = paging.after(int) or [after]
+    if unknown := [each for each in kind or () if each not in KINDS]:
+        raise BadInput(f"{unknown[0]} is no kind of event. Write it as in call.started.")
+
+    def read(tx: Tx) -> list[Event]:
+        run, kinds = visible(tx, caller, run_id), tuple(sorted({*(kind or ())}))
+        return journal.read_after(tx, run.id, min(start, 2**31 - 1), paging.limit + 1, kinds)
+
+    return paging.page(await gateway.parts.database.read(read), lambda event: event, lambda event: [event.seq])
+
+
+@router.get("/{run_id}/progress")
+async def get_progress(gateway: Here, caller: Anybody, run_id: Id) -> Progress:
+    """For a follower that has missed pieces of a reply, as their `offset` shows."""
+    run = await gateway.parts.database.read(lambda tx: visible(tx, caller, run_id))
+    return Progress(events=run.seq, text=await gateway.parts.feed.said(run.id) if run.status == "running" else "")
+
+
+@router.get("/{run_id}/prompts/{seq}")
+async def get_prompt(gateway: Here, caller: Anybody, run_id: Id, seq: Annotated[Number, Path()]) -> Page[ChatMessage]:
+    """The messages that the model was sent for the `model.replied` with that `seq`."""
+    run = await gateway.runs.get(caller, run_id)
+    return Page(items=await gateway.parts.inspector().prompt(run.run_id, seq))
 
 
 @router.get(

@@ -1,11 +1,11 @@
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from stepwell_gateway.identity import Caller
-from stepwell_gateway.routes.context import Anybody, Here, Id, Paged, by_time
-from stepwell_protocol.api import Name, Page, Thread, ThreadDetail
+from stepwell_gateway.routes.context import Anybody, Here, Id, Paged, Words, by_time
+from stepwell_protocol.api import TRIAL, Name, Page, Thread, ThreadDetail
 from stepwell_protocol.errors import NotFound
 from stepwell_store import listings, runs
 from stepwell_store.transaction import Row, Tx
@@ -14,10 +14,18 @@ router = APIRouter(prefix="/v1/threads", tags=["Threads"])
 
 
 @router.get("")
-async def list_threads(gateway: Here, caller: Anybody, paging: Paged, agent: Name | None = None) -> Page[Thread]:
+async def list_threads(
+    gateway: Here,
+    caller: Anybody,
+    paging: Paged,
+    agent: Name | None = None,
+    q: Words = "",
+    mine: Annotated[bool, Query(description=f"Only the caller's own, less those whose ids begin `{TRIAL}`.")] = False,
+) -> Page[Thread]:
     """The most recently used first."""
-    equal = {"tenant_id": caller.tenant, "user_id": caller.only_user, "agent": agent}
-    rows = await gateway.parts.database.read(lambda tx: listings.of_threads(tx, paging.window, **equal))
+    equal = {"tenant_id": caller.tenant, "user_id": caller.user if mine else caller.only_user, "agent": agent}
+    search = listings.Search(q, without=TRIAL if mine else None)
+    rows = await gateway.parts.database.read(lambda tx: listings.of_threads(tx, paging.window, search, **equal))
     return paging.page(rows, lambda row: Thread(**_summary(row, row.title)), by_time)
 
 

@@ -33,9 +33,9 @@ async def describe_tool(
 
 
 @router.post("/agents/{name}/tools/check")
-async def check_tools(gateway: Here, caller: Builder, name: Id) -> Page[AppHealth]:
-    """Try each app of the live version, and report how its tools have changed."""
-    return Page(items=await gateway.parts.registry.check(await gateway.agent(caller, name)))
+async def check_tools(gateway: Here, caller: Builder, name: Id, draft: bool = False) -> Page[AppHealth]:
+    """Try each app of the live version or the draft, and report how its tools have changed."""
+    return Page(items=await gateway.parts.registry.check(await gateway.agent(caller, name, draft)))
 
 
 @router.post("/agents/{name}/tools/accept")

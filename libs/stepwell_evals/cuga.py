@@ -6,12 +6,12 @@ from typing import Annotated
 
 from pydantic import ConfigDict
 
-from stepwell.cli.output import as_text
-from stepwell.evals.cases import LISTED, Call, Case, Expect, Texts
-from stepwell.evals.mentions import mentions
-from stepwell.evals.scoring import Marks, lacks, paired
+from stepwell_evals.cases import LISTED, Call, Case, Expect, Texts
+from stepwell_evals.mentions import mentions
+from stepwell_evals.scoring import Marks, lacks, paired
 from stepwell_protocol.base import Json
 from stepwell_protocol.sections import Section, Text
+from stepwell_protocol.wording import as_text
 
 CASES = "test_cases"
 SIMILAR = 0.8

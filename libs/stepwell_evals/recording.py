@@ -9,11 +9,11 @@ from pathlib import Path
 
 import yaml
 
-from stepwell.evals import files, journals
-from stepwell.evals.cases import CONTAINS, Case
-from stepwell.evals.cuga import CugaExpect
-from stepwell.evals.mentions import mentions, numbers
 from stepwell_chassis.documents import decode, read_bytes
+from stepwell_evals import files, journals
+from stepwell_evals.cases import CONTAINS, Case
+from stepwell_evals.cuga import CugaExpect
+from stepwell_evals.mentions import mentions, numbers
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadConfig, BadInput
 from stepwell_protocol.events import ApprovalDecided, CallFinished, Event, RunCreated
@@ -21,6 +21,16 @@ from stepwell_protocol.registry import ASK_USER
 from stepwell_protocol.runs import Run
 
 FEW_WORDS, SHORT, MOST_KEYWORDS = 3, 300, 10
+
+
+def check_done(run: Run) -> None:
+    if run.status != "done":
+        raise BadInput(f"{run.run_id} is {run.status}, so it has no answer to expect. Choose a run that is done.")
+
+
+def leading_to(run: Run, thread: Sequence[Run]) -> list[Run]:
+    """The turns of its case. `thread` is oldest first."""
+    return [*(each for each in thread if each.created_at < run.created_at and each.status == "done"), run]
 
 
 def entry(turns: Sequence[tuple[Run, list[Event]]], name: str, tags: Sequence[str]) -> dict[str, Json]:
@@ -42,32 +52,37 @@ def decided(events: Sequence[Event], status: str) -> list[str]:
 
 
 def append(file: Path, case: dict[str, Json]) -> dict[str, Json]:
-    """One with no name is named after its task. Returns it as it was written."""
-    data = read_bytes(file) if file.exists() else b""
+    """Returns the case as it was written."""
+    grown, case = extended(read_bytes(file) if file.exists() else b"", file, case, "name another file with --to")
+    try:
+        file.write_bytes(grown)
+    except OSError as error:
+        raise BadInput(f"{file} cannot be written: {error.strerror}. Check the path.") from None
+    return case
+
+
+def extended(data: bytes, file: Path, case: dict[str, Json], advice: str) -> tuple[bytes, dict[str, Json]]:
+    """The file's bytes with the case, which is named after its task if it has no name. `advice` is for a misfit."""
     before = files.parsed(decode(data), file)
     if any(isinstance(each.expect, CugaExpect) for each in before):
-        raise BadInput(f"{file} is in CUGA's format. Name another file with --to.")
+        raise BadInput(f"{file} is in CUGA's format. {advice.capitalize()}.")
     names = {each.name for each in before}
     if case.get("name") in names:
-        raise BadInput(f"{file} has a case named {case['name']} already. Choose another --name.")
+        raise BadInput(f"{file} has a case named {case['name']} already. Choose another name.")
     stem = "-".join(re.findall(r"\w+", case["task"].lower())[:6])[:60] or "case"
     free = next(it for it in (stem, *(f"{stem}-{n}" for n in range(2, len(names) + 3))) if it not in names)
     case = {"name": free} | case
     try:
         text = data.decode()
     except UnicodeDecodeError:
-        raise BadInput(f"{file} is not UTF-8. Save it as that, or name another file with --to.") from None
+        raise BadInput(f"{file} is not UTF-8. Save it as that, or {advice}.") from None
     newline = "\r\n" if "\r\n" in text else "\n"
     for head, added, tail in _ways(text, case, is_json=file.suffix.lower() == ".json"):
         grown = (head + added.replace("\n", newline) + tail).encode()
         with suppress(BadConfig):
             if files.parsed(decode(grown), file) == [*before, Case.model_validate(case)]:
-                try:
-                    file.write_bytes(grown)
-                except OSError as error:
-                    raise BadInput(f"{file} cannot be written: {error.strerror}. Check the path.") from None
-                return case
-    raise BadInput(f"A case cannot be added at the end of {file} as it is laid out. Name another file with --to.")
+                return grown, case
+    raise BadInput(f"A case cannot be added at the end of {file} as it is laid out. {advice.capitalize()}.")
 
 
 def _ways(text: str, case: dict[str, Json], *, is_json: bool) -> Iterator[tuple[str, str, str]]:

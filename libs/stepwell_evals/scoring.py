@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from stepwell.evals.cases import CONTAINS, Call, Expect
-from stepwell.evals.mentions import mentions
+from stepwell_evals.cases import CONTAINS, Call, Expect
+from stepwell_evals.mentions import mentions
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.wording import as_call
 

@@ -2,23 +2,50 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from typing import Protocol
 
-from stepwell.cli.site import Site, team_events
-from stepwell.evals import cuga, journals
-from stepwell.evals.cases import Call, Case, Expect, Turn
-from stepwell.evals.reports import Outcome, Played, Trial, averaged
-from stepwell.evals.scoring import Marks, score
-from stepwell.evals.sides import Side
+from stepwell_evals import cuga, journals
+from stepwell_evals.cases import Call, Case, Expect, Turn
+from stepwell_evals.reports import Outcome, Played, Trial, averaged
+from stepwell_evals.scoring import Marks, score
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import Conflict, Forbidden, NotFound, StepwellError, Throttled, TooLarge, Unavailable
-from stepwell_protocol.events import CallFinished, Event, ModelReplied
+from stepwell_protocol.events import ApprovalRequested, CallFinished, Event, ModelReplied
+from stepwell_protocol.journals import Journals, team_events
 from stepwell_protocol.runs import Approval, Run
 from stepwell_protocol.wording import as_call
 
 POLL_SECONDS = 0.1
+
+
+class Site(Journals, Protocol):
+    """Where the runs are."""
+
+    async def run(self, run_id: str) -> Run: ...
+
+    async def advance(self, run_id: str, watcher: None) -> Run:
+        """Until the run ends or parks."""
+
+    async def cancel(self, run_id: str) -> Run: ...
+
+    async def decide(self, approval_id: str, **decision: Json) -> Approval:
+        """`decision` has the fields of `Decision`."""
+
+
+class Side(Protocol):
+    """What is evaluated."""
+
+    async def start(self, task: str, thread_id: str | None) -> str:
+        """Returns the run's id."""
+
+    async def real_name(self, tool: str) -> str:
+        """Of the tool that CUGA calls so. Raises `NotFound`."""
+
+    async def troubles(self) -> list[str]:
+        """What is wrong with its apps now, as far as the caller may know."""
 
 
 class _Halt(Exception):
@@ -32,7 +59,6 @@ class Trying:
 
     def __init__(self, site: Site, side: Side, case: Case, *, approve: Sequence[str], read_only: bool) -> None:
         self._site, self._side, self._case, self._approve, self._read_only = site, side, case, approve, read_only
-        self._replies = iter(case.replies)
         self._played: list[Played] = []
         self._scores: list[dict[str, float]] = []
         self._thread: str | None = None
@@ -112,8 +138,9 @@ class Trying:
             await self._decide(run)
 
     async def _decide(self, run: Run) -> None:
+        replies = iter(self._case.replies[await self._answered(run) :])
         # None is approved unless all of them can be decided.
-        for approval, decision in [(each, self._decision(each)) for each in run.approvals]:
+        for approval, decision in [(each, self._decision(each, replies)) for each in run.approvals]:
             try:
                 with suppress(Conflict):
                     await self._site.decide(approval.id, **decision)
@@ -122,11 +149,22 @@ class Trying:
         if not run.approvals:
             await asyncio.sleep(POLL_SECONDS)
 
-    def _decision(self, approval: Approval) -> dict[str, Json]:
+    async def _answered(self, run: Run) -> int:
+        """Counted in the journals, since another process may have begun the trial."""
+        if all(each.kind != "question" for each in run.approvals):
+            return 0
+        turns = [*(each.run_id for each in self._played), run.run_id]
+        events = [it for each in turns for it in await team_events(self._site, each)]
+        asked = {
+            it.approval_id for it in events if isinstance(it, ApprovalRequested) and it.approval_kind == "question"
+        }
+        return len(asked - {each.id for each in run.approvals})
+
+    def _decision(self, approval: Approval, replies: Iterator[str]) -> dict[str, Json]:
         case, asked = self._case, as_call(approval.tool, approval.args)
         if approval.kind == "in_doubt":
             raise _Halt("error", f"Nobody knows whether {asked} took effect. Check that before you run the case again.")
-        if approval.kind == "question" and (reply := next(self._replies, None)):
+        if approval.kind == "question" and (reply := next(replies, None)):
             return {"verdict": "answer", "answer": reply}
         if _among(approval.tool, case.deny):
             # The model is told this reason, so it must not give the test away.

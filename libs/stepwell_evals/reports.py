@@ -5,7 +5,7 @@ from math import comb
 from statistics import fmean
 from typing import Literal, TypeAlias
 
-from stepwell.evals.cases import Call
+from stepwell_evals.cases import Call
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.runs import Usage
 

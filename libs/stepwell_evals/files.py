@@ -5,16 +5,14 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from stepwell.evals import cuga
-from stepwell.evals.cases import Case, Expect
-from stepwell.evals.scoring import score
 from stepwell_chassis.documents import parse, read_text
 from stepwell_chassis.validation import Where, checked, locating
+from stepwell_evals import cuga
+from stepwell_evals.cases import Case, Expect
+from stepwell_evals.scoring import score
 from stepwell_protocol.base import Json, plain
 from stepwell_protocol.errors import BadConfig, BadInput
 from stepwell_protocol.sections import lower_keys
-
-SHIPPED = Path(__file__).parent.parent / "demo" / "cases.yaml"
 
 
 def read(file: Path) -> list[Case]:
@@ -57,6 +55,14 @@ def picked(cases: Sequence[Case], names: Sequence[str], tags: Sequence[str]) -> 
         known = ", ".join(sorted({tag for case in cases for tag in case.tags})) or "none"
         raise BadInput(f"No case {'so named ' * bool(names)}has the tag {' and '.join(tags)}. The tags are: {known}.")
     return found
+
+
+def feasible(cases: Sequence[Case], *, read_only: bool) -> tuple[list[Case], list[str]]:
+    """And the names of those that are skipped."""
+    skipped = [each.name for each in cases if read_only and any(turn.expect.writes for turn in each.turns)]
+    if len(skipped) == len(cases):
+        raise BadInput("Each of these cases expects a write. Leave read-only out, or choose others.")
+    return [each for each in cases if each.name not in skipped], skipped
 
 
 def _can_fail(case: Case) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stepwell.evals.cases import Call
+from stepwell_evals.cases import Call
 from stepwell_protocol.base import Json
 from stepwell_protocol.events import CallDenied, CallFinished, CallStarted, Event
 from stepwell_protocol.registry import ASK_USER, DESCRIBE_TOOL, FIND_TOOLS

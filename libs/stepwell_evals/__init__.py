@@ -1,0 +1,1 @@
+"""Cases, and how runs are scored against them."""

@@ -1,0 +1,70 @@
+"""Adds an app to a draft. For the operator, it first permits what the app needs."""
+
+import re
+from typing import Literal
+from urllib.parse import urlsplit
+
+from stepwell_gateway.console.doors import filled
+from stepwell_gateway.console.visits import Visit
+from stepwell_protocol.api import Body, Name
+from stepwell_protocol.base import Json
+from stepwell_protocol.errors import BadInput, Conflict
+from stepwell_protocol.permits import HTTPS_PORT, lists
+from stepwell_protocol.sections import Url
+from stepwell_protocol.settings import Credential, TenantSettings
+from stepwell_protocol.sources import AppName
+
+
+class NewApp(Body):
+    name: AppName
+    kind: Literal["openapi", "mcp", "command"]
+    url: Url | None = None
+    base_url: Url | None = None
+    command: Name | None = None
+    auth: Literal["bearer", "header", "query", "basic", "caller"] | None = None
+    key: Name | None = None
+    secret: Name | None = None
+    """One that the tenant has."""
+    new_secret: Credential | None = None
+    permit: bool = False
+
+
+async def add_app(visit: Visit, path: str, others: dict[str, Json], wanted: NewApp) -> None:
+    if wanted.name in others:
+        raise Conflict(f"The draft has an app named {wanted.name}. Choose another name, or remove that one.")
+    app = {"command": wanted.command} if wanted.kind == "command" else await _over_http(visit, wanted)
+    await visit.api.send("PATCH", f"{path}/draft", {"tools": {wanted.name: app}})
+
+
+async def _over_http(visit: Visit, wanted: NewApp) -> dict[str, Json]:
+    # A permit covers a loopback address as it stands, and a name for one only with its whole range.
+    given = {wanted.kind: wanted.url, "base_url": wanted.base_url if wanted.kind == "openapi" else None}
+    app: dict[str, Json] = {
+        key: re.sub(r"(?i)^(http://)localhost:", r"\g<1>127.0.0.1:", it) for key, it in given.items() if it
+    }
+    if wanted.kind not in app:
+        raise BadInput("The address is missing. Give the URL of the spec or of the server.")
+    needs_secret = wanted.auth not in (None, "caller")
+    if needs_secret and not (wanted.secret or wanted.new_secret):
+        raise BadInput("That way of signing in needs a secret. Choose one, or ask the operator to store it.")
+    places, secret = [*map(_place, app.values())], wanted.secret
+    settings = await visit.api.get(TenantSettings, "/settings")
+    for host, port in places if wanted.permit else ():
+        if not lists(settings.hosts, host.strip("[]"), port):
+            await visit.api.send("PUT", filled("/settings/hosts/{}", f"{host}:{port}"))
+    if needs_secret and wanted.new_secret:
+        stem = f"{wanted.name.upper().replace('-', '_')}_SECRET"
+        names = (stem, *(f"{stem}_{n}" for n in range(2, len(settings.secrets) + 3)))
+        secret = next(each for each in names if each not in settings.secrets)
+        bound = {"value": wanted.new_secret, "hosts": ["{}:{}".format(*places[-1])]}
+        await visit.api.send("PUT", filled("/settings/secrets/{}", secret), bound)
+    if wanted.auth:
+        key = wanted.key if wanted.auth in ("header", "query") else None
+        app["auth"] = {"type": wanted.auth, "key": key, "value": f"env://{secret}" if needs_secret else None}
+    return app
+
+
+def _place(url: str) -> tuple[str, int]:
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    return f"[{host}]" if ":" in host else host, parts.port or (HTTPS_PORT if parts.scheme == "https" else 80)

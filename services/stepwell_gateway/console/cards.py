@@ -1,0 +1,139 @@
+"""A request for a decision, with all that its card shows."""
+
+import asyncio
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from stepwell_gateway.console.doors import filled
+from stepwell_gateway.console.visits import Visit, or_fault
+from stepwell_protocol import deciding
+from stepwell_protocol.base import Json
+from stepwell_protocol.registry import ToolDetail
+from stepwell_protocol.runs import Approval, Run
+from stepwell_protocol.wording import short, visible
+
+DESCRIBING_SECONDS = 2
+"""An app that is slow to open must not hold up the inbox."""
+MOST_COLUMNS = 6
+
+_EFFECTS = {
+    "read": "It only reads.",
+    "write": "It changes data.",
+    "delete": "It deletes data.",
+    "financial": "It moves money.",
+    "external": "It reaches people or systems outside.",
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    """One value among a call's arguments."""
+
+    path: tuple[str, ...]
+    value: Json
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+    @property
+    def label(self) -> str:
+        return visible(self.name.removeprefix("body."))
+
+    @property
+    def text(self) -> str:
+        """Nothing is cut, however long: what is not shown cannot be agreed to."""
+        is_words = isinstance(self.value, str) and self.value.strip()
+        return visible(self.value if is_words else json.dumps(self.value, ensure_ascii=False))
+
+
+@dataclass(frozen=True)
+class Card:
+    approval: Approval
+    run: Run | None
+    """None for somebody who may decide it, and may not see its run."""
+    tool: ToolDetail | None
+    may_decide: bool
+
+    @property
+    def action(self) -> str:
+        """From the tool's name, as in "Send email"."""
+        name = self.approval.tool.removeprefix(f"{self.tool.app}_") if self.tool else self.approval.tool
+        return name.replace("_", " ").strip().capitalize()
+
+    @property
+    def effect(self) -> str:
+        if self.tool is None:
+            return ""
+        summary = short(re.split(r"(?<=[.!?])\s|\n", self.tool.description.strip())[0], 200).rstrip(".")
+        is_new = summary and summary.lower() != self.action.lower() and not re.match(r"[A-Z]+ /", summary)
+        return f"{summary}. " * bool(is_new) + _EFFECTS[self.tool.risk]
+
+    @property
+    def fields(self) -> list[Field]:
+        return [*fields(self.approval.args)]
+
+    @property
+    def has_one_tool(self) -> bool:
+        return not self.approval.preview or len({each.tool for each in self.approval.preview.calls}) == 1
+
+    @property
+    def table(self) -> tuple[list[Field], list[dict[tuple[str, ...], Field]]]:
+        """A preview's columns, unless there would be too many, and the fields of each of its calls."""
+        calls = self.approval.preview.calls if self.approval.preview else ()
+        rows = [{each.path: each for each in fields(call.args)} for call in calls]
+        columns = {path: each for row in rows for path, each in row.items()}
+        return [*columns.values()] if len(columns) <= MOST_COLUMNS and self.has_one_tool else [], rows
+
+
+def fields(args: dict[str, Json], start: tuple[str, ...] = ()) -> Iterator[Field]:
+    for name, value in args.items():
+        if isinstance(value, dict) and value:
+            yield from fields(value, (*start, name))
+        else:
+            yield Field((*start, name), value)
+
+
+def foremost(approvals: Sequence[Approval]) -> list[Approval]:
+    """Without those that are rows in another's preview, and are decided with it."""
+    covered = {row.approval_id for each in approvals for row in each.siblings}
+    return [each for each in approvals if each.id not in covered or each.preview]
+
+
+async def of(visit: Visit, approvals: Sequence[Approval], known: Sequence[Run] = ()) -> list[Card]:
+    runs: dict[str, Run | None] = {each.run_id: each for each in known}
+    for run_id in {each.run_id for each in approvals} - runs.keys():
+        runs[run_id], _ = await or_fault(visit.api.get(Run, filled("/runs/{}", run_id)))
+    named = {each.id: (run.agent, each.tool) for each in approvals if (run := runs[each.run_id])}
+    wanted = [*{named[it.id] for it in approvals if it.id in named and it.kind in ("call", "in_doubt")}]
+    tools = dict(zip(wanted, await asyncio.gather(*(_described(visit, *each) for each in wanted)), strict=True))
+    return [
+        Card(
+            each,
+            runs[each.run_id],
+            tools.get(named.get(each.id, ("", ""))),
+            each.status == "pending" and deciding.may_decide(each, visit.me.user, visit.me.roles),
+        )
+        for each in approvals
+    ]
+
+
+async def _described(visit: Visit, agent: str, tool: str) -> ToolDetail | None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(DESCRIBING_SECONDS):
+            for draft in (False, True)[: 1 + visit.me.has("builder")]:
+                found, _ = await or_fault(
+                    visit.api.get(ToolDetail, filled("/tools/{}", tool), agent=agent, draft=draft)
+                )
+                if found:
+                    return found
+    return None
+
+
+async def settled(visit: Visit, ids: Sequence[str]) -> list[Approval]:
+    """Those of them that no longer wait, and that the visitor may still see."""
+    found = [(await or_fault(visit.api.get(Approval, filled("/approvals/{}", each))))[0] for each in ids]
+    return [each for each in found if each and each.status != "pending"]

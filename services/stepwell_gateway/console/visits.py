@@ -1,0 +1,132 @@
+"""One request for a page: who asks, and how the reply and any fault are shown."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
+from fastapi.routing import APIRoute
+
+from stepwell_chassis.web import faults_of, problem
+from stepwell_gateway.console.doors import Site, UnknownHost, bearer_of, gateway_of, site_of
+from stepwell_gateway.console.rest import Rest
+from stepwell_gateway.identity import Caller
+from stepwell_gateway.sessions import proof
+from stepwell_protocol.api import AgentInfo, Identity
+from stepwell_protocol.errors import BadInput, NotFound, StepwellError, Unauthenticated
+from stepwell_protocol.runs import OPERATOR
+
+T = TypeVar("T")
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Cache-Control": "no-store",
+}
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    site: Site
+    api: Rest
+    me: Caller
+    """Only for choosing what to offer. The API decides what is done."""
+
+    def show(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+        secret = self.api.bearer.secret
+        return shown(self.request, self.site, template, status, me=self.me, proof=secret and proof(secret), **values)
+
+    async def agents(self, name: str | None, *, drafts: bool = False) -> tuple[list[AgentInfo], AgentInfo | None]:
+        """Those to choose from, and the one that is named, or else the first."""
+        known = await self.api.every(AgentInfo, "/agents")
+        usable = [each for each in known if each.live or (drafts and self.me.has("builder"))]
+        chosen = next((each for each in usable if name in (None, "", each.name)), None)
+        if name and not chosen:
+            raise NotFound(f"There is no {'' if drafts else 'published '}agent {name}. Choose another.")
+        return usable, chosen
+
+    async def tenants(self) -> list[str]:
+        """Those of a person who has signed in by OIDC."""
+        session = self.api.bearer.session
+        is_jwt = session and session.token.count(".") == 2 and not self.me.is_operator
+        return await gateway_of(self.request).identities.oidc.tenants(session.token) if session and is_jwt else []
+
+
+async def _visit(request: Request) -> Visit:
+    api = Rest(request.app, await bearer_of(request, site := site_of(request)))
+    me = await api.get(Identity, "/me")
+    request.state.visit = Visit(request, site, api, Caller(me.tenant, me.user, me.roles, me.user == OPERATOR))
+    return request.state.visit  # type: ignore[no-any-return]
+
+
+Visitor: TypeAlias = Annotated[Visit, Depends(_visit)]
+
+
+def shown(request: Request, site: Site, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    # A server that nobody looks at never loads the templates' libraries.
+    from stepwell_gateway.console.rendering import render
+
+    theme = request.cookies.get("stepwell_theme")
+    usual = {"me": None, "proof": "", "theme": theme if theme in ("light", "dark") else "", "url": site.url}
+    return HTMLResponse(render(template, usual | {"root": site.root, "query": request.query_params} | values), status)
+
+
+async def or_fault(work: Awaitable[T]) -> tuple[T | None, str]:
+    """For a part of a page that may fail by itself."""
+    try:
+        return await work, ""
+    except Unauthenticated:
+        raise
+    except StepwellError as error:
+        return None, str(error)
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        respond = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            try:
+                site_of(request)
+                response = await respond(request)
+            except RequestValidationError as error:
+                response = _refusal(request, BadInput(faults_of(error)))
+            except StepwellError as error:
+                response = _refusal(request, error)
+            for name, value in HEADERS.items():
+                response.headers.setdefault(name, value)
+            return response
+
+        return guarded
+
+
+def new_router() -> APIRouter:
+    return APIRouter(route_class=_Route)
+
+
+def _refusal(request: Request, error: StepwellError) -> Response:
+    """A page for a person, and a problem for a page's script."""
+    if request.method != "GET" or request.headers.get("accept") == "application/problem+json, text/html":
+        return problem(error.status, error.code, str(error))
+    if isinstance(error, UnknownHost):
+        return PlainTextResponse(str(error), error.status)
+    site, said = site_of(request), {"title": HTTPStatus(error.status).phrase, "cause": str(error)}
+    if isinstance(error, Unauthenticated):
+        if request.headers.get("authorization", "").lower().startswith("bearer "):
+            return problem(error.status, error.code, str(error))
+        if not request.url.path.startswith("/login"):
+            # The browser carries a link's `#token=` along.
+            asked = request.url.path + f"?{request.url.query}" * bool(request.url.query)
+            return RedirectResponse(site.url("/login", next=asked != "/" and asked), 303)
+    if visit := getattr(request.state, "visit", None):
+        return Visit.show(visit, "fault.html", error.status, **said)
+    return shown(request, site, "fault.html", error.status, **said)

@@ -1,0 +1,76 @@
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Request
+
+from stepwell_chassis.documents import decode
+from stepwell_evals.evaluations import CaseInfo, Cases, Evaluation, NewCase, NewEvaluation
+from stepwell_gateway.cases import Casebook
+from stepwell_gateway.evaluations import Evaluations, view
+from stepwell_gateway.routes.agents import revision_in
+from stepwell_gateway.routes.context import Builder, Here, Id, Paged, by_time
+from stepwell_protocol.api import Name, Page
+from stepwell_store import evaluations
+from stepwell_store.transaction import Tx
+
+router = APIRouter(prefix="/v1", tags=["Evaluation"])
+
+_FILE: dict[str, Any] = {"requestBody": {"content": {"application/yaml": {"schema": {"type": "string"}}}}}
+
+
+@router.get("/agents/{name}/cases")
+async def get_cases(gateway: Here, caller: Builder, name: Id) -> Cases:
+    return await Casebook(gateway.parts, caller, name).read()
+
+
+@router.put("/agents/{name}/cases", openapi_extra=_FILE)
+async def put_cases(
+    gateway: Here,
+    caller: Builder,
+    name: Id,
+    request: Request,
+    if_match: Annotated[str | None, Header(description="The `revision` that you read.")] = None,
+) -> Cases:
+    """The body is a file as `stepwell eval` takes it, and replaces them all."""
+    return await Casebook(gateway.parts, caller, name).save(decode(await request.body()), revision_in(if_match))
+
+
+@router.post("/agents/{name}/cases")
+async def add_case(gateway: Here, caller: Builder, name: Id, wanted: NewCase) -> CaseInfo:
+    """One that expects what a run answered and wrote."""
+    return await Casebook(gateway.parts, caller, name).add(gateway.runs, wanted)
+
+
+@router.post("/evaluations")
+async def start_evaluation(request: Request, gateway: Here, caller: Builder, wanted: NewEvaluation) -> Evaluation:
+    """Put the agent's cases to each version. The calls are real, and the runs are the caller's."""
+    started = await Evaluations(gateway.parts, caller).start(gateway.agents, wanted)
+    request.app.state.evaluator.take(started.id)
+    return started
+
+
+@router.get("/evaluations")
+async def list_evaluations(gateway: Here, caller: Builder, paging: Paged, agent: Name) -> Page[Evaluation]:
+    """Newest first."""
+
+    def read(tx: Tx) -> Page[Evaluation]:
+        rows = evaluations.listed(tx, caller.tenant, agent, paging.window)
+        return paging.page(rows, lambda row: view(tx, row), by_time)
+
+    return await gateway.parts.database.read(read)
+
+
+@router.get("/evaluations/{evaluation_id}")
+async def get_evaluation(gateway: Here, caller: Builder, evaluation_id: Id) -> Evaluation:
+    return await Evaluations(gateway.parts, caller).get(evaluation_id)
+
+
+@router.post("/evaluations/{evaluation_id}/cancel")
+async def cancel_evaluation(gateway: Here, caller: Builder, evaluation_id: Id) -> Evaluation:
+    """With the run that is under way. The trials so far are kept."""
+    return await Evaluations(gateway.parts, caller).cancel(evaluation_id)
+
+
+@router.delete("/evaluations/{evaluation_id}")
+async def delete_evaluation(gateway: Here, caller: Builder, evaluation_id: Id) -> Evaluation:
+    """Its runs stay."""
+    return await Evaluations(gateway.parts, caller).remove(evaluation_id)
