@@ -73,7 +73,10 @@ class Server(ThreadingHTTPServer):
 
 
 class Model(Server):
-    """Gives `replies` in turn. Each is text, a raw delta, an HTTP status, `HOLD`, or a function of the messages."""
+    """Gives `replies` in turn. Each is text, a raw delta, an HTTP status, `HOLD`, or a function of the messages.
+
+    A `Queue` gives its pieces as they are put in, until a None.
+    """
 
     HOLD = object()
 
@@ -101,6 +104,8 @@ class Model(Server):
         if reply is self.HOLD:
             exchange.close_connection = True
             return self.hold()
+        if isinstance(reply, Queue):
+            return self._trickle(exchange, reply)
         if isinstance(reply, int):
             return exchange.reply(reply, {"error": {"message": f"scripted {reply}"}})
         deltas = [reply] if isinstance(reply, dict) else [{"content": line} for line in reply.splitlines(True)]
@@ -108,8 +113,22 @@ class Model(Server):
         finish = reply.get("finish_reason", "stop") if isinstance(reply, dict) else "stop"
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]})
         chunks.append({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})
-        stream = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
-        return exchange.reply(200, stream, "text/event-stream")
+        return exchange.reply(200, _events(chunks) + "data: [DONE]\n\n", "text/event-stream")
+
+    def _trickle(self, exchange, pieces):
+        exchange.send_response(200)
+        exchange.send_header("Content-Type", "text/event-stream")
+        exchange.send_header("Connection", "close")
+        exchange.end_headers()
+        for piece in iter(pieces.get, None):
+            exchange.wfile.write(_events([{"choices": [{"index": 0, "delta": {"content": piece}}]}]).encode())
+            exchange.wfile.flush()
+        ending = _events([{"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}])
+        exchange.wfile.write(f"{ending}data: [DONE]\n\n".encode())
+
+
+def _events(chunks):
+    return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
 
 
 def _posting(operation):

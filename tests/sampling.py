@@ -8,6 +8,8 @@ SAMPLED = (
     "acceptance/test_crashes.py",
     "acceptance/test_delegation.py",
     "cli/test_commands.py",
+    "console/test_screens.py",
+    "console/test_workbench.py",
     "evals/test_command.py",
     "knowledge/test_commands.py",
     "mcp_suite/test_conformance.py",
@@ -26,6 +28,7 @@ SAMPLED = (
     "sources/test_mcp_transports.py",
 )
 ALWAYS = (
+    "test_those_checks_can_fail",
     "test_a_team_of_three_levels_outlives_its_planner_and_its_registry",
     "test_a_short_round_of_chaos",
     "test_langchain_s_own_tracer_sends_langsmith_nothing_of_a_tool",

@@ -18,8 +18,10 @@ async def of_tools(registry: Registry, version: Version) -> list[Finding]:
         found.append(await tried(f"workspace{backend}", _workspace(registry, version)))
     if version.config.agents and all(each.ok for each in found):
         found.append(await tried("agents", _team(registry, version)))
-    if version.config.allow is not None and all(each.ok for each in found):
-        found.append(await tried("allow", _allowed(registry, version)))
+    config = version.config
+    has_rules = config.allow is not None or config.deny or config.roles or config.rate_limits or config.policies
+    if has_rules and all(each.ok for each in found):
+        found.append(await tried("rules" if config.allow is None else "allow", _allowed(registry, version)))
     return found
 
 
@@ -33,10 +35,8 @@ async def _workspace(registry: Registry, version: Version) -> str:
 
 
 def _apps(version: Version, start: str) -> Iterator[tuple[str, Version]]:
-    """Each app and remote agent of the team, by its place, in a version of its own."""
-    bare = version.config.model_copy(
-        update={"tools": {}, "agents": {}} | dict.fromkeys(["allow", "workspace", "memory"])
-    )
+    """Each app and remote agent of the team, by its place, in a version of its own, with no rule about others."""
+    bare = AgentConfig(name=version.config.name, limits=version.config.limits)
     for app, source in version.config.apps.items():
         place = place_of(app, source)
         alone = bare.model_copy(update={place.partition(".")[0]: {app: source}})
@@ -61,4 +61,4 @@ async def _team(registry: Registry, version: Version) -> str:
 
 
 async def _allowed(registry: Registry, version: Version) -> str:
-    return f"{len(await registry.tools(version))} tools"
+    return f"{len(await registry.tools(version))} tools may be called"

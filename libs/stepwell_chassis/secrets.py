@@ -15,6 +15,9 @@ REFERENCES = (ENV, FILE)
 HELD = "held://"
 """Stands in a stored version for a secret that its config file spells out. The secret stays in the file."""
 
+STORED = "STORED_SECRET_"
+"""How the variable begins that stands for a secret of the stored settings."""
+
 MOST_BYTES = 2**16
 
 # Elsewhere, as in `openapi` and `args`, a file's URL is just that.

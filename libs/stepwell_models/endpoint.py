@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import httpx2
 
 from stepwell_chassis import http
-from stepwell_chassis.secrets import ENV, FILE, REFERENCES, Secrets
+from stepwell_chassis.secrets import ENV, FILE, REFERENCES, STORED, Secrets
 from stepwell_models.faults import Wording
 from stepwell_models.providers import AUTH_HEADER, PROVIDERS
 from stepwell_protocol.base import Json
@@ -95,6 +95,7 @@ class Endpoint:
     def _key(self) -> tuple[str, str]:
         if self.config.api_key:
             name, key = self.config.api_key.removeprefix(ENV), self._resolved(self.config.api_key, "api_key")
+            name = "the key in the console's settings" if name.startswith(STORED) else name
         elif _origin(self.base) != _origin(self._own_base()):
             name, key = "`api_key: env://NAME`", ""
         else:

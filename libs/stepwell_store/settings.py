@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, delete, insert, select
 
 from stepwell_chassis.platform import PlatformFile
-from stepwell_chassis.secrets import ENV
+from stepwell_chassis.secrets import ENV, STORED
 from stepwell_protocol.base import digest
 from stepwell_protocol.errors import Outage
 from stepwell_protocol.models import ModelConfig
@@ -95,7 +95,7 @@ def _permits(tx: Tx, row: Row, variables: dict[str, str]) -> Permits:
 
     def reference(name: str) -> str:
         # Another for each value, so that whatever was opened with the old one is opened again.
-        variable = f"STORED_SECRET_{digest(sealed[name])[:16]}"
+        variable = STORED + digest(sealed[name])[:16]
         variables[variable] = sealing.opened(tx, sealed[name], "setting", row.tenant_id, name) or ""
         return ENV + variable
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from tests.console.browser import DESKTOP, PHONE, chromium, tab
-from tests.console.showcase import EMPTY, open_screen, showcase
+from tests.console.showcase import EMPTY, SCREENS, open_screen, showcase
 from tests.outside import Model
 from tests.servers import Single
 
@@ -38,8 +38,8 @@ def main():
                 page = tab(
                     browser, server.url, shown.token, viewport={"width": 1280, "height": 900}, device_scale_factor=1.5
                 )
-                open_screen(page, *shown.screens["chat"]).screenshot(path=ROOT / "docs" / "console.png")
-                shoot(browser, server, shown.token, shown.screens)
+                open_screen(page, *shown.screen("chat")).screenshot(path=ROOT / "docs" / "console.png")
+                shoot(browser, server, shown.token, {name: shown.screen(name) for name in SCREENS})
             except Exception:
                 print(server.logs()[-3000:])
                 raise

@@ -1,11 +1,11 @@
 """A tenant with something on every screen. The model is scripted, and the CRM and the mail API are the demo's."""
 
-import secrets
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
 from stepwell.demo import crm, mail
 from stepwell.demo.world import World, hosted
+from tests.console.browser import at_rest
 from tests.outside import Bank, cell
 from tests.platform.conftest import ok
 from tests.servers import eventually
@@ -75,19 +75,19 @@ CASES = f"""\
 
 
 def scripted(messages):
-    said = [each["content"] for each in messages]
-    for at in reversed(range(1, len(said))):
-        if task := next((each for each in SCRIPT if str(said[at]).endswith(each)), None):
-            reply = SCRIPT[task][min((len(said) - 1 - at) // 2, len(SCRIPT[task]) - 1)]
-            if task == TOTAL and "Be brief" not in said[0]:
-                return "It is about five million."
-            return reply(said[-1]) if callable(reply) else reply
-    return "OK."
+    said = [str(each["content"]) for each in messages]
+    first = {task: next((at for at, text in enumerate(said) if f"Task: {task}" in text), 0) for task in SCRIPT}
+    if not first[task := max(first, key=first.get)]:
+        return "OK."
+    if task == TOTAL and "Be brief" not in said[0]:
+        return "It is about five million."
+    reply = SCRIPT[task][min((len(said) - 1 - first[task]) // 2, len(SCRIPT[task]) - 1)]
+    return reply(said[-1]) if callable(reply) else reply
 
 
 class Showcase:
-    def __init__(self, server, model, closing):
-        world, self.bank, self.tenant = World(), closing.enter_context(Bank()), f"acme-{secrets.token_hex(2)}"
+    def __init__(self, server, model, closing, tenant):
+        world, self.bank, self.tenant = World(), closing.enter_context(Bank()), tenant
         self.crm, self.mail = map(
             closing.enter_context, map(hosted, (crm.create_app(world.data), mail.create_app(world.outbox)))
         )
@@ -156,46 +156,45 @@ class Showcase:
         for days, (run_id,) in zip((1, 2, 2, 5, 6, 9, 9, 14), trials, strict=True):
             self.server.sql(f"UPDATE runs SET created_at = created_at - {days * 86_400} WHERE id = '{run_id}'")
 
-    @property
-    def screens(self):
-        """Each is a path, and what to click there."""
-        top, tabs = self.top, ("general", "tools", "policies", "skills", "yaml", "publish", "history")
-        return {
-            "chat-new": ("/?agent=sales",),
-            "chat": (f"/?thread={top['thread_id']}",),
-            "chat-work": (f"/?thread={top['thread_id']}", ".turn .fold > summary"),
-            "chat-variables": (f"/?thread={top['thread_id']}", "[popovertarget=belongings]"),
-            "chat-sources": (f"/?thread={self.cited['thread_id']}", "summary:has-text('Source')"),
-            "chat-question": (f"/?thread={self.question['thread_id']}",),
-            "chat-failed": (f"/?thread={self.failed['thread_id']}",),
-            "approvals": ("/approvals",),
-            "approvals-edit": ("/approvals", ".card:has(.origin) [data-open$=edit]"),
-            "runs": ("/runs",),
-            "runs-none": ("/runs?q=nothing+like+it",),
-            "run": (f"/runs/{top['run_id']}",),
-            "run-prompt": (f"/runs/{top['run_id']}", ".step:has-text('Model replies') > a"),
-            "run-call": (f"/runs/{top['run_id']}", ".step.inner > a"),
-            "agents": ("/agents",),
-            **{f"agent-{tab}": (f"/agents/sales/{tab}",) for tab in tabs},
-            "agent-new-app": ("/agents/sales/tools", "[data-open=new-app]"),
-            "agent-new-policy": ("/agents/sales/policies", "[data-open=new-policy]"),
-            "knowledge": ("/knowledge?agent=sales",),
-            "knowledge-search": ("/knowledge?agent=sales&q=holiday",),
-            "routines": ("/routines?agent=sales",),
-            "memory": ("/memory?agent=sales",),
-            "evaluate": ("/evaluate?agent=sales",),
-            "evaluate-start": ("/evaluate?agent=sales", "[data-open=start]"),
-            "evaluation": (f"/evaluate/{self.evaluation}",),
-            "health": ("/health",),
-            "usage": ("/usage",),
-            "settings": ("/settings",),
-            **{
-                f"bare-{each}": (f"/{each}?agent=payments",) for each in ("knowledge", "routines", "memory", "evaluate")
-            },
-            **{f"bare-{tab}": (f"/agents/payments/{tab}",) for tab in ("policies", "skills", "publish")},
-        }
+    def screen(self, name):
+        path, *click = SCREENS[name]
+        return path.format(**vars(self)), *click
 
 
+TABS = ("general", "tools", "policies", "skills", "yaml", "publish", "history")
+# Each is a path, and what to click there.
+SCREENS = {
+    "chat-new": ("/?agent=sales",),
+    "chat": ("/?thread={top[thread_id]}",),
+    "chat-work": ("/?thread={top[thread_id]}", ".turn .fold > summary"),
+    "chat-variables": ("/?thread={top[thread_id]}", "[popovertarget=belongings]"),
+    "chat-sources": ("/?thread={cited[thread_id]}", "summary:has-text('Source')"),
+    "chat-question": ("/?thread={question[thread_id]}",),
+    "chat-failed": ("/?thread={failed[thread_id]}",),
+    "approvals": ("/approvals",),
+    "approvals-edit": ("/approvals", ".card:has(.origin) [data-open$=edit]"),
+    "runs": ("/runs",),
+    "runs-none": ("/runs?q=nothing+like+it",),
+    "run": ("/runs/{top[run_id]}",),
+    "run-prompt": ("/runs/{top[run_id]}", ".step:has-text('Model replies') > a"),
+    "run-call": ("/runs/{top[run_id]}", ".step.inner > a"),
+    "agents": ("/agents",),
+    **{f"agent-{tab}": (f"/agents/sales/{tab}",) for tab in TABS},
+    "agent-new-app": ("/agents/sales/tools", "[data-open=new-app]"),
+    "agent-new-policy": ("/agents/sales/policies", "[data-open=new-policy]"),
+    "knowledge": ("/knowledge?agent=sales",),
+    "knowledge-search": ("/knowledge?agent=sales&q=holiday",),
+    "routines": ("/routines?agent=sales",),
+    "memory": ("/memory?agent=sales",),
+    "evaluate": ("/evaluate?agent=sales",),
+    "evaluate-start": ("/evaluate?agent=sales", "[data-open=start]"),
+    "evaluation": ("/evaluate/{evaluation}",),
+    "health": ("/health",),
+    "usage": ("/usage",),
+    "settings": ("/settings",),
+    **{f"bare-{each}": (f"/{each}?agent=payments",) for each in ("knowledge", "routines", "memory", "evaluate")},
+    **{f"bare-{tab}": (f"/agents/payments/{tab}",) for tab in ("policies", "skills", "publish")},
+}
 EMPTY = {
     f"empty-{each or 'chat'}": (f"/{each}",)
     for each in ("", "approvals", "runs", "agents", "knowledge", "evaluate", "health", "usage", "settings", "login")
@@ -203,14 +202,12 @@ EMPTY = {
 
 
 @contextmanager
-def showcase(server, model):
+def showcase(server, model, tenant="acme"):
     with ExitStack() as closing:
-        yield Showcase(server, model, closing)
+        yield Showcase(server, model, closing, tenant)
 
 
 def open_screen(page, path, click=None):
-    from tests.console.browser import at_rest
-
     page.goto(path)
     if click:
         at_rest(page).locator(click).first.click()

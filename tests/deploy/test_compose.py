@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from stepwell.demo.jobs import THANKS, TOTAL
-from tests.deploy.browser import needs_chromium, tab, try_me
+from tests.console.browser import at_rest, chromium, needs_chromium, tab
 from tests.deploy.compose import Stack
 from tests.deploy.images import BASE_IMAGE, run
 from tests.platform.conftest import ok, refused
@@ -57,10 +57,13 @@ def finished(http, parked):
 
 
 @needs_chromium
-def test_the_login_that_it_prints_works_in_a_browser(stack, tmp_path):
-    [url] = re.findall(r"Log in: +(http://localhost:\d+/#token=\w+)\n", stack.said)
-    with tab(tmp_path) as script:
-        assert '"user": "operator"' in try_me(script, url)[0]
+def test_the_login_that_it_prints_works_in_a_browser(stack):
+    [(url, token)] = re.findall(r"Log in: +(http://localhost:\d+)/#token=(\w+)\n", stack.said)
+    with chromium() as browser:
+        page = tab(browser, url, token)
+        assert "operator" in page.locator(".me").inner_text()
+        page.goto("/health")
+        assert "sandbox" in at_rest(page).locator(".check.good").last.inner_text()
 
 
 def test_without_a_model_it_says_so_and_the_demo_works(stack, http):

@@ -9,6 +9,7 @@ import pytest
 
 from tests.outside import cell
 from tests.platform.conftest import ok, refused
+from tests.servers import eventually
 
 ROOT = Path(__file__).parents[2]
 SPEC = json.loads((ROOT / "proto" / "gateway.openapi.json").read_text("utf-8"))
@@ -19,6 +20,9 @@ POLICY = {"type": "tool_guide", "id": "guide", "target_tools": "*", "content": "
 FEATURES = {"workspace": True, "memory": {"facts": False, "guidelines": False, "episodes": False}}
 ROUTINE = {"agent": "bank", "code": "def bank():\n    return 'MARK'", "wait": True}
 SCHEDULE = {"agent": "bank", "routine": "bank", "cron": "@yearly"}
+
+CASE = {"name": "MARK", "task": "Hello", "expect": {"answer": "Hello"}}
+OPERATOR_S = ["set_model", "remove_model", "add_host", "remove_host", "set_secret", "remove_secret"]
 
 _ALL = "user approver builder"
 # Who may use each route besides an admin, on a run that is another user's.
@@ -55,6 +59,13 @@ ALLOWED = {
     **dict.fromkeys(["list_documents", "search_documents", "list_ingestions"], _ALL),
     **dict.fromkeys(["add_document", "add_url", "reindex", "get_ingestion", "delete_document"], "builder"),
     "cancel_ingestion": "builder",
+    "restrict_document": "builder",
+    **dict.fromkeys(["get_agent", "create_link", "get_usage"], _ALL),
+    **dict.fromkeys(["get_progress", "get_prompt"], "approver builder"),
+    **dict.fromkeys(["patch_draft", "get_settings", "check_server", "check_agent"], "builder"),
+    **dict.fromkeys(["get_cases", "put_cases", "add_case", "start_evaluation", "list_evaluations"], "builder"),
+    **dict.fromkeys(["get_evaluation", "cancel_evaluation", "delete_evaluation"], "builder"),
+    **dict.fromkeys(OPERATOR_S, ""),
     **dict.fromkeys(["share_memory", "edit_memory", "delete_memory", "erase_thread", "erase_user"], ""),
 }
 
@@ -79,6 +90,17 @@ class Walk:
         self.ids |= {"path": "MARK", "memory_id": memory["id"]}
         self.add_routine()
         self.add_document()
+        replies = ok(owner.get(f"/v1/runs/{run['run_id']}/journal?kind=model.replied"))["items"]
+        self.ids |= {"seq": replies[0]["seq"], "host": "a.example"}
+        self.done = ok(owner.post("/v1/runs", json={"agent": "bank", "input": "MARK", "wait": True}))["run_id"]
+        ok(tenant.admin.put("/v1/agents/bank/cases", json=[CASE]))
+        self.add_evaluation()
+
+    def add_evaluation(self):
+        self.ids["evaluation_id"] = ok(self.tenant.admin.post("/v1/evaluations", json={"agent": "bank"}))["id"]
+        eventually(
+            lambda: ok(self.tenant.admin.get(f"/v1/evaluations/{self.ids['evaluation_id']}"))["status"] == "done"
+        )
 
     def add_document(self):
         added = self.tenant.admin.put("/v1/knowledge/documents/MARK?agent=bank&wait=true", content=b"MARK")
@@ -97,13 +119,19 @@ class Walk:
             "a2a": {"jsonrpc": "2.0", "id": 1, "method": "tasks/get", "params": {"id": self.run["run_id"]}},
             "decide": {"decision": "approve"},
             "put_draft": {"policies": [POLICY | {"content": "Theirs"}]} | FEATURES,
+            "patch_draft": {"description": "Theirs"},
+            "put_cases": [CASE],
+            "add_case": {"run_id": self.done},
+            "restrict_document": {"roles": []},
+            "set_model": {"name": "openai:other", "base_url": self.tenant.model.url},
+            "set_secret": {"value": "secret", "hosts": ["a.example"]},
             "add_policies": POLICY,
             "set_stop": {"kind": "tool", "name": "other"},
             "lift_stop": {"kind": "tool", "name": "other"},
             "store_skill": {"files": {"SKILL.md": "---\nname: a\ndescription: b\n---"}},
             "save_routine": ROUTINE,
             "add_schedule": SCHEDULE,
-            **{name: {"agent": "bank"} for name in ("run_routine", "restore_routine", "reindex")},
+            **{name: {"agent": "bank"} for name in ("run_routine", "restore_routine", "reindex", "start_evaluation")},
             "add_url": {"agent": "bank", "url": f"{self.tenant.bank.url}/openapi.json"},
             "search_documents": {"agent": "bank", "query": "MARK"},
             **{name: {"text": "Other"} for name in ("add_memory", "edit_memory")},
@@ -119,6 +147,7 @@ class Walk:
     def state(self):
         paths = ["/v1/runs", "/v1/approvals", "/v1/agents", "/v1/agents/bank/draft", "/v1/stops"]
         paths += [f"/v1/{each}?agent=bank" for each in ("routines", "schedules", "knowledge", "knowledge/ingestions")]
+        paths += ["/v1/settings", "/v1/agents/bank/cases", "/v1/evaluations?agent=bank"]
         paths += ["/v1/memory?agent=bank&user=owner", f"/v1/files?thread_id={self.run['thread_id']}"]
         revoked = [each["revoked_at"] for each in ok(self.tenant.admin.get("/v1/keys"))["items"]]
         return [ok(self.tenant.admin.get(path)) for path in paths], revoked
@@ -154,7 +183,12 @@ def test_no_route_takes_a_wrong_role_and_each_takes_a_right_one(tenant):
                 walk.add_routine()
             if name in ("delete_document", "cancel_ingestion"):
                 walk.add_document()
-            assert walk.send(getattr(tenant, role), name).status_code in (200, 409), (name, role)
+            if name == "restrict_document":
+                walk.add_document()
+            if name == "delete_evaluation":
+                walk.add_evaluation()
+            due = (403,) if name in OPERATOR_S else (200, 409)
+            assert walk.send(getattr(tenant, role), name).status_code in due, (name, role)
 
 
 def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
@@ -166,6 +200,7 @@ def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
         refused(walk.send(stranger, name, **{"Stepwell-Tenant": tenant.name}), 403)
         response = walk.send(stranger, name)
         listing = "list_(?!tools|.*policies|versions|files|documents|ingestions).*|.*_(stop|audit)"
+        listing += "|create_link|get_usage|get_settings|check_server"
         own = name in ("put_draft", "me", "erase_user", "mcp", "a2a", "store_skill") or re.fullmatch(listing, name)
         assert response.status_code in ((200, 404) if own else (403, 404)), name
         if own and response.status_code == 200:

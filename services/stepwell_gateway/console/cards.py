@@ -65,12 +65,15 @@ class Card:
         return name.replace("_", " ").strip().capitalize()
 
     @property
+    def summary(self) -> str:
+        """The tool's own first sentence, unless that only repeats its name or its route."""
+        said = re.split(r"(?<=[.!?])\s|\n", self.tool.description.strip())[0].rstrip(".") if self.tool else ""
+        is_new = {*said.lower().split()} - {*self.action.lower().split(), "a", "an", "the"}
+        return f"{short(said, 200)}." if is_new and not re.match(r"[A-Z]+ /", said) else ""
+
+    @property
     def effect(self) -> str:
-        if self.tool is None:
-            return ""
-        summary = short(re.split(r"(?<=[.!?])\s|\n", self.tool.description.strip())[0], 200).rstrip(".")
-        is_new = summary and summary.lower() != self.action.lower() and not re.match(r"[A-Z]+ /", summary)
-        return f"{summary}. " * bool(is_new) + _EFFECTS[self.tool.risk]
+        return _EFFECTS[self.tool.risk] if self.tool else ""
 
     @property
     def fields(self) -> list[Field]:

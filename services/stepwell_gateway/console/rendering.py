@@ -27,7 +27,7 @@ def render(template: str, values: Mapping[str, object]) -> str:
 def _templates() -> Environment:
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     made = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    own = (ago, as_json, as_yaml, count, left, money, pairs, seconds, sentence, size, with_fix)
+    own = (ago, as_json, as_yaml, count, left, money, pairs, seconds, sentence, size, with_code, with_fix)
     shared = (conversations.columns, markup.markdown, markup.python, wording.visible, wording.short, wording.counted)
     made.filters |= {each.__name__: each for each in (*own, *shared)}
     made.globals |= {"edition": assets.edition(), "deciding": deciding, "now": time.time}
@@ -109,6 +109,12 @@ def sentence(text: str) -> str:
     """It keeps the case of a first word that is a name in code."""
     text = text[:1].upper() + text[1:] if re.match(r"[a-z']+ ", text) else text
     return text + "." * bool(text and text[-1] not in ".!?")
+
+
+def with_code(text: str) -> Markup:
+    """Our own messages set names between backticks."""
+    parts = re.split(r"`([^`\n]+)`", text)
+    return Markup().join(Markup("<code>{}</code>").format(it) if at % 2 else it for at, it in enumerate(parts))
 
 
 def with_fix(text: str) -> tuple[str, str]:

@@ -109,6 +109,20 @@ class _Route(APIRoute):
         return guarded
 
 
+async def unknown_page(request: Request, error: Exception) -> Response:
+    """In place of the API's 404, for a person who has mistyped an address."""
+    is_api = request.url.path.startswith(("/v1/", "/api/")) or request.method != "GET"
+    if is_api or "text/html" not in request.headers.get("accept", ""):
+        return problem(404, "not_found", str(getattr(error, "detail", "Not Found")))
+    try:
+        site_of(request)
+        response = _refusal(request, NotFound("There is no page at this address."))
+    except UnknownHost as refusal:
+        response = _refusal(request, refusal)
+    response.headers.update(HEADERS)
+    return response
+
+
 def new_router() -> APIRouter:
     return APIRouter(route_class=_Route)
 

@@ -10,6 +10,8 @@ const composer = () => document.querySelector("form.composer");
 const transcript = () => document.querySelector(".transcript");
 const keptAs = (form) => `${form.elements.input.dataset.remember} pictures`;
 
+// Until it has begun, each fresh copy of the page offers another id.
+const thread = document.querySelector(".talk")?.dataset.thread;
 let pictures = composer() ? JSON.parse(stored(keptAs(composer())) ?? "[]") : [];
 let sticks = true;
 
@@ -27,7 +29,7 @@ function showPictures(form, now) {
 // From now on a reload comes back to this thread. What is typed comes along.
 function stayIn(form) {
   const here = new URL(location.href);
-  const { thread, agent } = form.dataset;
+  const { agent } = form.dataset;
   here.searchParams.set("thread", thread);
   if (here.pathname === `${root}/`) here.searchParams.set("agent", agent);
   history.replaceState(null, "", here);
@@ -38,7 +40,7 @@ function stayIn(form) {
 }
 
 function attach(form, files) {
-  const { thread, agent, draft, workspace } = form.dataset;
+  const { agent, draft, workspace } = form.dataset;
   const query = new URLSearchParams({ thread_id: thread, agent, draft });
   const others = files.filter((file) => !PICTURES.includes(file.type));
   attempt(form, async () => {
@@ -57,7 +59,7 @@ function attach(form, files) {
 
 on("submit", "form.composer", (form, event) => {
   event.preventDefault();
-  const { thread, agent, draft, busy } = form.dataset;
+  const { agent, draft, busy } = form.dataset;
   const images = pictures.map(({ content_type, base64 }) => ({ content_type, base64 }));
   const json = { agent, thread_id: thread, draft: draft === "true", input: form.elements.input.value, images };
   if (!json.input.trim()) return;

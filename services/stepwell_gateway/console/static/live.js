@@ -128,6 +128,8 @@ class Follower {
     else await refresh();
     // A finished reply stays until what has come of it is on the page.
     if (replies === this.replies && !this.reply.length) this.element?.querySelector(".stream")?.replaceChildren();
+    // The next reply may have begun before this page had heard of the last one's end.
+    if (this.element?.dataset.status === "running") this.catchUp();
     if (!this.element) announce("The run has ended.");
     else if (this.element.dataset.status === "waiting" && status !== "waiting") announce("The run waits for a decision.");
     changed();
