@@ -1,4 +1,4 @@
-"""Times the console's pages in Chromium: with few runs as the baseline, then with 100,000, and a run of 5,000 events."""
+"""Times the console in Chromium: with few runs as the baseline, then with 100,000, and on a run of 5,000 events."""
 
 import statistics
 import tempfile
@@ -18,8 +18,9 @@ FILL = """
 INSERT INTO runs (id, tenant_id, version_id, thread_id, position, created_at, agent, user_id, status, task, answer,
                   model_calls, prompt_tokens, completion_tokens, cost_usd, calls)
 WITH RECURSIVE numbers(n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM numbers WHERE n < {last})
-SELECT 'run_' || n, tenant_id, version_id, 'thr_' || n, 1, created_at - n * 77.7, 'agent' || (n % 5), 'user' || (n % 200),
-       CASE WHEN n % 1000 = 0 THEN 'failed' ELSE 'done' END, 'Order ' || n || ': {task}', '"{answer}"', 2, 2400, 180, 0.004, 3
+SELECT 'run_' || n, tenant_id, version_id, 'thr_' || n, 1, created_at - n * 77.7,
+       'agent' || (n % 5), 'user' || (n % 200), CASE WHEN n % 1000 = 0 THEN 'failed' ELSE 'done' END,
+       'Order ' || n || ': {task}', '"{answer}"', 2, 2400, 180, 0.004, 3
 FROM numbers, runs WHERE runs.id = '{model}'
 """
 WORDS = {"task": "find the invoice, and tell me what is open. " * 2, "answer": "The invoice was paid in full. " * 10}

@@ -31,6 +31,12 @@ def test_the_installed_wheel_runs_a_task_outside_the_checkout(project, model, ba
     assert bank.refs == ["B"]
     assert str(site / "stepwell_planner") in files
     assert not any(str(ROOT / folder) in files for folder in ("sdk", "services", "libs"))
+    console = Path("stepwell_gateway", "console")
+    for folder in ("templates", "static"):
+        shipped, written = (
+            [it.name for it in (top / console / folder).rglob("*")] for top in (site, ROOT / "services")
+        )
+        assert written and sorted(shipped) == sorted(written)
     assert (site / "stepwell_store" / "migrations" / "versions" / "0001_first_schema.py").is_file()
 
 
