@@ -82,7 +82,8 @@ def test_each_link_leads_somewhere(page):
     for path, _, anchor in (
         link.partition("#") for link in re.findall(r"\]\((?!http)(\S+?)\)", page.read_text("utf-8"))
     ):
-        headings = re.findall(r"^#+ (.*)", (page.parent / path if path else page).read_text("utf-8"), re.MULTILINE)
+        text = (page.parent / path if path else page).read_text("utf-8", errors="replace")
+        headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 

@@ -106,7 +106,7 @@ def test_the_sandbox_has_no_credentials_and_no_egress(full):
 def test_each_pod_reaches_what_it_calls_and_nothing_else(full):
     stores, demos = {("postgres", 5432), ("redis", 6379)}, {("demo", 8000), ("test", 8000)}
     assert {name: reached for name in full.pods() if (reached := full.reached_by(name))} == {
-        "gateway": stores | {("registry", 8000), ("approval", 8000), ("knowledge", 8000)},
+        "gateway": stores | {("planner", 8000), ("registry", 8000), ("approval", 8000), ("knowledge", 8000)},
         "planner": stores | demos | {("registry", 8000), ("sandbox", 8000)},
         "registry": stores | demos | {("sandbox", 8000), ("knowledge", 8000)},
         "approval": stores,

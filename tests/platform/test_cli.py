@@ -111,11 +111,13 @@ def test_a_caller_who_may_not_approve_is_told_who_can(remote, tenant, log_in):
     assert terminal.process.wait(60) == 3
 
 
-def test_the_doctor_tries_the_server_the_token_and_each_app(remote, monkeypatch):
+def test_the_doctor_tries_the_server_the_token_and_each_app(remote, tenant, monkeypatch):
     def checks(code):
         return {each["check"]: each["ok"] for each in remote.json("doctor", code=code)["checks"]}
 
-    assert checks(0) == dict.fromkeys(["server", "token", "agent", "tools", "tools.bank"], True)
+    tenant.model.says("OK", 401)
+    passed = dict.fromkeys(["server", "token", "agent", "config", "store", "queue", "sandbox", "tools.bank"], True)
+    assert (checks(0), checks(1)) == (passed | {"model": True}, passed | {"model": False})
     monkeypatch.setenv("STEPWELL_TOKEN", "sw_wrong")
     assert checks(2) == {"server": True, "token": False}
     monkeypatch.setenv("STEPWELL_URL", closed_port())

@@ -193,8 +193,8 @@ def test_no_route_takes_a_wrong_role_and_each_takes_a_right_one(tenant):
 
 def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
     walk = Walk(tenant)
-    before, stranger = walk.state(), tenant.member("admin", "owner", tenant=f"{tenant.name}-other")
     tenant.server.permit({"tenants": {f"{tenant.name}-other": {"workspace": True}}})
+    before, stranger = walk.state(), tenant.member("admin", "owner", tenant=f"{tenant.name}-other")
     # Saving a draft makes the stranger an agent of that name, so it comes last.
     for name in sorted(ALLOWED, key=lambda name: name == "put_draft"):
         refused(walk.send(stranger, name, **{"Stepwell-Tenant": tenant.name}), 403)
