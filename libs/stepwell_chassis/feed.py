@@ -27,6 +27,8 @@ class Feed:
     def __init__(self) -> None:
         self.wake: Callable[[str], None] = lambda run_id: None
         """Called on the event loop with a served run that is to be looked at. It must neither block nor raise."""
+        self.created: Callable[[str], None] = lambda run_id: None
+        """Called in the same way with each run that this process has made, before that is woken."""
         self.tally = Tally()
         """Shared as widely as the news is."""
         self._watchers: dict[str, list[Callable[[Event], None]]] = {}
@@ -49,6 +51,8 @@ class Feed:
     def publish(self, event: Event) -> None:
         if event.kind == "model.replied":
             self.unsay(event.run_id)
+        elif event.kind == "run.created":
+            self.created(event.run_id)
         self._carry(event)
 
     def _carry(self, event: Event) -> None:

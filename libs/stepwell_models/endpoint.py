@@ -95,7 +95,7 @@ class Endpoint:
     def _key(self) -> tuple[str, str]:
         if self.config.api_key:
             name, key = self.config.api_key.removeprefix(ENV), self._resolved(self.config.api_key, "api_key")
-            name = "the key in the console's settings" if name.startswith(STORED) else name
+            name = "the console's API key" if name.startswith(STORED) else name
         elif _origin(self.base) != _origin(self._own_base()):
             name, key = "`api_key: env://NAME`", ""
         else:

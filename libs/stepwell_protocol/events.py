@@ -221,8 +221,8 @@ class ModelReplied(BaseEvent):
     """Set where it was asked for a policy's sake, or to plan or check. Such a reply is no part of the conversation."""
     streamed: bool = added(True)
     """False where its pieces were kept back, as they are before a formatter."""
-    prompt: tuple[ChatMessage, ...] = added(())
-    """Kept only with a `purpose`. Any other reply's prompt follows from the events before it."""
+    prompt: tuple[ChatMessage, ...] = Field((), exclude=True)
+    """Kept with a `purpose`, unless it quotes other threads. It quotes policies, so it is stored and never sent."""
 
 
 class PolicyMatched(BaseEvent):

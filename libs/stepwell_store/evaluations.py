@@ -25,6 +25,7 @@ _listed = (
 )
 _free = _running & (evaluations.c.lease_until < bindparam("now"))
 _due = select(evaluations.c.id).where(_free).order_by(evaluations.c.created_at).limit(bindparam("n"))
+_under_way = select(evaluations.c.id).where(_running, evaluations.c.tenant_id == bindparam("tenant"))
 _claim = update(evaluations).where(_its, _free)
 _held = update(evaluations).where(_its, _running, evaluations.c.owner == bindparam("holder"))
 _end = update(evaluations).where(_its, _running)
@@ -67,6 +68,10 @@ def listed(tx: Tx, tenant: str, agent: str, window: Window) -> list[Row]:
 def trials_of(tx: Tx, evaluation_id: str) -> list[str]:
     """Without those whose threads have been erased."""
     return [row.body for row in tx.rows(_trials, evaluation=evaluation_id)]
+
+
+def under_way(tx: Tx, tenant: str) -> int:
+    return len(tx.rows(_under_way, tenant=tenant))
 
 
 def due(tx: Tx, limit: int) -> list[str]:

@@ -18,4 +18,4 @@ async def latest_journals(database: Database, tenant: str, key: str) -> str:
                 f"the journal of {run.id} fails its check at event {seq}. The database or {key} "
                 "was changed from outside: restore both from one backup."
             )
-    return f"the journals of the latest {len(latest)} runs are intact"
+    return f"the journals of the latest {len(latest)} runs are intact" if latest else "it has no runs yet"

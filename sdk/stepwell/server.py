@@ -66,10 +66,19 @@ async def serving(
             closing.push_async_callback((made := KnowledgeWorker(stack.knowledge, settings)).aclose)
             return made
 
-        if not passing:
+        def wake(job: str) -> None:
+            if job.startswith(INGESTION):
+                reader().wake(job)
+            elif not passing or job in made_here:
+                worker.wake(job)
+
+        made_here: set[str] = set()
+        if passing:
+            stack.feed.created = made_here.add
+        else:
             reader()
         app.state.readings.add(worker.gauges, stack.sandbox.gauges, stack.approvals.gauges, stack.knowledge.gauges)
-        stack.feed.wake = lambda job: (reader() if job.startswith(INGESTION) else worker).wake(job)
+        stack.feed.wake = wake
         stack.sandbox.warm()
         yield app
 

@@ -8,15 +8,18 @@ from stepwell_evals import files, reports
 from stepwell_evals.evaluations import Evaluation, NewEvaluation
 from stepwell_gateway import cases
 from stepwell_gateway.agents import Agents, existing, published
-from stepwell_gateway.identity import Caller
+from stepwell_gateway.identity import KEY_PREFIX, Caller, hash_of
 from stepwell_gateway.parts import Parts
-from stepwell_protocol.api import Role
+from stepwell_protocol.api import TRIAL, Role
 from stepwell_protocol.base import Message
-from stepwell_protocol.errors import BadInput, Conflict, NotFound
-from stepwell_store import evaluations
+from stepwell_protocol.errors import BadInput, Conflict, NotFound, Throttled
+from stepwell_store import changes, evaluations, listings, runs
+from stepwell_store.leases import Owner
 from stepwell_store.transaction import Row, Tx
 
 MOST_TRIALS = 5000
+MOST_AT_ONCE = 5
+"""In one tenant."""
 
 
 class Plan(Message):
@@ -32,6 +35,8 @@ class Plan(Message):
     read_only: bool
     approve: tuple[str, ...]
     roles: tuple[Role, ...]
+    key_hash: str | None
+    """Of the API key that has started it."""
 
     @property
     def trials(self) -> list[tuple[str, str, int]]:
@@ -62,24 +67,31 @@ class Evaluations:
             sides=sides,
             draft_revision=revision,
             roles=self.caller.roles,
+            key_hash=hash_of(self.caller.token) if self.caller.token.startswith(KEY_PREFIX) else None,
             **wanted.model_dump(include={"repeats", "read_only", "approve"}),
         ).model_dump_json()
-        return await database.transact(
-            lambda tx: view(tx, evaluations.add(tx, tenant, wanted.agent, self.caller.user, plan)), "sync"
-        )
+
+        def write(tx: Tx) -> Evaluation:
+            changes.lock(tx, tenant)
+            if evaluations.under_way(tx, tenant) >= MOST_AT_ONCE:
+                raise Throttled(f"{MOST_AT_ONCE} evaluations are under way in {tenant}. Wait for one, or cancel it.")
+            return view(tx, evaluations.add(tx, tenant, wanted.agent, self.caller.user, plan))
+
+        return await database.transact(write, "sync")
 
     async def get(self, evaluation_id: str) -> Evaluation:
         return await self.parts.database.read(lambda tx: view(tx, self._own(tx, evaluation_id)))
 
     async def cancel(self, evaluation_id: str) -> Evaluation:
         def write(tx: Tx) -> Evaluation:
-            evaluations.end(tx, self._own(tx, evaluation_id).id, "cancelled")
+            end(tx, self._own(tx, evaluation_id), self.parts.owner, self.caller.user)
             return view(tx, self._own(tx, evaluation_id))
 
         return await self.parts.database.transact(write, "sync")
 
     async def remove(self, evaluation_id: str) -> Evaluation:
         def write(tx: Tx) -> Evaluation:
+            end(tx, self._own(tx, evaluation_id), self.parts.owner, self.caller.user)
             gone = view(tx, self._own(tx, evaluation_id))
             evaluations.remove(tx, gone.id)
             return gone
@@ -101,6 +113,19 @@ class Evaluations:
         if (row := evaluations.get(tx, evaluation_id)) is None or not self.caller.reaches(row.tenant_id):
             raise NotFound(f"There is no evaluation {evaluation_id}. GET /v1/evaluations lists them.")
         return row
+
+
+def thread_of(row: Row, number: int) -> str:
+    """Of its trial with that number, from 1."""
+    return f"{TRIAL}{row.id}_{number}"
+
+
+def end(tx: Tx, row: Row, owner: Owner, by: str, status: str = "cancelled", error: str | None = None) -> None:
+    """`row` is locked. From this commit on, the trial that was under way starts no call."""
+    for each in listings.in_thread(tx, row.tenant_id, thread_of(row, row.done + 1)) if row.status == "running" else ():
+        if (run := runs.get(tx, each.id)).status in runs.UNFINISHED:
+            runs.cancel(tx, run, owner, by)
+    evaluations.end(tx, row.id, status, error)
 
 
 def view(tx: Tx, row: Row) -> Evaluation:

@@ -51,12 +51,12 @@ class Identities:
         # The SDK and the CLI need `Caller`, and should not load JWT and its cryptography for that.
         from stepwell_gateway.oidc import Oidc
 
-        self._database, self._admin_hash = parts.database, _hashed(parts.admin_token)
+        self._database, self._admin_hash = parts.database, hash_of(parts.admin_token)
         self.oidc = Oidc(parts.platform)
 
     async def caller(self, token: str, tenant: str | None) -> Caller:
         """`tenant` is the one that the request asks to act in."""
-        if hmac.compare_digest(hashed := _hashed(token), self._admin_hash):
+        if hmac.compare_digest(hashed := hash_of(token), self._admin_hash):
             return Caller(tenant or DEFAULT_TENANT, OPERATOR, ("admin",), is_operator=True, token=token)
         if token.count(".") == 2:
             member = await self.oidc.identity(token, tenant)
@@ -79,7 +79,7 @@ class Identities:
         key_id, token = f"key_{secrets.token_hex(8)}", KEY_PREFIX + secrets.token_urlsafe(32)
 
         def write(tx: Tx) -> IssuedKey:
-            keys.add(tx, key_id, _hashed(token), identity, caller.user)
+            keys.add(tx, key_id, hash_of(token), identity, caller.user)
             return IssuedKey(**dict(_key(tx, caller, key_id)), token=token)
 
         return await self._database.transact(write, "sync")
@@ -98,6 +98,6 @@ def _key(tx: Tx, caller: Caller, key_id: str) -> Key:
     return key
 
 
-def _hashed(token: str) -> str:
+def hash_of(token: str) -> str:
     # A key is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -14,7 +14,7 @@ from stepwell_chassis.platform import PlatformFile
 from stepwell_gateway import threads
 from stepwell_gateway.identity import Caller
 from stepwell_protocol.base import Json, digest, storable
-from stepwell_protocol.errors import BadInput, Unavailable, Unreadable
+from stepwell_protocol.errors import BadInput, Forbidden, Unavailable, Unreadable
 from stepwell_protocol.files import composed, sha256
 from stepwell_protocol.knowledge import Document, Found, Ingestion, Knowledge, Reader, Scope
 from stepwell_protocol.runs import Version
@@ -101,6 +101,8 @@ class Library:
             found = documents.named(tx, self._reader(tx, to_manage=True), composed(storable(name)))
             if documents.thread_of(found):
                 raise BadInput("A thread's document is for whoever has the thread, and takes no `roles`.")
+            if not self._reader(tx).may_read(found.roles.split()):
+                raise Forbidden(f"Only somebody who finds {found.filename} may change who does. Ask an admin.")
             changed = documents.restrict(tx, found.id, " ".join(sorted({*roles})))
             self._note(tx, "document.changed", changed.path, roles=changed.roles)
             return documents.view(changed)

@@ -35,9 +35,8 @@ class Aside(Generic[T]):
             reply = await model.reply(prompt, lambda piece, replaces: None)
             text = storable(reply.text).strip()
             about = reply.model_dump(include=ModelReplied.model_fields.keys() - {"text", "echo"})
-            await run.append(
-                ModelReplied(text=text, purpose=self.purpose, streamed=False, prompt=tuple(messages), **about)
-            )
+            kept = () if self.purpose == "memory" else tuple(messages)
+            await run.append(ModelReplied(text=text, purpose=self.purpose, streamed=False, prompt=kept, **about))
             try:
                 if reply.cut_off:
                     raise ValueError("it was cut off at the length limit")

@@ -33,7 +33,7 @@ class Inspection:
             if not isinstance(reply, ModelReplied):
                 raise NotFound(f"Event {seq} of {run_id} is no model's reply. Give the `seq` of a `model.replied`.")
             if reply.purpose and not reply.prompt:
-                raise NotFound("This prompt was not kept: it was no part of the conversation. See a newer run's.")
+                raise NotFound("This prompt is not kept, since it quotes other threads. See those instead.")
             return [*reply.prompt] or History.load(tx, runs.get(tx, run_id), before=seq).messages
 
         return await self.database.read(read)

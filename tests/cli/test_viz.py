@@ -3,12 +3,14 @@
 import os
 import re
 import signal
+from contextlib import ExitStack
 
 from tests.cli.test_demo import TOTAL, mail
 from tests.cli.test_terminal import Terminal
 from tests.console.test_doors import browser_of
 from tests.outside import cell
-from tests.platform.conftest import ok
+from tests.platform.conftest import Tenant, ok
+from tests.servers import Single
 
 LINK = r"(http://[\d.:]+)(/\S*)#token=(\S+)"
 
@@ -57,3 +59,19 @@ def test_the_demo_s_console_answers_while_the_terminal_waits_and_leaves_no_agent
     terminal.type("/quit")
     terminal.expect("stepwell viz")
     assert (terminal.process.wait(60), project.sql("SELECT live FROM agents")) == (0, [(None,)])
+
+
+def test_viz_leaves_a_server_s_run_to_that_server(project, model, bank, tmp_path):
+    with Single(tmp_path / "server", model.env) as server, ExitStack() as closing:
+        (tenant := Tenant(server, model, bank, closing)).publish()
+        model.says(cell("final_answer(bank_refund(body={'ref': 'A7'}))"))
+        run = tenant.run()
+        server.processes["gateway"].drain()
+        viz = project.start("viz", "--no-browser", env=os.environ | {"STEPWELL_HOME": str(server.folder / "home")})
+        url, _, token = re.match(LINK, viz.stdout.readline()).groups()
+        with browser_of(url, token) as http:
+            decision = f"/api/v1/approvals/{run['approvals'][0]['id']}/decision"
+            ok(http.post(decision, json={"decision": "approve"}, headers=http.proof))
+        server.processes["gateway"].start()
+        server.wait_until_ready()
+        assert tenant.until(run, "done")["answer"] == {"receipt": "A7"}

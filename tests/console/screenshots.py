@@ -36,7 +36,7 @@ def main():
         with Single(Path(folder) / "full", model.env) as server, showcase(server, model) as shown:
             try:
                 page = tab(
-                    browser, server.url, shown.token, viewport={"width": 1280, "height": 900}, device_scale_factor=1.5
+                    browser, server.url, shown.token, viewport={"width": 1280, "height": 965}, device_scale_factor=1.5
                 )
                 open_screen(page, *shown.screen("chat")).screenshot(path=ROOT / "docs" / "console.png")
                 shoot(browser, server, shown.token, {name: shown.screen(name) for name in SCREENS})

@@ -205,3 +205,23 @@ def test_what_users_models_and_tools_write_stays_text(visit, tenant):
         ) == [None, 0]
     expect(page.locator(".arguments dd")).to_have_text(f"{HOSTILE}\\u202e")
     assert (page.errors, [each for each in page.asked if not each.startswith(tenant.server.url)]) == ([], [])
+
+
+def test_ticks_outlast_a_reload_and_a_double_click_on_send_stops_nothing(visit, tenant):
+    tenant.publish()
+    loop = "for ref in 'ABC':\n    bank_refund(body={'ref': ref})\n    bank_pay(body={'ref': ref.lower()})"
+    tenant.model.says(cell(loop), cell("final_answer(ask_user('More?'))"))
+    page = visit(tenant.admin)
+    page.get_by_label("Message", exact=True).fill("Refund")
+    page.get_by_role("button", name="Send").click()
+    page.get_by_role("button", name="Stop").dispatch_event("click", {"detail": 2})
+    expect(page.locator(".card")).to_contain_text("3 to bank_refund. It moves money.")
+    page.get_by_label("Call 3").uncheck()
+    page.reload()
+    page.get_by_role("link", name="Runs").click()
+    page.go_back()
+    page.get_by_role("button", name="Approve 5 of 6 calls").click()
+    expect(page.get_by_label("Your answer")).to_be_visible()
+    say(page, "No more")
+    expect(page.locator(".turn[data-status=done] .prose")).to_have_text("No more")
+    assert tenant.bank.refs == ["A", "a", "b", "C", "c"]

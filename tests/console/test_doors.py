@@ -161,3 +161,15 @@ def test_a_long_run_is_paged_and_stepping_passes_every_step_both_ways(tenant):
             found, query = at(query, key)
             assert found == seq
     assert at("?step=99999", "k")[0] == total
+
+
+@pytest.mark.parametrize("server", ["single"], indirect=True)
+def test_an_open_inbox_hears_of_an_escalation(tenant):
+    tenant.publish()
+    tenant.model.says(cell("bank_refund(body={'ref': 'A'})"))
+    [approval] = tenant.run()["approvals"]
+    shown = {"ids": {approval["id"]: 0}}
+    assert "card" not in tenant.approver.post("/parts/approvals", json=shown).text
+    tenant.decide(approval, "escalate", reason="Too large")
+    news = tenant.approver.post("/parts/approvals", json=shown).text
+    assert "Too large" in news and "<button" not in news

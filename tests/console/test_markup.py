@@ -82,3 +82,16 @@ def test_no_mix_of_tricks_yields_a_tag_a_handler_or_an_address_of_its_author_s()
 )
 def test_what_it_shows(text, shown):
     assert shown in markdown(text, own)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ("|a" * 250 + "|\n" + "|-" * 250 + "|\n" + "x\n" * 250 + "\n") * 4,
+        "> " + "|a" * 200 + "\r> " + "|-" * 200 + "\r" + "> x\r" * 200,
+        "[a]: https://x.example/" + "a" * 5000 + "\n\n" + "[a] " * 2000,
+    ],
+    ids=["short rows", "quoted", "references"],
+)
+def test_a_little_text_cannot_stand_for_a_great_deal(text):
+    assert len(markdown(text)) < 5 * len(text)

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.console.browser import needs_chromium, tab
 from tests.outside import cell
 from tests.platform.conftest import ok
+from tests.servers import Single
 
 pytestmark = [needs_chromium, pytest.mark.xdist_group("workbench")]
 
@@ -38,7 +39,7 @@ def draft(tenant):
 
 
 def test_a_form_changes_only_its_own_keys_and_overwrites_nobody_unasked(visit, tenant):
-    tenant.publish(memory={"tokens": 900}, budget={"tokens": 5}, instructions="\nKeep\r\nthis")
+    tenant.publish(memory={"tokens": 900}, Budget={"TOKENS": 5}, instructions="\nKeep\r\nthis")
     page = visit(tenant.builder, "/agents/bank")
     page.get_by_label("Tokens").fill("")
     page.get_by_label("Dollars").fill(".5")
@@ -114,6 +115,9 @@ def test_documents_are_added_found_restricted_replaced_and_deleted(visit, tenant
     assert ok(tenant.user.post("/v1/knowledge/search", json=asked))["items"] == []
     page.goto("/knowledge?q=holiday")
     expect(page.locator("#passages")).to_contain_text("30 days")
+    place = "/v1/knowledge/documents/a b.txt?agent=bank"
+    ok(tenant.admin.patch(place, json={"roles": ["admin"]}))
+    assert tenant.builder.patch(place, json={"roles": []}).status_code == 403
     page.goto("/knowledge")
     confirm(page, "Delete a b.txt")
     expect(page.get_by_text("No documents yet")).to_be_visible()
@@ -206,3 +210,21 @@ def test_the_api_s_reference_takes_a_token_from_its_address(browser, tenant):
     expect(page.locator(".live-responses-table")).to_contain_text('"user": "ada"')
     assert "token" not in page.url
     page.context.close()
+
+
+def test_the_operator_edits_an_agent_that_came_from_the_server_s_file(browser, model, bank, tmp_path):
+    (tmp_path / "stepwell.yaml").write_text(f"name: filed\ntools: {{bank: {{openapi: '{bank.url}/openapi.json'}}}}")
+    with Single(tmp_path, model.env) as server:
+        page = tab(browser, server.url, server.token)
+        page.goto("/agents/filed")
+        page.get_by_label("Instructions").fill("Be brief.")
+        page.get_by_role("button", name="Permit its hosts").click()
+        expect(page.locator("#from-file")).to_have_count(0)
+        page.get_by_role("button", name="Save the draft").click()
+        expect(page.get_by_text("The draft is saved")).to_be_visible()
+        model.says("Briefly.")
+        page.get_by_label("Message", exact=True).fill("Hello")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Briefly.")).to_be_visible()
+        assert "Be brief." in model.prompts[0][0]["content"] and page.errors == []
+        page.context.close()

@@ -82,3 +82,27 @@ def test_cases_keep_their_text_and_bad_ones_change_nothing(tenant):
     ):
         refused(tenant.builder.post("/v1/evaluations", json={"agent": "bank"} | wrong), status)
     assert ok(tenant.builder.get("/v1/evaluations?agent=bank"))["items"] == []
+
+
+@pytest.mark.parametrize(("way", "status"), [("cancel", "cancelled"), ("revoke", "failed")])
+def test_once_it_is_cancelled_or_its_key_is_revoked_it_approves_nothing(tenant, way, status):
+    tenant.publish()
+    tenant.model.says(lambda _: tenant.model.hold() or cell("bank_refund(body={'ref': 'first'})"))
+    path = start(tenant)
+    tenant.model.holding.get(timeout=60)
+    [key] = [each["id"] for each in ok(tenant.admin.get("/v1/keys"))["items"] if each["user"] == "admin"]
+    ok(tenant.builder.post(f"{path}/cancel") if way == "cancel" else tenant.admin.delete(f"/v1/keys/{key}"))
+    tenant.model.let_go.set()
+    eventually(lambda: ok(tenant.builder.get("/v1/runs"))["items"][0]["status"] == "cancelled")
+    assert (ended(tenant, path)["status"], tenant.bank.refs) == (status, [])
+
+
+def test_it_waits_while_no_run_can_start_and_a_tenant_has_five_at_most(tenant):
+    tenant.publish()
+    tenant.permit(limits={"concurrent_runs": 1})
+    tenant.model.says(lambda _: tenant.model.hold() or "Hello")
+    tenant.model.always = "Hello"
+    paths = [start(tenant, "- {name: a, task: Hi, expect: {answer: Hello}}") for _ in range(5)]
+    refused(tenant.builder.post("/v1/evaluations", json={"agent": "bank"}), 429)
+    tenant.model.let_go.set()
+    assert [ended(tenant, each)["report"]["ok"] for each in paths] == [True] * 5

@@ -41,10 +41,12 @@ def test_each_reply_s_prompt_is_what_the_model_was_sent(tenant):
         for event in ok(tenant.user.get(f"{path}/journal?kind=model.replied&kind=context.compacted"))["items"]:
             kinds.add(event.get("purpose") or event["kind"])
             if event["kind"] == "model.replied":
-                messages = ok(tenant.user.get(f"{path}/prompts/{event['seq']}"))["items"]
+                messages = ok(tenant.builder.get(place := f"{path}/prompts/{event['seq']}"))["items"]
+                assert tenant.user.get(place).status_code == (403 if event.get("purpose") else 200)
                 shown.append([{"role": each["role"], "content": each["content"]} for each in messages])
     assert kinds == {"model.replied", "context.compacted", "format"}
     assert shown == tenant.model.prompts
+    assert "Be brief." not in tenant.user.get(f"{path}/journal").text + tenant.user.get(f"{path}/events").text
     assert "no model's reply" in refused(tenant.user.get(f"{path}/prompts/1"), 404)
     refused(tenant.user.get(f"{path}/journal?kind=model.said"), 422)
 

@@ -29,7 +29,7 @@ def test_a_stored_model_answers_with_its_key_which_is_never_shown_nor_sent_elsew
         assert (run := tenant.run())["answer"] == "Mine." and run["usage"]["cost_usd"] == 1
         ok(operator.put("/v1/settings/model", json=model | {"name": "gpt-next"}))
         own.says(401)
-        assert "the key in the console's settings" in tenant.run()["error"]
+        assert "the console's API key" in tenant.run()["error"]
         ok(operator.put("/v1/settings/model", json=model | {"base_url": f"{other.url}/v1"}))
         tenant.run()
     assert keys == ["Bearer sk-the-stored-key"] * 2 + [None]

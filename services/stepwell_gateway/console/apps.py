@@ -1,18 +1,32 @@
-"""Adds an app to a draft. For the operator, it first permits what the app needs."""
+"""Makes drafts, and adds apps to them. For the operator, it first permits what an app needs."""
 
 import re
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
+
+from pydantic import AfterValidator
 
 from stepwell_gateway.console.doors import filled
 from stepwell_gateway.console.visits import Visit
-from stepwell_protocol.api import Body, Name
+from stepwell_protocol.api import AgentInfo, Body, Name, Note
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadInput, Conflict
 from stepwell_protocol.permits import HTTPS_PORT, lists
+from stepwell_protocol.receivers import is_url
 from stepwell_protocol.sections import Url
 from stepwell_protocol.settings import Credential, TenantSettings
 from stepwell_protocol.sources import AppName
+
+
+def _fit_for_an_address(name: str) -> str:
+    if "/" in name or not name.strip(". "):
+        raise ValueError("it stands in addresses, so it needs a letter or a digit, and can have no slash")
+    return name.strip()
+
+
+class NewAgent(Body):
+    name: Annotated[Name, AfterValidator(_fit_for_an_address)]
+    instructions: Note = ""
 
 
 class NewApp(Body):
@@ -27,6 +41,24 @@ class NewApp(Body):
     """One that the tenant has."""
     new_secret: Credential | None = None
     permit: bool = False
+
+
+async def add_agent(visit: Visit, wanted: NewAgent) -> str:
+    """Returns its path."""
+    path, config = filled("/agents/{}", wanted.name), wanted.model_dump(exclude_defaults=True, exclude={"name"})
+    if any(each.name == wanted.name for each in await visit.api.every(AgentInfo, "/agents")):
+        raise Conflict(f"There is an agent named {wanted.name}. Choose another name.")
+    await visit.api.send("PUT", f"{path}/draft", config, {"If-None-Match": "*"})
+    return path
+
+
+async def adopt(visit: Visit, path: str, config: dict[str, Json]) -> None:
+    """Make a draft of the server's own config, which has needed no permits."""
+    settings, apps = await visit.api.get(TenantSettings, "/settings"), (config.get("tools") or {}).values()
+    given = [app.get(key, "") for app in apps for key in ("openapi", "mcp", "base_url")]
+    await _permit(visit, settings, [_place(each) for each in given if is_url(each)])
+    usual = {"model": None} if config.get("model") == settings.default_model else {}
+    await visit.api.send("PATCH", f"{path}/draft", usual, {"If-Match": "0"})
 
 
 async def add_app(visit: Visit, path: str, others: dict[str, Json], wanted: NewApp) -> None:
@@ -49,9 +81,7 @@ async def _over_http(visit: Visit, wanted: NewApp) -> dict[str, Json]:
         raise BadInput("That way of signing in needs a secret. Choose one, or ask the operator to store it.")
     places, secret = [*map(_place, app.values())], wanted.secret
     settings = await visit.api.get(TenantSettings, "/settings")
-    for host, port in places if wanted.permit else ():
-        if not lists(settings.hosts, host.strip("[]"), port):
-            await visit.api.send("PUT", filled("/settings/hosts/{}", f"{host}:{port}"))
+    await _permit(visit, settings, places * wanted.permit)
     if needs_secret and wanted.new_secret:
         stem = f"{wanted.name.upper().replace('-', '_')}_SECRET"
         names = (stem, *(f"{stem}_{n}" for n in range(2, len(settings.secrets) + 3)))
@@ -62,6 +92,12 @@ async def _over_http(visit: Visit, wanted: NewApp) -> dict[str, Json]:
         key = wanted.key if wanted.auth in ("header", "query") else None
         app["auth"] = {"type": wanted.auth, "key": key, "value": f"env://{secret}" if needs_secret else None}
     return app
+
+
+async def _permit(visit: Visit, settings: TenantSettings, places: list[tuple[str, int]]) -> None:
+    for host, port in dict.fromkeys(places):
+        if not lists(settings.hosts, host.strip("[]"), port):
+            await visit.api.send("PUT", filled("/settings/hosts/{}", f"{host}:{port}"))
 
 
 def _place(url: str) -> tuple[str, int]:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -51,17 +52,19 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Card:
-    approval: Approval
-    run: Run | None
-    """None for somebody who may decide it, and may not see its run."""
+class Deed:
+    """One tool's share of a request."""
+
+    name: str
     tool: ToolDetail | None
-    may_decide: bool
+    count: int
+    reason: str
+    """The one that most of its calls have."""
 
     @property
     def action(self) -> str:
         """From the tool's name, as in "Send email"."""
-        name = self.approval.tool.removeprefix(f"{self.tool.app}_") if self.tool else self.approval.tool
+        name = self.name.removeprefix(f"{self.tool.app}_") if self.tool else self.name
         return name.replace("_", " ").strip().capitalize()
 
     @property
@@ -75,13 +78,23 @@ class Card:
     def effect(self) -> str:
         return _EFFECTS[self.tool.risk] if self.tool else ""
 
+
+@dataclass(frozen=True)
+class Card:
+    approval: Approval
+    run: Run | None
+    """None for somebody who may decide it, and may not see its run."""
+    deeds: dict[str, Deed]
+    may_decide: bool
+
+    @property
+    def deed(self) -> Deed | None:
+        """Unless it is about several tools."""
+        return self.deeds[self.approval.tool] if len(self.deeds) == 1 else None
+
     @property
     def fields(self) -> list[Field]:
         return [*fields(self.approval.args)]
-
-    @property
-    def has_one_tool(self) -> bool:
-        return not self.approval.preview or len({each.tool for each in self.approval.preview.calls}) == 1
 
     @property
     def table(self) -> tuple[list[Field], list[dict[tuple[str, ...], Field]]]:
@@ -89,7 +102,7 @@ class Card:
         calls = self.approval.preview.calls if self.approval.preview else ()
         rows = [{each.path: each for each in fields(call.args)} for call in calls]
         columns = {path: each for row in rows for path, each in row.items()}
-        return [*columns.values()] if len(columns) <= MOST_COLUMNS and self.has_one_tool else [], rows
+        return [*columns.values()] if len(columns) <= MOST_COLUMNS and self.deed else [], rows
 
 
 def fields(args: dict[str, Json], start: tuple[str, ...] = ()) -> Iterator[Field]:
@@ -110,18 +123,29 @@ async def of(visit: Visit, approvals: Sequence[Approval], known: Sequence[Run] =
     runs: dict[str, Run | None] = {each.run_id: each for each in known}
     for run_id in {each.run_id for each in approvals} - runs.keys():
         runs[run_id], _ = await or_fault(visit.api.get(Run, filled("/runs/{}", run_id)))
-    named = {each.id: (run.agent, each.tool) for each in approvals if (run := runs[each.run_id])}
-    wanted = [*{named[it.id] for it in approvals if it.id in named and it.kind in ("call", "in_doubt")}]
+    agents = {run_id: run.agent for run_id, run in runs.items() if run}
+    calling = [each for each in approvals if each.run_id in agents and each.kind in ("call", "in_doubt")]
+    wanted = [*{(agents[each.run_id], tool) for each in calling for tool in _reasons(each)}]
     tools = dict(zip(wanted, await asyncio.gather(*(_described(visit, *each) for each in wanted)), strict=True))
-    return [
-        Card(
-            each,
-            runs[each.run_id],
-            tools.get(named.get(each.id, ("", ""))),
-            each.status == "pending" and deciding.may_decide(each, visit.me.user, visit.me.roles),
-        )
-        for each in approvals
-    ]
+
+    def card(approval: Approval) -> Card:
+        agent = agents.get(approval.run_id, "")
+        deeds = {
+            name: Deed(name, tools.get((agent, name)), reasons.total(), reasons.most_common(1)[0][0])
+            for name, reasons in _reasons(approval).items()
+        }
+        may = approval.status == "pending" and deciding.may_decide(approval, visit.me.user, visit.me.roles)
+        return Card(approval, runs[approval.run_id], deeds, may)
+
+    return [*map(card, approvals)]
+
+
+def _reasons(approval: Approval) -> dict[str, Counter[str]]:
+    """Why each tool's calls ask."""
+    found = {approval.tool: Counter([approval.reason])}
+    for call in approval.preview.calls[1:] if approval.preview else ():
+        found.setdefault(call.tool, Counter())[call.reason] += 1
+    return found
 
 
 async def _described(visit: Visit, agent: str, tool: str) -> ToolDetail | None:

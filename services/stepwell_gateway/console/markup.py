@@ -21,8 +21,8 @@ from stepwell_protocol.wording import visible
 FileUrl: TypeAlias = Callable[[str, bool], str | None]
 """From a path, and whether it is wanted as an image, to its address. None if the thread has no such file."""
 
-LONGEST = 100_000
-"""Of what is parsed. Longer text is shown as it is."""
+LONGEST, MOST_CELLS = 60_000, 15_000
+"""Of what is parsed. More is shown as it is written."""
 LONGEST_CODE = 10_000
 
 _OUTSIDE = re.compile(r"(?i)https?://|mailto:")
@@ -31,7 +31,7 @@ _NAME_A_FILE = re.compile(r"(?i)^(sandbox:|file:/*|attachment:/*)?(/?(mnt/data|w
 
 
 def markdown(text: str, file_url: FileUrl = lambda path, as_image: None) -> Markup:
-    if len(text) > LONGEST:
+    if len(text) > LONGEST or _cells(text) > MOST_CELLS:
         return Markup('<p class="verbatim">{}</p>').format(text)
     return Markup(_parser().render(text, {"file_url": file_url, "links": []}))
 
@@ -44,9 +44,21 @@ def python(code: str) -> Markup:
     return Markup(highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip("\n"))
 
 
+def _cells(text: str) -> int:
+    """At most. A short row is padded to its table's width, so a few characters can stand for many cells."""
+    cells = width = 0
+    for line in re.split(r"\r\n?|\n", text):
+        is_rule = "-" in line and not line.strip("|-:> \t")
+        width = max(width, line.count("|") + 1) if is_rule else width * bool(line.strip(" \t"))
+        cells += width
+    return cells
+
+
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+    # A definition is hidden, and each use of it repeats all of its address.
+    parser.disable("reference")
     for rule in (_link_open, _link_close, _image, _fence, _table_open, _table_close):
         parser.add_render_rule(rule.__name__[1:], rule)
     for names, each in ((("th_open", "td_open"), _cell), (("heading_open", "heading_close"), _heading)):

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 from stepwell_gateway.console.doors import Bearer
 from stepwell_protocol.api import Page
 from stepwell_protocol.base import Json
-from stepwell_protocol.errors import rebuilt
+from stepwell_protocol.errors import NotFound, rebuilt
 from stepwell_protocol.events import KINDS, Event
 
 M = TypeVar("M", bound=BaseModel)
@@ -41,6 +41,8 @@ class Rest:
         )
         response = await httpx2.ASGITransport(self.app).handle_async_request(request)
         await response.aread()
+        if 300 <= response.status_code < 400:
+            raise NotFound("There is nothing by that name. Check the address.")
         if response.status_code >= 400:
             raise rebuilt(response.json()["code"], response.json()["detail"], response.status_code)
         return response

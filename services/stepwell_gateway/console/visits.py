@@ -1,5 +1,7 @@
 """One request for a page: who asks, and how the reply and any fault are shown."""
 
+import asyncio
+import re
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -9,6 +11,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from fastapi.routing import APIRoute
+from starlette.types import Receive, Scope, Send
 
 from stepwell_chassis.web import faults_of, problem
 from stepwell_gateway.console.doors import Site, UnknownHost, bearer_of, gateway_of, site_of
@@ -71,13 +74,26 @@ async def _visit(request: Request) -> Visit:
 Visitor: TypeAlias = Annotated[Visit, Depends(_visit)]
 
 
-def shown(request: Request, site: Site, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
-    # A server that nobody looks at never loads the templates' libraries.
-    from stepwell_gateway.console.rendering import render
+class _Page(HTMLResponse):
+    """It is rendered as it is sent, on a thread: long Markdown must not hold up other requests."""
 
+    def __init__(self, template: str, values: dict[str, object], status: int) -> None:
+        super().__init__(status_code=status)
+        self._template, self._values = template, values
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A server that nobody looks at never loads the templates' libraries.
+        from stepwell_gateway.console.rendering import render
+
+        self.body = (await asyncio.to_thread(render, self._template, self._values)).encode(errors="replace")
+        self.headers["Content-Length"] = str(len(self.body))
+        await super().__call__(scope, receive, send)
+
+
+def shown(request: Request, site: Site, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
     theme = request.cookies.get("stepwell_theme")
     usual = {"me": None, "proof": "", "theme": theme if theme in ("light", "dark") else "", "url": site.url}
-    return HTMLResponse(render(template, usual | {"root": site.root, "query": request.query_params} | values), status)
+    return _Page(template, usual | {"root": site.root, "query": request.query_params} | values, status)
 
 
 async def or_fault(work: Awaitable[T]) -> tuple[T | None, str]:
@@ -99,7 +115,7 @@ class _Route(APIRoute):
                 site_of(request)
                 response = await respond(request)
             except RequestValidationError as error:
-                response = _refusal(request, BadInput(faults_of(error)))
+                response = _refusal(request, BadInput(_in_words(error)))
             except StepwellError as error:
                 response = _refusal(request, error)
             for name, value in HEADERS.items():
@@ -125,6 +141,11 @@ async def unknown_page(request: Request, error: Exception) -> Response:
 
 def new_router() -> APIRouter:
     return APIRouter(route_class=_Route)
+
+
+def _in_words(error: RequestValidationError) -> str:
+    """Without the names of a request's parts, which mean nothing to the reader of a page."""
+    return re.sub(r"\b(?:body|query|path)\.(\S+): (?:Value error, )?", r"`\1`: ", faults_of(error))
 
 
 def _refusal(request: Request, error: StepwellError) -> Response:

@@ -72,7 +72,7 @@ async def patch_draft(
 ) -> dict[str, Json]:
     """Change some keys, as a JSON merge patch does: null removes one, and a list is replaced whole."""
     document, revision = await gateway.agents.edit(
-        caller, name, revision_in(if_match), lambda old: bounded(_patched(lower_keys(old, [*patch]), patch))
+        caller, name, revision_in(if_match), lambda old: bounded(_patched(_spelled_as(old, patch), patch))
     )
     response.headers["ETag"] = f'"{revision}"'
     return document
@@ -132,6 +132,15 @@ async def list_versions(gateway: Here, caller: Builder, name: Id, paging: Paged)
 @router.get("/{name}/versions/{version}")
 async def get_version(gateway: Here, caller: Builder, name: Id, version: Annotated[Number, Path()]) -> Release:
     return await gateway.parts.database.read(lambda tx: published(tx, existing(tx, caller.tenant, name), version))
+
+
+def _spelled_as(old: dict[str, Json], patch: dict[str, Json]) -> dict[str, Json]:
+    """A config's keys may be in any case. The names of apps and agents may not."""
+    found = lower_keys(old, patch)
+    for key in found.keys() & patch.keys() - {"tools", "agents"}:
+        if isinstance(found[key], dict) and isinstance(patch[key], dict):
+            found[key] = lower_keys(found[key], patch[key])
+    return found
 
 
 def _patched(old: Json, patch: Json) -> Json:

@@ -10,7 +10,7 @@ from stepwell_gateway.runs import visible
 from stepwell_protocol.api import Name, NewRun, Number, Page, Progress
 from stepwell_protocol.chat import ChatMessage
 from stepwell_protocol.errors import BadInput
-from stepwell_protocol.events import KINDS, Event
+from stepwell_protocol.events import KINDS, Event, ModelReplied
 from stepwell_protocol.runs import Run, RunStatus
 from stepwell_store import journal, listings, runs
 from stepwell_store.transaction import Tx
@@ -92,8 +92,13 @@ async def get_progress(gateway: Here, caller: Anybody, run_id: Id) -> Progress:
 @router.get("/{run_id}/prompts/{seq}")
 async def get_prompt(gateway: Here, caller: Anybody, run_id: Id, seq: Annotated[Number, Path()]) -> Page[ChatMessage]:
     """The messages that the model was sent for the `model.replied` with that `seq`."""
-    run = await gateway.runs.get(caller, run_id)
-    return Page(items=await gateway.parts.inspector().prompt(run.run_id, seq))
+    found = await gateway.parts.database.read(
+        lambda tx: journal.read_after(tx, visible(tx, caller, run_id).id, seq - 1, 1)
+    )
+    if any(isinstance(each, ModelReplied) and each.purpose for each in found):
+        # It may quote the agent's policies.
+        caller.need("builder")
+    return Page(items=await gateway.parts.inspector().prompt(run_id, seq))
 
 
 @router.get(

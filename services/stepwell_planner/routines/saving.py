@@ -90,7 +90,7 @@ class Saver:
             )
             reply = reply.model_copy(update={"text": storable(reply.text)})
             about = reply.model_dump(include=ModelReplied.model_fields.keys() - {"echo"})
-            await self._run.append(ModelReplied(purpose="routine", streamed=False, prompt=tuple(messages), **about))
+            await self._run.append(ModelReplied(purpose="routine", streamed=False, **about))
             try:
                 return await self._checked(*drafting.read(reply, past, job.name), past)
             except ValueError as error:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 from fastapi import Header, Response
 
 from stepwell_gateway.console import conversations
-from stepwell_gateway.console.apps import NewApp, add_app
+from stepwell_gateway.console.apps import NewAgent, NewApp, add_agent, add_app, adopt
 from stepwell_gateway.console.doors import filled
 from stepwell_gateway.console.visits import Visit, Visitor, new_router, or_fault
 from stepwell_protocol.api import AgentInfo, Diff, Name, NewSkill, Page, Release, Validation
@@ -75,9 +75,16 @@ async def editor(visit: Visitor, name: Name, tab: Tab = "general", thread: str =
 
 
 @router.post("/parts/agents")
-async def create(visit: Visitor, wanted: Named) -> Named:
-    await visit.api.send("PUT", filled("/agents/{}/draft", wanted.name), {}, {"If-None-Match": "*"})
-    return wanted
+async def create(visit: Visitor, wanted: NewAgent) -> Named:
+    await add_agent(visit, wanted)
+    return Named(name=wanted.name)
+
+
+@router.post("/parts/agents/{name}/adopt")
+async def make_editable(visit: Visitor, name: Name) -> Named:
+    draft = await _draft(visit, name)
+    await adopt(visit, draft.path, draft.config)
+    return Named(name=name)
 
 
 @router.post("/parts/agents/{name}/apps")

@@ -15,7 +15,8 @@ router = new_router()
 
 
 class Shown(Body):
-    ids: frozenset[str]
+    ids: dict[Name, int]
+    """Each with how often it had been escalated."""
 
 
 @router.get("/approvals")
@@ -35,8 +36,8 @@ async def one(visit: Visitor, approval_id: Name) -> Response:
 async def news(visit: Visitor, shown: Shown, mine: bool = False, cursor: str = "") -> Response:
     """The cards that a page lacks, and those of its own that have been settled or have moved on."""
     waiting = cards.foremost((await _waiting(visit, mine, cursor)).items)
-    changed = [each for each in waiting if each.id not in shown.ids]
-    gone = sorted(shown.ids - {each.id for each in waiting})[:AT_ONCE]
+    changed = [each for each in waiting if shown.ids.get(each.id) != len(each.escalations)]
+    gone = sorted(shown.ids.keys() - {each.id for each in waiting})[:AT_ONCE]
     changed += await cards.settled(visit, gone)
     return visit.show("parts/cards.html", cards=await cards.of(visit, changed), gone=gone)
 

@@ -3,9 +3,10 @@
 from fastapi import Response
 
 from stepwell_gateway.console import conversations, downloads
+from stepwell_gateway.console.apps import NewAgent, add_agent
 from stepwell_gateway.console.doors import filled
 from stepwell_gateway.console.visits import Visitor, new_router
-from stepwell_protocol.api import Body, Name, Note, Release, Thread
+from stepwell_protocol.api import Body, Name, Release, Thread
 from stepwell_protocol.errors import BadInput, NotFound
 from stepwell_protocol.images import kind_of
 from stepwell_protocol.runs import Run
@@ -18,11 +19,6 @@ router = new_router()
 
 class Text(Body):
     text: str
-
-
-class FirstAgent(Body):
-    name: Name
-    instructions: Note = ""
 
 
 @router.get("/")
@@ -41,9 +37,8 @@ async def chat(visit: Visitor, thread: str = "", agent: str = "", q: str = "", c
 
 
 @router.post("/parts/first-agent")
-async def make_first_agent(visit: Visitor, wanted: FirstAgent) -> Release:
-    path, config = filled("/agents/{}", wanted.name), wanted.model_dump(exclude_defaults=True, exclude={"name"})
-    await visit.api.send("PUT", f"{path}/draft", config, {"If-None-Match": "*"})
+async def make_first_agent(visit: Visitor, wanted: NewAgent) -> Release:
+    path = await add_agent(visit, wanted)
     return await visit.api.post(Release, f"{path}/publish", {"note": "The first version"})
 
 

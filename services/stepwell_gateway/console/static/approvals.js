@@ -2,13 +2,18 @@
 
 import { ask, html, inView, pause, root } from "./http.js";
 import { morph } from "./morph.js";
-import { all, changed, connected, on, watch } from "./page.js";
+import { all, changed, on, stored, trouble, watch } from "./page.js";
 
 const LOOK = 5000;
 const inbox = () => document.querySelector("[data-inbox]");
 const boxes = (form) => all("tbody [type=checkbox]", form);
 
+const keptAs = (form) => `${form.getAttribute("id")} ticks`;
+
+// A reload must not tick again what was left out.
 function count(form) {
+  const kept = JSON.parse(stored(keptAs(form)) ?? "null");
+  if (kept) for (const box of boxes(form)) box.checked = kept.includes(box.value);
   const [ticked, total] = [boxes(form).filter((box) => box.checked).length, boxes(form).length];
   Object.assign(form.querySelector("[data-all]"), { checked: ticked === total, indeterminate: ticked > 0 && ticked < total });
   const button = document.getElementById(`${form.getAttribute("id")}-send`);
@@ -25,7 +30,7 @@ async function showCount() {
 
 // New cards go at the end, and one that is settled stays in its place, so that nobody approves the wrong one.
 async function look() {
-  const ids = all(".card[data-pending]", inbox()).map((card) => card.id);
+  const ids = Object.fromEntries(all(".card[data-pending]", inbox()).map((card) => [card.id, Number(card.dataset.pending)]));
   const fresh = await html("POST", inbox().dataset.inbox, { json: { ids } });
   for (const card of [...fresh.body.children]) {
     const old = document.getElementById(card.id);
@@ -37,6 +42,7 @@ async function look() {
 
 on("change", "form[data-preview]", (form, { target }) => {
   if (target.matches("[data-all]")) for (const box of boxes(form)) box.checked = target.checked;
+  stored(keptAs(form), JSON.stringify(boxes(form).filter((box) => box.checked).map((box) => box.value)));
   count(form);
 });
 
@@ -44,10 +50,12 @@ on("settled", ".card", (card, event) => {
   showCount().catch(() => {});
   if (!inbox()) return;
   event.preventDefault();
-  look().then(() => card.focus({ preventScroll: true }), () => connected(false));
+  look().then(() => card.focus({ preventScroll: true }), trouble);
 });
 
-watch(() => all("form[data-preview]").forEach(count));
+const countAll = () => all("form[data-preview]").forEach(count);
+watch(countAll);
+addEventListener("pageshow", countAll);
 
 (async () => {
   await showCount().catch(() => {});
@@ -55,6 +63,6 @@ watch(() => all("form[data-preview]").forEach(count));
   while (inbox() || document.querySelector("#waiting[data-often]")) {
     await pause(inbox() ? LOOK : 4 * LOOK);
     await inView();
-    await Promise.all([showCount(), inbox() && look()]).then(() => connected(true), () => connected(false));
+    await Promise.all([showCount(), inbox() && look()]).then(() => trouble(null), trouble);
   }
 })();

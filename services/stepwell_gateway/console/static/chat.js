@@ -6,6 +6,7 @@ import { element, on, refresh, stored, watch } from "./page.js";
 import { uploadEach } from "./uploads.js";
 
 const PICTURES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const [LARGEST, LONGEST_SIDE] = [3_750_000, 2000];
 const composer = () => document.querySelector("form.composer");
 const transcript = () => document.querySelector(".transcript");
 const keptAs = (form) => `${form.elements.input.dataset.remember} pictures`;
@@ -39,13 +40,28 @@ function stayIn(form) {
   showPictures(form, pictures);
 }
 
+// A phone's photo is larger than a model takes.
+async function fitted(file) {
+  if (file.size <= LARGEST) return file;
+  const image = await createImageBitmap(file).catch(() => {
+    throw new Problem(`${file.name} is too large, and cannot be made smaller here. Attach a smaller picture.`, "too_large");
+  });
+  const scale = Math.min(1, LONGEST_SIDE / Math.max(image.width, image.height));
+  const canvas = new OffscreenCanvas(Math.ceil(image.width * scale), Math.ceil(image.height * scale));
+  const pen = Object.assign(canvas.getContext("2d"), { fillStyle: "white" });
+  pen.fillRect(0, 0, canvas.width, canvas.height);
+  pen.drawImage(image, 0, 0, canvas.width, canvas.height);
+  return canvas.convertToBlob({ type: "image/jpeg", quality: 0.85 });
+}
+
 function attach(form, files) {
   const { agent, draft, workspace } = form.dataset;
   const query = new URLSearchParams({ thread_id: thread, agent, draft });
   const others = files.filter((file) => !PICTURES.includes(file.type));
   attempt(form, async () => {
     for (const file of files.filter((each) => !others.includes(each))) {
-      showPictures(form, [...pictures, { name: file.name, content_type: file.type, base64: await base64(file) }]);
+      const picture = await fitted(file);
+      showPictures(form, [...pictures, { name: file.name, content_type: picture.type, base64: await base64(picture) }]);
     }
     if (!others.length) return;
     stayIn(form);
@@ -57,18 +73,27 @@ function attach(form, files) {
   });
 }
 
+// Another tab may have given the thread a task.
+async function overtaken(form, fault) {
+  if (fault.status !== 409) throw fault;
+  await refresh();
+  throw document.getElementById("stop") ? new Problem("This chat has moved on in another tab, and is not finished.", "busy") : fault;
+}
+
 on("submit", "form.composer", (form, event) => {
   event.preventDefault();
-  const { agent, draft, busy } = form.dataset;
+  const { agent, draft, busy, question } = form.dataset;
   const images = pictures.map(({ content_type, base64 }) => ({ content_type, base64 }));
   const json = { agent, thread_id: thread, draft: draft === "true", input: form.elements.input.value, images };
-  if (!json.input.trim()) return;
+  if (!json.input.trim() && !images.length) return;
   attempt(form, async () => {
+    if (!json.input.trim()) throw new Problem("Say what to do with the picture.", "bad_input");
     if (busy) throw new Problem(busy, "busy");
-    await ask("POST", `${root}/api/v1/runs`, { json, headers: keyFor(form, json) });
+    if (question) await ask("POST", question, { json: { decision: "answer", answer: json.input } });
+    else await ask("POST", `${root}/api/v1/runs`, { json, headers: keyFor(form, json) }).catch((fault) => overtaken(form, fault));
     const typedSince = form.elements.input.value.startsWith(json.input) ? form.elements.input.value.slice(json.input.length) : "";
     form.elements.input.value = typedSince;
-    showPictures(form, []);
+    if (!question) showPictures(form, []);
     stayIn(form);
     sticks = true;
     await refresh().catch(() => settle(form));
@@ -109,3 +134,4 @@ on("load", ".transcript img", toEnd, true);
 
 if (composer()) showPictures(composer(), pictures);
 watch(toEnd);
+document.addEventListener("visibilitychange", () => !document.hidden && composer() && refresh().catch(() => {}));

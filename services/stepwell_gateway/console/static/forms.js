@@ -32,6 +32,7 @@ export async function attempt(form, work) {
     tries.delete(form);
     return true;
   } catch (fault) {
+    for (const list of all("select[data-submit]", form)) list.form.reset();
     if (fault.status === 412 && "revision" in form.dataset) await catchUp(form, fault);
     complain(form, fault);
     return false;
@@ -60,6 +61,7 @@ export async function confirmed(question, action = "Go on") {
 
 // After a change: the page as it now is, and the form as new.
 export async function settle(form) {
+  const isInChat = form.closest(".talk") && !matchMedia("(pointer: coarse)").matches;
   edited.delete(form);
   form.closest("dialog")?.close();
   for (const field of all("[data-remember]", form)) stored(field.dataset.remember, "");
@@ -68,8 +70,9 @@ export async function settle(form) {
   if (form.dispatchEvent(new Event("settled", { bubbles: true, cancelable: true }))) {
     await refresh().catch((fault) => toast(`That is done, but this page is out of date. ${fault.message}`, "bad"));
   }
-  HTMLFormElement.prototype.reset.call(form);
+  if (!form.querySelector("[data-submit]")) HTMLFormElement.prototype.reset.call(form);
   showWhatApplies();
+  if (isInChat) document.querySelector(".composer textarea")?.focus();
   if (document.activeElement === document.body) document.querySelector("main").focus({ preventScroll: true });
 }
 
@@ -117,10 +120,20 @@ on("submit", "form[data-send]", async (form, event) => {
 });
 
 // What has moved under the pointer between the clicks of a double click was not meant.
-on("click", "form[data-send] button", (button, event) => event.detail > 1 && event.preventDefault());
+on("click", "button", (button, event) => event.detail > 1 && button.form?.dataset.send && event.preventDefault());
 on("input", "form", (form) => edited.add(form));
 on("change", "form", showWhatApplies);
-on("change", "select[data-submit], input[data-submit]", (field) => field.form.requestSubmit());
+
+// Arrow keys change a list at each step, and only the one that they stop at is meant.
+let byKeys = false;
+const soon = new WeakMap();
+on("keydown", "select", () => (byKeys = true));
+on("pointerdown", "select", () => (byKeys = false));
+on("change", "select[data-submit]", function send(field) {
+  clearTimeout(soon.get(field));
+  soon.set(field, setTimeout(() => (busy.has(field.form) ? send(field) : field.form.requestSubmit()), byKeys ? 900 : 0));
+});
+
 on("input", "[data-remember]", (field) => stored(field.dataset.remember, field.value));
 on("keydown", "textarea", (field, event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) field.form?.requestSubmit();

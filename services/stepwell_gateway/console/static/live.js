@@ -3,7 +3,7 @@
 
 import { ask, html, inView, pause, root, send } from "./http.js";
 import { morph, morphChildren } from "./morph.js";
-import { all, announce, changed, connected, refresh, watch } from "./page.js";
+import { all, announce, changed, refresh, toast, trouble, watch } from "./page.js";
 
 const SILENCE = 12000;
 const followed = new Map();
@@ -48,13 +48,13 @@ class Follower {
       try {
         await this.listen(() => (failures = 0));
       } catch (fault) {
-        if ([401, 403, 404].includes(fault.status)) return location.reload();
-        if (!document.hidden && this.element) connected(false);
+        if (fault.status === 404) return location.reload();
+        if (!document.hidden && this.element) trouble(fault);
       }
       this.update();
       await pause(Math.min(250 * 2 ** failures, 5000));
     }
-    connected(true);
+    trouble(null);
     followed.delete(this.id);
   }
 
@@ -67,7 +67,7 @@ class Follower {
       const reply = await send("GET", `${this.api}/events?after=${this.after}`, { signal: ending.signal });
       const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
       onOpen();
-      connected(true);
+      trouble(null);
       this.catchUp();
       for (let rest = "", part; this.element && !(part = await reader.read()).done; ) {
         clearTimeout(silence);
@@ -124,8 +124,12 @@ class Follower {
     const { replies } = this;
     const fresh = part && (await html("GET", part)).body.firstElementChild;
     if (!this.element) return;
+    const deciding = this.element.querySelector(".card dialog[open]");
     if (fresh?.dataset.status === status) morph(this.element, fresh);
     else await refresh();
+    if (deciding?.open && !deciding.isConnected && !deciding.querySelector("[aria-busy]")) {
+      toast("That request was settled meanwhile, and not by you. The run shows how.", "warn");
+    }
     // A finished reply stays until what has come of it is on the page.
     if (replies === this.replies && !this.reply.length) this.element?.querySelector(".stream")?.replaceChildren();
     // The next reply may have begun before this page had heard of the last one's end.

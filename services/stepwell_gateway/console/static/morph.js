@@ -9,8 +9,8 @@ export function morph(old, fresh) {
     return;
   }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    // A form that is being edited must go on naming the revision that it was read at.
-    if (name === "open" || (name === "data-revision" && edited.has(old))) continue;
+    // A form that is being edited must go on naming the revision that it was read at. At 0 there was no draft yet.
+    if (name === "open" || (name === "data-revision" && edited.has(old) && old.dataset.revision !== "0")) continue;
     const value = fresh.getAttribute(name);
     if (value === null) old.removeAttribute(name);
     else if (value !== old.getAttribute(name)) old.setAttribute(name, value);

@@ -47,19 +47,29 @@ export function announce(text) {
   document.getElementById("spoken").textContent = text;
 }
 
+// Our own messages set names between backticks.
+function explain(place, fault) {
+  const parts = (fault?.message ?? "").split(/`([^`\n]+)`/).filter((part, at, parts) => parts.length > 1 || part);
+  place.replaceChildren(...parts.map((part, at) => (at % 2 ? element("code", "", part) : part)));
+  if (fault?.status === 401 && document.documentElement.dataset.who) {
+    place.append(" ", Object.assign(element("a", "", "Sign in in another tab"), { href: `${root}/login`, target: "_blank" }));
+  }
+}
+
 // In the place that `within` has for it, or else as a toast. With no `fault`, it clears that place.
 export function complain(within, fault) {
   const place = within?.querySelector(".fault");
   if (!place) return fault && toast(fault.message, "bad");
-  place.textContent = fault?.message ?? "";
-  if (fault?.status === 401 && document.documentElement.dataset.who) {
-    place.append(" ", Object.assign(element("a", "", "Sign in in another tab"), { href: `${root}/login`, target: "_blank" }));
-  }
+  explain(place, fault);
   if (fault) place.scrollIntoView({ block: "nearest" });
 }
 
-export function connected(is) {
-  document.getElementById("offline").hidden = is;
+// Of what goes on in the background, and is tried again by itself.
+export function trouble(fault) {
+  const place = document.getElementById("offline");
+  const said = fault && (fault.status >= 400 && fault.status < 500 ? fault : { message: "The connection is lost. Trying again…" });
+  if (place.hidden || !fault || place.dataset.said !== said.message) explain(place, said);
+  Object.assign(place, { hidden: !fault }).dataset.said = said?.message;
 }
 
 // For this tab, and past a reload. It may be full or forbidden, and nothing depends on it.

@@ -2,7 +2,7 @@
 
 import { html, inView, pause } from "./http.js";
 import { morphChildren } from "./morph.js";
-import { all, changed, connected, element, on, refresh, watch } from "./page.js";
+import { all, changed, element, on, refresh, trouble, watch } from "./page.js";
 
 const POLL = 1500;
 const loaded = new WeakMap();
@@ -33,7 +33,7 @@ async function poll() {
   while (document.querySelector("[data-poll]")) {
     await pause(POLL);
     await inView();
-    await refresh().then(() => connected(true), () => connected(false));
+    await refresh().then(() => trouble(null), trouble);
   }
   polling = false;
 }
