@@ -76,7 +76,7 @@ CASES = f"""\
 
 def scripted(messages):
     said = [str(each["content"]) for each in messages]
-    first = {task: next((at for at, text in enumerate(said) if f"Task: {task}" in text), 0) for task in SCRIPT}
+    first = {task: next((at for at, text in enumerate(said) if at and task in text), 0) for task in SCRIPT}
     if not first[task := max(first, key=first.get)]:
         return "OK."
     if task == TOTAL and "Be brief" not in said[0]:
@@ -149,6 +149,8 @@ class Showcase:
         self.ask("Answer the newest mail.")
         self.top = self.ask(TOP)
         self.ask(THANK, thread_id=self.top["thread_id"])
+        waiting = [each["kind"] for each in ok(self.http.get("/v1/approvals"))["items"]]
+        assert waiting == ["in_doubt", "plan", "question", "call", "call"]
         change = {"deny": ["crm_list_accounts"], "budget": {"usd": 0.5}}
         ok(self.http.patch("/v1/agents/sales/draft", json=change))
         # So that the usage has a past.
