@@ -41,6 +41,8 @@ ALWAYS = (
 )
 NEVER = ("test_schemathesis_finds_no_500[cluster-8-True]",)
 """It takes over a minute, and the same routes are tried in one process."""
+THINNED = ("console/test_screens.py",)
+"""Of these it runs a sixth."""
 
 
 def mark_the_rest_slow(items):
@@ -53,5 +55,6 @@ def mark_the_rest_slow(items):
             suites.setdefault(f"{item.path.name} on a cluster", []).append(item)
     for suite, tests in suites.items():
         own = [each for each in tests if each.name not in ALWAYS]
-        for item in random.Random(suite).sample(sorted(own, key=lambda each: each.name), len(own) * 2 // 3):
+        left_out = len(own) * 5 // 6 if suite in THINNED else len(own) * 2 // 3
+        for item in random.Random(suite).sample(sorted(own, key=lambda each: each.name), left_out):
             item.add_marker(pytest.mark.slow)

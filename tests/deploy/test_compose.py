@@ -63,7 +63,7 @@ def test_the_login_that_it_prints_works_in_a_browser(stack):
         page = tab(browser, url, token)
         assert "operator" in page.locator(".me").inner_text()
         page.goto("/health")
-        assert "sandbox" in at_rest(page).locator(".check.good").last.inner_text()
+        assert {"sandbox", "model"} <= {*at_rest(page).locator(".check.good b").all_inner_texts()}
 
 
 def test_without_a_model_it_says_so_and_the_demo_works(stack, http):

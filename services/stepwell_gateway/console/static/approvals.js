@@ -47,7 +47,6 @@ on("change", "form[data-preview]", (form, { target }) => {
 });
 
 on("settled", ".card", (card, event) => {
-  showCount().catch(() => {});
   if (!inbox()) return;
   event.preventDefault();
   look().then(() => card.focus({ preventScroll: true }), trouble);
@@ -57,8 +56,13 @@ const countAll = () => all("form[data-preview]").forEach(count);
 watch(countAll);
 addEventListener("pageshow", countAll);
 
+let pending = null;
+watch(() => {
+  const now = all(".card[data-pending]").map((card) => `${card.id} ${card.dataset.pending}`).join();
+  if (pending !== (pending = now)) showCount().catch(() => {});
+});
+
 (async () => {
-  await showCount().catch(() => {});
   // For anybody but an approver, the server has to search for theirs.
   while (inbox() || document.querySelector("#waiting[data-often]")) {
     await pause(inbox() ? LOOK : 4 * LOOK);
