@@ -9,7 +9,7 @@ from urllib.parse import quote
 from fastapi import Response
 
 # A spreadsheet may split cells at a semicolon or a tab, whatever the quotes say, and may take full-width signs.
-_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=(?:[^\S\t\r\n]|\")*+[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=[\t\r\n])")
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=(?:[^\S\t\r\n]|\")*[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=[\t\r\n])")
 
 
 def attachment(name: str, content: bytes, kind: str) -> Response:
