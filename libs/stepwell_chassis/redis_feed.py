@@ -134,10 +134,10 @@ class RedisFeed(Feed):
             with suppress(*_FAULTS):
                 async with asyncio.timeout(SECONDS), self._redis.pipeline(transaction=False) as pipeline:
                     for run_id, text in replies.items():
-                        key = _SAID + run_id
-                        pipeline.set(key, text.encode(errors="replace"), ex=SAID_SECONDS) if text else pipeline.delete(
-                            key
-                        )
+                        if text:
+                            pipeline.set(_SAID + run_id, text.encode(errors="replace"), ex=SAID_SECONDS)
+                        else:
+                            pipeline.delete(_SAID + run_id)
                     for channel, data in batch:
                         pipeline.publish(channel, data)
                     await pipeline.execute()

@@ -6,7 +6,7 @@ from typing import Annotated, TypeAlias
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from stepwell_protocol.api import Role, TenantName
-from stepwell_protocol.sections import Section, Text
+from stepwell_protocol.sections import REFERENCE, Section, Text
 
 _PROTECTED = re.compile(r"https://[^\s/@]+(/\S*)?|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/\S*)?")
 _ONE_OR_MORE = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
@@ -22,7 +22,7 @@ def protected(url: str) -> str:
 ProtectedUrl: TypeAlias = Annotated[Text, AfterValidator(protected)]
 
 
-Reference: TypeAlias = Annotated[Text, StringConstraints(pattern=r"^(env://\w+|file://.+)$")]
+Reference: TypeAlias = Annotated[Text, StringConstraints(pattern=REFERENCE)]
 
 
 class Grant(Section):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Discriminator, Field, JsonValue, StringConstraints, Tag, field_validator
 
-from stepwell_protocol.sections import ANY_CASE, NUMBER, Count, Seconds, Section, Setting, Text
+from stepwell_protocol.sections import ANY_CASE, NUMBER, REFERENCE, Count, Seconds, Section, Setting, Text
 
 Role: TypeAlias = Literal["main", "reflection", "vision"]
 
@@ -26,7 +26,7 @@ class Prices(Section):
 class ModelConfig(Section):
     name: Text
     base_url: Address | None = None
-    api_key: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^(env://\w+|file://.+)$")] | None = None
+    api_key: Annotated[str, StringConstraints(strip_whitespace=True, pattern=REFERENCE)] | None = None
     api_version: Text | None = None
     headers: dict[str, Setting] = Field(default_factory=dict)
     ca: Text | None = None

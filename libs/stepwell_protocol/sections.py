@@ -29,6 +29,9 @@ SOUND_PORT = AfterValidator(_sound_port)
 NUMBER = BeforeValidator(_not_boolean)
 ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
+REFERENCE = r"^(env://\w+|file://.+)$"
+"""The pattern of a secret that is named, and not written out."""
+
 Text: TypeAlias = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Url: TypeAlias = Annotated[
     str, StringConstraints(strip_whitespace=True, pattern=r"^(?i:https?)://[^\s/]+\S*$"), SOUND_PORT

@@ -2,9 +2,8 @@
 
 import secrets
 
-from sqlalchemy import bindparam, delete, insert, select, tuple_, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
-from stepwell_store.listings import Window
 from stepwell_store.tables import cases, evaluations, trials
 from stepwell_store.transaction import Row, Tx
 
@@ -15,14 +14,6 @@ _cases, _add_cases, _set_cases = select(cases).where(_of_agent), insert(cases), 
 _its, _running = evaluations.c.id == bindparam("evaluation"), evaluations.c.status == "running"
 _insert, _get, _delete = insert(evaluations), select(evaluations).where(_its), delete(evaluations).where(_its)
 _lock = _get.with_for_update()
-_key = tuple_(evaluations.c.created_at, evaluations.c.id)
-_listed = (
-    select(evaluations)
-    .where(evaluations.c.tenant_id == bindparam("tenant"), evaluations.c.agent == bindparam("name"))
-    .where(_key < tuple_(bindparam("time", type_=evaluations.c.created_at.type), bindparam("last")))
-    .order_by(evaluations.c.created_at.desc(), evaluations.c.id.desc())
-    .limit(bindparam("n"))
-)
 _free = _running & (evaluations.c.lease_until < bindparam("now"))
 _due = select(evaluations.c.id).where(_free).order_by(evaluations.c.created_at).limit(bindparam("n"))
 _under_way = select(evaluations.c.id).where(_running, evaluations.c.tenant_id == bindparam("tenant"))
@@ -57,12 +48,6 @@ def add(tx: Tx, tenant: str, agent: str, user: str, plan: str) -> Row:
 def get(tx: Tx, evaluation_id: str) -> Row | None:
     """In a transaction that writes, this locks it."""
     return tx.first(_lock if tx.writing else _get, evaluation=evaluation_id)
-
-
-def listed(tx: Tx, tenant: str, agent: str, window: Window) -> list[Row]:
-    """Newest first."""
-    time, last = window.after or (2.0**53, "")
-    return tx.rows(_listed, tenant=tenant, name=agent, time=time, last=last, n=window.limit)
 
 
 def trials_of(tx: Tx, evaluation_id: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Pages of a tenant's runs, threads and approvals."""
+"""Pages of a tenant's runs, threads, approvals and evaluations."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from sqlalchemy import ClauseElement, Double, Select, Table, Text, bindparam, ex
 from stepwell_store import teams
 from stepwell_store.approvals import IN_TIME
 from stepwell_store.escalations import as_of
-from stepwell_store.tables import approvals, runs
+from stepwell_store.tables import approvals, evaluations, runs
 from stepwell_store.transaction import Row, Tx
 
 
@@ -42,6 +42,7 @@ _on_top = _runs.where(teams.ON_TOP)
 _threads = _on_top.add_columns(_title).where(~exists().where(_same_thread, _later.c.position > runs.c.position))
 _approvals = select(approvals).where(approvals.c.status == "pending", IN_TIME)
 _team_approvals = _approvals.where(approvals.c.run_id.in_(teams.WITH_THOSE_BELOW))
+_evaluations = select(evaluations)
 _of_thread = _runs.where(runs.c.tenant_id == bindparam("tenant"), runs.c.thread_id == bindparam("thread")).order_by(
     runs.c.position
 )
@@ -66,6 +67,11 @@ def of_approvals(tx: Tx, window: Window, run_id: str | None = None, **equal: str
     """Those that can still be decided, oldest first. A run's are also those of the runs below it."""
     rows, team = (_team_approvals, teams.under(run_id)) if run_id else (_approvals, {})
     return [as_of(row, tx.now) for row in _page(tx, rows, approvals, window, equal, now=tx.now, **team)]
+
+
+def of_evaluations(tx: Tx, window: Window, tenant: str, agent: str) -> list[Row]:
+    """Newest first."""
+    return _page(tx, _evaluations, evaluations, window, {"tenant_id": tenant, "agent": agent})
 
 
 def in_thread(tx: Tx, tenant: str, thread_id: str) -> list[Row]:

@@ -45,10 +45,8 @@ class Logins:
 
     async def begin(self, name: str, redirect_uri: str, then: str) -> tuple[str, Attempt]:
         """And where to send the browser."""
-        issuer, random = (
-            self._issuer(name),
-            {each: secrets.token_urlsafe(32) for each in ("state", "nonce", "verifier")},
-        )
+        issuer = self._issuer(name)
+        random = {each: secrets.token_urlsafe(32) for each in ("state", "nonce", "verifier")}
         attempt = Attempt(issuer=name, redirect_uri=redirect_uri, then=then, began_at=time.time(), **random)
         challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest()).rstrip(b"=")
         asked = attempt.model_dump(include={"state", "nonce", "redirect_uri"}) | {

@@ -106,3 +106,14 @@ def test_it_waits_while_no_run_can_start_and_a_tenant_has_five_at_most(tenant):
     refused(tenant.builder.post("/v1/evaluations", json={"agent": "bank"}), 429)
     tenant.model.let_go.set()
     assert [ended(tenant, each)["report"]["ok"] for each in paths] == [True] * 5
+
+
+def test_an_agent_s_evaluations_come_in_pages_newest_first(tenant):
+    tenant.publish()
+    tenant.model.always = "Hello"
+    started = [ended(tenant, start(tenant, "- {name: a, task: Hi, expect: {answer: Hello}}"))["id"] for _ in range(3)]
+    asked = {"agent": "bank", "limit": 2}
+    first = ok(tenant.builder.get("/v1/evaluations", params=asked))
+    second = ok(tenant.builder.get("/v1/evaluations", params=asked | {"cursor": first["next_cursor"]}))
+    assert [[each["id"] for each in page["items"]] for page in (first, second)] == [started[:0:-1], started[:1]]
+    assert ok(tenant.builder.get("/v1/evaluations", params={"agent": "other"}))["items"] == []

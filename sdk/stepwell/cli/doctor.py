@@ -18,8 +18,9 @@ def doctor(config: Config = None, tools: Tools = None, agent: AgentName = None, 
 
     def report(*found: Finding) -> bool:
         findings.extend(found)
-        for each in found * (not as_json):
-            typer.echo(visible(f"{'ok  ' if each.ok else 'FAIL'}  {each.check}: {each.detail}"), stdout)
+        if not as_json:
+            for each in found:
+                typer.echo(visible(f"{'ok  ' if each.ok else 'FAIL'}  {each.check}: {each.detail}"), stdout)
         return all(each.ok for each in found)
 
     with Workbench(config, tools, agent=agent) as bench:

@@ -27,7 +27,10 @@ def viz(
 
     def open_(address: str, token: str) -> None:
         url = f"{address}{page}#token={token}"
-        show_json({"url": url}) if as_json else show(url)
+        if as_json:
+            show_json({"url": url})
+        else:
+            show(url)
         if not no_browser:
             import webbrowser
 

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from starlette.requests import Request
 from starlette.responses import Response
 
-from stepwell_gateway.routes.context import Gateway
+from stepwell_gateway.routes.context import gateway_of
 from stepwell_gateway.sessions import Session, proof
 from stepwell_protocol.api import TENANT_HEADER
 from stepwell_protocol.errors import Forbidden, Unauthenticated
@@ -46,6 +46,11 @@ class Site:
         port = urlsplit(self.origin).netloc.rpartition("]")[2].partition(":")[2]
         return "__Host-" * self._is_secure + "_".join(filter(None, ["stepwell", name, port]))
 
+    def secret_in(self, request: Request) -> str:
+        """Its session's, or empty."""
+        secret = request.cookies.get(self.cookie("session"), "")
+        return secret if secret.isascii() else ""
+
     def set_cookie(self, response: Response, name: str, value: str, seconds: int) -> None:
         # Lax, so that a link from a chat message or from the identity provider arrives signed in.
         response.set_cookie(self.cookie(name), value, seconds, secure=self._is_secure, httponly=True, samesite="lax")
@@ -70,11 +75,6 @@ class Bearer:
 
 def filled(path: str, *steps: object) -> str:
     return path.format(*(quote(str(each), safe="") for each in steps)) if steps else path
-
-
-def gateway_of(request: Request) -> Gateway:
-    gateway: Gateway = request.app.state.gateway
-    return gateway
 
 
 def site_of(request: Request) -> Site:
@@ -105,8 +105,8 @@ async def bearer_of(request: Request, site: Site) -> Bearer:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return Bearer(token.strip(), request.headers.get(TENANT_HEADER))
-    secret = request.cookies.get(site.cookie("session"), "")
-    if not secret.isascii() or not (session := secret and await gateway_of(request).sessions.of(secret)):
+    secret = site.secret_in(request)
+    if not (session := secret and await gateway_of(request).sessions.of(secret)):
         raise Unauthenticated("You are not signed in. Sign in, and try again.")
     if changes and not hmac.compare_digest(request.headers.get(PROOF_HEADER, "").encode(), proof(secret).encode()):
         raise Forged("This page is not from your present session. Reload it, and try again.")

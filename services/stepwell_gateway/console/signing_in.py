@@ -10,9 +10,10 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import StringConstraints
 
-from stepwell_gateway.console.doors import Site, bearer_of, check_origin, gateway_of, site_of
+from stepwell_gateway.console.doors import Site, bearer_of, check_origin, site_of
 from stepwell_gateway.console.visits import Visitor, new_router, shown
 from stepwell_gateway.identity import Caller
+from stepwell_gateway.routes.context import gateway_of
 from stepwell_gateway.sessions import SESSION_SECONDS, Session
 from stepwell_protocol.api import Body, TenantName
 from stepwell_protocol.errors import BadInput, Conflict, Outage, StepwellError, Unauthenticated
@@ -113,16 +114,16 @@ async def sign_out(request: Request) -> Response:
 
 async def _begun(request: Request, site: Site, session: Session, response: Response) -> Response:
     sessions = gateway_of(request).sessions
-    if (old := request.cookies.get(site.cookie("session"), "")) and old.isascii():
+    if old := site.secret_in(request):
         await sessions.end(old)
     site.set_cookie(response, "session", await sessions.begin(session), SESSION_SECONDS)
     return response
 
 
 async def _signed_in(request: Request, site: Site) -> Caller | None:
-    gateway, secret = gateway_of(request), request.cookies.get(site.cookie("session"), "")
+    gateway, secret = gateway_of(request), site.secret_in(request)
     with suppress(StepwellError):
-        if secret.isascii() and (session := await gateway.sessions.of(secret)):
+        if secret and (session := await gateway.sessions.of(secret)):
             return await gateway.identities.caller(session.token, session.tenant)
     return None
 

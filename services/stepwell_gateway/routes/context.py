@@ -44,9 +44,14 @@ class Gateway:
         return await self.agents.version(caller.tenant, name, draft=draft)
 
 
-async def _gateway(request: Request) -> Gateway:
+def gateway_of(request: Request) -> Gateway:
     gateway: Gateway = request.app.state.gateway
     return gateway
+
+
+async def _gateway(request: Request) -> Gateway:
+    # FastAPI would run a plain function in a thread.
+    return gateway_of(request)
 
 
 Here: TypeAlias = Annotated[Gateway, Depends(_gateway)]
@@ -62,7 +67,7 @@ def _with_role(*roles: Role) -> Callable[..., Awaitable[Caller]]:
     async def caller(request: Request, given: _Token, tenant: _Tenant = None) -> Caller:
         if given is None:
             raise Unauthenticated("This needs a token. Send it as `Authorization: Bearer TOKEN`.")
-        gateway = await _gateway(request)
+        gateway = gateway_of(request)
         found = await gateway.identities.caller(given.credentials, tenant)
         await gateway.parts.limits.check_request(found.tenant, found.user, request.state.body_bytes)
         found.need(*roles)

@@ -9,7 +9,7 @@ from stepwell_gateway.evaluations import Evaluations, view
 from stepwell_gateway.routes.agents import revision_in
 from stepwell_gateway.routes.context import Builder, Here, Id, Paged, by_time
 from stepwell_protocol.api import Name, Page
-from stepwell_store import evaluations
+from stepwell_store import listings
 from stepwell_store.transaction import Tx
 
 router = APIRouter(prefix="/v1", tags=["Evaluation"])
@@ -53,7 +53,7 @@ async def list_evaluations(gateway: Here, caller: Builder, paging: Paged, agent:
     """Newest first."""
 
     def read(tx: Tx) -> Page[Evaluation]:
-        rows = evaluations.listed(tx, caller.tenant, agent, paging.window)
+        rows = listings.of_evaluations(tx, paging.window, caller.tenant, agent)
         return paging.page(rows, lambda row: view(tx, row), by_time)
 
     return await gateway.parts.database.read(read)

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-from fastapi import Header, Response
+from fastapi import Response
 
 from stepwell_gateway.console import conversations
 from stepwell_gateway.console.apps import NewAgent, NewApp, add_agent, add_app, adopt
@@ -95,13 +95,11 @@ async def new_app(visit: Visitor, name: Name, wanted: NewApp) -> Named:
 
 
 @router.post("/parts/agents/{name}/skills")
-async def new_skill(
-    visit: Visitor, name: Name, given: NewSkill, if_match: Annotated[str | None, Header()] = None
-) -> Skill:
+async def new_skill(visit: Visitor, name: Name, given: NewSkill) -> Skill:
     draft, skill = await _draft(visit, name), await visit.api.post(Skill, "/skills", given.model_dump())
     others = [each for each in draft.at("skills") or () if each.get("name") != skill.name]
     patch = {"skills": [*others, skill.model_dump(mode="json")]}
-    await visit.api.send("PATCH", f"{draft.path}/draft", patch, {"If-Match": if_match or str(draft.revision)})
+    await visit.api.send("PATCH", f"{draft.path}/draft", patch, {"If-Match": str(draft.revision)})
     return skill
 
 
