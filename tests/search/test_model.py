@@ -12,7 +12,7 @@ from threading import Thread
 import pytest
 
 from stepwell_search.model import DEFAULT, SETTING, TOKENIZER, WEIGHTS
-from tests.models.test_local_setup import Hub
+from tests.models.hub import Hub
 from tests.outside import cell
 
 SEARCHES = """
