@@ -10,6 +10,7 @@ from stepwell_store.transaction import Tx
 
 _its = sessions.c.id == bindparam("session")
 _get = select(sessions.c.body).where(_its, sessions.c.expires_at > bindparam("now"))
+_lock = _get.with_for_update()
 _insert, _delete, _update = insert(sessions), delete(sessions).where(_its), update(sessions).where(_its)
 _expired = delete(sessions).where(sessions.c.expires_at <= bindparam("now"))
 _claim = _update.where(sessions.c.renewing_until < bindparam("now"))
@@ -24,8 +25,8 @@ def add(tx: Tx, body: str, seconds: float, prefix: str = "") -> str:
     return secret
 
 
-def get(tx: Tx, secret: str) -> str | None:
-    row = tx.first(_get, session=_id(tx, secret), now=tx.now)
+def get(tx: Tx, secret: str, *, lock: bool = False) -> str | None:
+    row = tx.first(_lock if lock else _get, session=_id(tx, secret), now=tx.now)
     return sealing.opened(tx, row.body, "session", secret) if row else None
 
 

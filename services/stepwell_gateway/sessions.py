@@ -99,4 +99,6 @@ def proof(secret: str) -> str:
 
 
 def _claim(tx: Tx, secret: str, known: Session) -> bool:
-    return sessions.get(tx, secret) == known.model_dump_json() and sessions.claim(tx, secret, RENEWING_SECONDS)
+    # Without the lock, a renewal may end between the read and the claim, and its spent token be sent again.
+    is_same = sessions.get(tx, secret, lock=True) == known.model_dump_json()
+    return is_same and sessions.claim(tx, secret, RENEWING_SECONDS)
