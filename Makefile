@@ -12,6 +12,7 @@ TAG := stepwell:$(TARGET)
 MCP_NODE := conformance@0.1.16 server-everything@2026.8.31 server-filesystem@2026.8.31 server-memory@2026.8.31
 MCP_PYTHON := mcp-server-time==2026.10.19 mcp-server-git==2026.10.19
 DOJO := agentdojo==0.1.35 deepdiff==9.3.0 orderly-set==5.5.0 email-validator==2.4.0 dnspython==2.9.2
+MINIWOB := miniwob==1.1.0
 SMOL := smolagents==1.26.0 jinja2==3.1.6 markupsafe==3.0.4 pillow==13.0.0
 CHROMA := langchain-chroma==1.1.0 chromadb==1.5.9 overrides==7.7.0 pybase64==1.6.0 orjson==3.13.0
 EXAMPLE_langflow := lfx==1.13.0
@@ -21,7 +22,7 @@ EXAMPLE_llamaindex := llama-index-core==0.14.26 llama-index-tools-mcp==0.6.0 lla
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose test-documents image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-knowledge bench-solving bench-console screenshots axe score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose test-documents image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-knowledge bench-solving bench-console bench-browser miniwob screenshots axe score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -65,6 +66,8 @@ packages: .packages/has-profiles ## Install the workspace's full profiles, which
 evolve: .evolve/has-server ## Install an Evolve server, which a test uses; needs Python 3.12 or micromamba
 
 axe: .axe/has-axe ## Install axe-core, which the console's tests use
+
+miniwob: .miniwob/has-miniwob ## Install the pages of MiniWoB++, which the browser's tests use
 
 fuzzer: .fuzz/has-schemathesis ## Install Schemathesis, which tests use
 
@@ -116,6 +119,9 @@ bench-solving: .venv/has-dev .venv/has-local .smol/has-smolagents ## Run the shi
 bench-console: .venv/has-dev ## Time the console's pages with 100,000 runs, and a run of 5,000 events
 	@$(COMPILE)
 	@$(BIN)/python -m benchmarks.console
+
+bench-browser: .venv/has-dev .miniwob/has-miniwob ## Score the browser's tools on MiniWoB++, and measure a look at a large table; takes ARGS
+	@$(BIN)/python -m benchmarks.browser $(ARGS)
 
 screenshots: .venv/has-dev ## Write the README's picture, and one of each screen in .screens/
 	@$(BIN)/python -m tests.console.screenshots
@@ -195,6 +201,12 @@ pins: ## Write constraints.txt from what .venv holds
 .chroma/has-chroma: Makefile | .venv/has-base
 	@rm -rf .chroma
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target .chroma $(CHROMA)
+	@touch $@
+
+# Only for its pages.
+.miniwob/has-miniwob: Makefile | .venv/has-base
+	@rm -rf .miniwob
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target .miniwob $(MINIWOB)
 	@touch $@
 
 # An environment each, since their pins disagree.

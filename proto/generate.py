@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 from pydantic import TypeAdapter
 
+from stepwell_browser import wire as browser_wire
 from stepwell_chassis.rpc import offer
 from stepwell_chassis.web import new_app
 from stepwell_gateway.app import create_app
@@ -51,6 +52,7 @@ def schemas() -> dict[str, str]:
     offer(apps["approval"], Approvals, Mock(), "")
     offer(apps["knowledge"], Knowledge, Mock(), "")
     apps |= {"gateway": create_app(Mock(admin_token="")), "sandbox": wire.create_app(Mock(), Mock(), "")}
+    apps["browser"] = browser_wire.create_app(Mock(), "", {})
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     files = {f"{name}.schema.json": dialect | schema for name, schema in made.items()}
     files |= {f"{name}.openapi.json": app.openapi() for name, app in apps.items()}

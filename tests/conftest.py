@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tests.console.browser import CHROMIUM
 from tests.outside import Bank, Model
 from tests.sampling import mark_the_rest_slow
 
@@ -25,6 +26,7 @@ def _own_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("STEPWELL_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("STEPWELL_EMBEDDINGS", "off")
     monkeypatch.setenv("STEPWELL_USER_SKILLS", "off")
+    monkeypatch.setenv("STEPWELL_CHROMIUM_SANDBOX", "off")
 
 
 @pytest.fixture
@@ -57,7 +59,8 @@ def cluster(tmp_path_factory, brain):
 
     if why := lacking():
         pytest.skip(why)
-    with Cluster(tmp_path_factory.mktemp("cluster"), brain.env) as server:
+    replicas = {"browser": 2 * bool(CHROMIUM)}
+    with Cluster(tmp_path_factory.mktemp("cluster"), brain.env, replicas=replicas) as server:
         yield server
 
 

@@ -34,6 +34,9 @@ class Project:
     def configure(self, bank=None, **settings):
         self.write({"tools": {"bank": self.source() | (bank or {})}} | settings)
 
+    def permit(self, **entry):
+        """What a draft would need of the operator."""
+
     def source(self):
         rules = {"risk": {"bank_refund": "financial"}, "idempotent": ["bank_deposit"]}
         return {"openapi": "bank.json", "base_url": self.bank.url} | rules
@@ -113,6 +116,9 @@ class ServedProject(Project):
         hosts = [url.removeprefix("http://") for url in {self.bank.url, source["base_url"]}]
         self._tenant.permit(hosts=hosts, workspace=True)
         self.write({"tools": {"bank": source}} | settings)
+
+    def permit(self, **entry):
+        self._tenant.permit(workspace=True, **entry)
 
     def source(self):
         return self._tenant.config["tools"]["bank"]

@@ -19,7 +19,7 @@ import httpx2
 import psutil
 import yaml
 
-SERVICES = ("gateway", "planner", "registry", "sandbox", "approval", "knowledge")
+SERVICES = ("gateway", "planner", "registry", "sandbox", "approval", "knowledge", "browser")
 STEPWELL = (sys.executable, "-m", "stepwell")
 
 # In turn, and from a range of this worker's own: a port is not taken until its server has started.
@@ -138,7 +138,7 @@ class Server:
         self.permit(platform or {})
         self.bare = {name: value for name, value in os.environ.items() if not name.startswith("STEPWELL_")}
         own = {"HOME": folder / "home", "PLATFORM": folder / "platform.yaml", "EMBEDDINGS": "off", "USER_SKILLS": "off"}
-        self.env = self.bare | _settings(own) | (env or {})
+        self.env = self.bare | _settings(own | {"CHROMIUM_SANDBOX": "off"}) | (env or {})
         self.processes = {}
 
     def permit(self, platform):
@@ -196,11 +196,11 @@ class Single(Server):
 
 
 class Cluster(Server):
-    """`replicas` says how many of each service there are. The second planner is `planner-2`."""
+    """`replicas` says how many of each service there are. The second planner is `planner-2`. No browser is usual."""
 
     def __init__(self, folder, env=None, platform=None, replicas=None):
         super().__init__(folder, env, platform)
-        self.replicas = dict.fromkeys(SERVICES, 1) | (replicas or {})
+        self.replicas = dict.fromkeys(SERVICES, 1) | {"browser": 0} | (replicas or {})
         self.postgres = self.redis = None
 
     def start(self):
@@ -209,14 +209,18 @@ class Cluster(Server):
         self.redis = Process(self.folder / "redis.log", command, port, cwd=self.folder)
         ports = {name: [free_port() for _ in range(count)] for name, count in self.replicas.items()}
         urls = {f"{name.upper()}_URL": ",".join(f"http://127.0.0.1:{n}" for n in ports[name]) for name in SERVICES}
-        made = {name: secrets.token_hex(16) for name in ("JOURNAL_KEY", "SERVICE_TOKEN", "SANDBOX_TOKEN")}
+        made = {
+            name: secrets.token_hex(16) for name in ("JOURNAL_KEY", "SERVICE_TOKEN", "SANDBOX_TOKEN", "BROWSER_TOKEN")
+        }
         stores = {"DATABASE_URL": self.postgres.dsn, "REDIS_URL": f"redis://127.0.0.1:{port}/0"}
         self.env |= _settings(urls | made | stores | {"ADMIN_TOKEN": self.token})
         subprocess.run([*STEPWELL, "migrate"], env=self.env, cwd=self.folder, check=True, capture_output=True)
         sandboxed = self.bare | _settings({"SANDBOX_TOKEN": made["SANDBOX_TOKEN"], "HOME": self.folder / "sandbox"})
+        own = {"BROWSER_TOKEN": made["BROWSER_TOKEN"], "HOME": self.folder / "browser", "CHROMIUM_SANDBOX": "off"}
+        apart = {"sandbox": sandboxed, "browser": self.bare | _settings(own)}
         for name in SERVICES:
             for at, port in enumerate(ports[name], 1):
-                label, env = re.sub("-1$", "", f"{name}-{at}"), sandboxed if name == "sandbox" else self.env
+                label, env = re.sub("-1$", "", f"{name}-{at}"), apart.get(name, self.env)
                 command = [*STEPWELL, "service", name, "--port", str(port)]
                 self.processes[label] = Process(self.folder / f"{label}.log", command, port, env=env, cwd=self.folder)
 

@@ -20,9 +20,19 @@ from stepwell_protocol.models import ModelConfig, Roles, listed
 from stepwell_protocol.modes import RoleInstructions, Switches
 from stepwell_protocol.permits import DEFAULT_MODEL, NotPermitted, Permits
 from stepwell_protocol.rules import Asking, Budget, Lists, RateLimit
+from stepwell_protocol.screens import ElementRule
 from stepwell_protocol.sections import Section
+from stepwell_protocol.sites import ANYWHERE, Browsing, SiteSecret, within
 from stepwell_protocol.skills import Skill
-from stepwell_protocol.sources import HttpConfig, McpCommandConfig, McpUrlConfig, OpenApiConfig, Override, Probe
+from stepwell_protocol.sources import (
+    BrowserConfig,
+    HttpConfig,
+    McpCommandConfig,
+    McpUrlConfig,
+    OpenApiConfig,
+    Override,
+    Probe,
+)
 from stepwell_protocol.teams import PublishedAgent, RemoteAgent, place_of
 from stepwell_protocol.workspaces import WorkspaceConfig, WorkspaceLimits
 
@@ -34,7 +44,11 @@ _POLICY = "type id name description priority enabled source metadata"
 OPEN_KEYS: dict[type[Section], str] = {
     AgentConfig: "name description instructions model models mode tools allow deny roles read_only rate_limits budget "
     "daily_budget expose limits policies approvals trusted_values switches role_instructions agents routing "
-    "workspace skills memory knowledge",
+    "workspace skills memory knowledge task_mode",
+    BrowserConfig: f"{_APP} browser",
+    Browsing: "allow start_url idle_seconds keep_sign_in secrets rules usual_rules look_tokens record",
+    SiteSecret: "value site",
+    ElementRule: "site role name risk",
     WorkspaceConfig: f"{_APP} profile imports limits",
     WorkspaceLimits: " ".join(WorkspaceLimits.model_fields),
     Skill: "name description digest path arguments requirements",
@@ -116,7 +130,7 @@ def _closed_keys(value: object, place: str) -> Faults:
 
 
 def _named(config: AgentConfig, permits: Permits) -> Faults:
-    for faults in (_limits, _models, _apps, _workspace):
+    for faults in (_limits, _models, _apps, _browsers, _workspace):
         yield from faults(config, permits)
     for name, each in config.agents.items():
         if isinstance(each, AgentConfig):
@@ -161,6 +175,26 @@ def _apps(config: AgentConfig, permits: Permits) -> Faults:
             continue
         if app.health:
             yield from _url(f"{place}.health.url", app.health.url, egress.check)
+
+
+def _browsers(config: AgentConfig, permits: Permits) -> Faults:
+    for name, app in config.browsers.items():
+        place, browsing = f"tools.{name}.browser", app.browser
+        for site in browsing.allow:
+            if site == ANYWHERE or not within([site], permits.hosts):
+                yield (
+                    f"{place}.allow",
+                    f"has {site}, which is not permitted. Ask the operator to add to your tenant's `hosts`.",
+                )
+        yield from _url(
+            f"{place}.start_url", (browsing.start_url or "").partition("#")[0] or None, Egress(permits.hosts).check
+        )
+        for key, secret in browsing.secrets.items():
+            at, own = f"{place}.secrets.{key}", secret.value.removeprefix(ENV)
+            yield from _value(f"{at}.value", secret.value, permits, secret=True)
+            for site in secret.site if own in permits.secrets else ():
+                if not within([site], permits.secrets[own].hosts):
+                    yield f"{at}.site", f"may not be {site}. Ask the operator to add that to `secrets.{own}.hosts`."
 
 
 def _command(place: str, app: McpCommandConfig, permits: Permits) -> Faults:

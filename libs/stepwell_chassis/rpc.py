@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import aiohttp
@@ -19,7 +20,7 @@ from pydantic_core import from_json
 from stepwell_chassis.tasks import to_the_end
 from stepwell_chassis.web import PING, answer_pings, require
 from stepwell_protocol.base import Message
-from stepwell_protocol.errors import BadInput, Outage, rebuilt
+from stepwell_protocol.errors import BadInput, Outage, Unreached, rebuilt
 
 P = TypeVar("P")
 
@@ -38,6 +39,7 @@ class _Method:
     result: TypeAdapter[Any]
 
 
+@cache
 def _methods(protocol: type) -> list[_Method]:
     found = []
     for name, function in vars(protocol).items():
@@ -111,9 +113,10 @@ class Peer:
         self._watchers: dict[str, asyncio.Task[None]] = {}
         self._session: aiohttp.ClientSession | None = None
 
-    def speaking(self, protocol: Callable[..., P], *, unbroken: Collection[str] = ()) -> P:
+    def speaking(self, protocol: Callable[..., P], *, unbroken: Collection[str] = (), patient: bool = True) -> P:
         """An object with the Protocol's methods. One that is `unbroken` is waited for even by a cancelled caller."""
-        methods = {each.name: staticmethod(self._caller(each, each.name in unbroken)) for each in _methods(protocol)}  # type: ignore[arg-type]
+        known = _methods(cast(type, protocol))
+        methods = {each.name: staticmethod(self._caller(each, each.name in unbroken, patient)) for each in known}
         return cast(P, type(f"{self.name.title()}Client", (), methods)())
 
     @asynccontextmanager
@@ -134,10 +137,10 @@ class Peer:
         if self._session:
             await self._session.close()
 
-    def _caller(self, method: _Method, unbroken: bool) -> Callable[..., Awaitable[Any]]:
+    def _caller(self, method: _Method, unbroken: bool, patient: bool) -> Callable[..., Awaitable[Any]]:
         async def call(*args: object, **named: object) -> Any:
             body = method.arguments(**method.signature.bind(*args, **named).arguments).model_dump_json().encode()
-            posting = self._post(f"/rpc/{method.name}", body)
+            posting = self._post(f"/rpc/{method.name}", body, patient=patient)
             return method.result.validate_json(await (to_the_end(posting) if unbroken else posting))
 
         return call
@@ -157,7 +160,7 @@ class Peer:
         raise self._refusal() if status == 401 else self.outage(f"status {status}")
 
     def _refusal(self) -> Outage:
-        setting = "STEPWELL_SANDBOX_TOKEN" if self.name == "sandbox" else "STEPWELL_SERVICE_TOKEN"
+        setting = f"STEPWELL_{self.name.upper() if self.name in ('sandbox', 'browser') else 'SERVICE'}_TOKEN"
         return Outage(f"The {self.name} service refuses this one's token. Give both the same {setting}.")
 
     @asynccontextmanager
@@ -204,7 +207,7 @@ class Peer:
                 except (aiohttp.ClientError, TimeoutError) as error:
                     raise self.outage(type(error).__name__) from None
             if not patient or time.monotonic() >= deadline:
-                raise self.outage(cause)
+                raise Unreached(str(self.outage(cause)))
             await asyncio.sleep(ROUTING_SECONDS / 8)
 
     def _http(self) -> aiohttp.ClientSession:

@@ -68,8 +68,7 @@ class Settings:
         file = self.env.get("STEPWELL_PLATFORM")
         return PlatformFile(Path(file) if file else None)
 
-    def refuse(self, *names: str) -> None:
+    def refuse(self, code: str, *names: str) -> None:
+        """`code` says what the service runs."""
         if held := [f"STEPWELL_{name}" for name in names if self.optional(name)]:
-            raise BadConfig(
-                f"This service runs code that models write, and must not be given {held[0]}. Unset it here."
-            )
+            raise BadConfig(f"This service runs {code}, and must not be given {held[0]}. Unset it here.")

@@ -12,7 +12,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response, WebSocket
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.telemetry import TelemetryConfig
@@ -162,6 +162,17 @@ def require(token: str, authorization: str | None) -> None:
     """Raise unless the header holds this service's token."""
     if not hmac.compare_digest((authorization or "").encode(errors="replace"), f"Bearer {token}".encode()):
         raise Unauthenticated("This service takes only its own token. Give every service the same one.")
+
+
+async def accepted(connection: WebSocket, token: str) -> bool:
+    """One that lacks this service's token is refused."""
+    try:
+        require(token, connection.headers.get("Authorization"))
+    except Unauthenticated:
+        await connection.close()
+        return False
+    await connection.accept()
+    return True
 
 
 def answer_pings(app: FastAPI, token: str) -> None:

@@ -10,9 +10,10 @@ from stepwell_protocol.memory import MemoryConfig
 from stepwell_protocol.models import ModelChoice, Roles
 from stepwell_protocol.modes import Mode, RoleInstructions, Switches, switches_of
 from stepwell_protocol.rules import Amount, Asking, Budget, Deciders, Rules
+from stepwell_protocol.screens import TaskMode
 from stepwell_protocol.sections import ANY_CASE, Count, Names, Seconds, Section, Text, added
 from stepwell_protocol.skills import Skill
-from stepwell_protocol.sources import AppName, SourceConfig
+from stepwell_protocol.sources import AppName, BrowserConfig, SourceConfig
 from stepwell_protocol.teams import AppConfig, FileAgent, PublishedAgent, RemoteAgent, Routing, member_kind, tool_for
 from stepwell_protocol.workspaces import SWITCH, WORKSPACE, WorkspaceConfig
 
@@ -62,6 +63,8 @@ class AgentConfig(Rules):
     switches: Switches | None = added(None)
     role_instructions: RoleInstructions | None = added(None)
     tools: dict[AppName, SourceConfig] = Field(default_factory=dict)
+    task_mode: Annotated[TaskMode, ANY_CASE] = added("hybrid")
+    """Which of those a run gets: all but the browsers, only the browsers, or all."""
     agents: dict[AppName, Member] = added({})
     """Those that it can give tasks to."""
     routing: Annotated[Routing, ANY_CASE] = added("model")
@@ -87,6 +90,8 @@ class AgentConfig(Rules):
             raise ValueError("`switches` goes only with `mode: custom`")
         if self.routing != "model" and not self.agents:
             raise ValueError("`routing` goes only with `agents`")
+        if self.task_mode == "web" and not (self.browsers or self.agents):
+            raise ValueError("`task_mode: web` needs an app under `tools` that has a `browser`")
         if taken := [name for name in self.agents if name in self.tools]:
             raise ValueError(f"{taken[0]} is the name of an app and of an agent")
         if len({*map(tool_for, self.agents)}) < len(self.agents):
@@ -110,7 +115,12 @@ class AgentConfig(Rules):
     @property
     def apps(self) -> dict[str, AppConfig]:
         """All that the registry opens a link to."""
-        return {**self.tools, **{name: each for name, each in self.agents.items() if isinstance(each, RemoteAgent)}}
+        sources = {name: each for name, each in self.tools.items() if not isinstance(each, BrowserConfig)}
+        return {**sources, **{name: each for name, each in self.agents.items() if isinstance(each, RemoteAgent)}}
+
+    @property
+    def browsers(self) -> dict[str, BrowserConfig]:
+        return {name: each for name, each in self.tools.items() if isinstance(each, BrowserConfig)}
 
     @property
     def does(self) -> Switches:

@@ -26,7 +26,7 @@ class MissingExtra(BadConfig):
     code = "missing_extra"
 
     def __init__(self, extra: str, purpose: str) -> None:
-        image = "Use the image of that name, or in" if extra == "knowledge" else "In"
+        image = "Use the image of that name, or in" if extra in ("knowledge", "browser") else "In"
         super().__init__(
             f"{purpose} needs the `{extra}` extra. {image} the Stepwell checkout, run: pip install '.[{extra}]'"
         )
@@ -80,6 +80,10 @@ class Outage(Unavailable):
     """A part of Stepwell itself is away. A served run goes on by itself once that is back."""
 
     code = "outage"
+
+
+class Unreached(Outage):
+    """No connection was made, so the other side knows nothing of the request."""
 
 
 class ModelUnavailable(Unavailable):

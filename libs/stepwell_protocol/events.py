@@ -14,6 +14,7 @@ from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.routines import RoutineCall, Saving
 from stepwell_protocol.runs import ApprovalKind, ApprovalStatus, Origin, Preview
 from stepwell_protocol.sandbox import CellOutcome, Variable
+from stepwell_protocol.screens import Touched
 from stepwell_protocol.sections import UserRole, added
 from stepwell_protocol.tools import Mark, Paging, Raised, Returned, Risk
 
@@ -291,11 +292,13 @@ class CellEnded(CellEvent):
 class GateEvent(CallEvent):
     """The gate's ruling on a call."""
 
-    PERSONAL: ClassVar[tuple[str, ...]] = ("args", "reason")
+    PERSONAL: ClassVar[tuple[str, ...]] = ("args", "reason", "touched")
     issued: str
     """The digest of the arguments as the cell gave them, which a replay must match. A person may have edited `args`."""
     args: dict[str, Json] = Field(default_factory=dict)
     reason: str = ""
+    touched: tuple[Touched, ...] = added(())
+    """The elements of a page that it acts on."""
 
 
 class CallStarted(GateEvent):
@@ -337,6 +340,8 @@ class CallWithheld(GateEvent):
 
     kind: Literal["call.withheld"] = "call.withheld"
     error_type: str
+    marks: tuple[Mark, ...] = added(())
+    """Those that its error leaves on the thread, where that quotes a page."""
 
     @property
     def outcome(self) -> Raised:

@@ -84,6 +84,8 @@ class Briefing(Message):
     more_skills: bool = added(False)
     knowledge: tuple[str, ...] = added(())
     """The stubs of the tools that read documents. They are for a run that has some."""
+    browsers: tuple[str, ...] = added(())
+    """A line about each, and the stubs of its tools. They are always shown."""
     command: str = added("")
     """The instructions of the skill that the task calls by `/name`."""
 

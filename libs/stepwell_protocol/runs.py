@@ -9,10 +9,11 @@ from pydantic import Field
 
 from stepwell_protocol.base import Json, Message, digest
 from stepwell_protocol.config import UNNAMED, AgentConfig
-from stepwell_protocol.errors import BadConfig
+from stepwell_protocol.errors import BadConfig, BadInput
 from stepwell_protocol.knowledge import Passage
 from stepwell_protocol.models import ModelChoice, Roles
 from stepwell_protocol.routines import RoutineCard
+from stepwell_protocol.screens import Scene, TaskMode
 from stepwell_protocol.sections import UserRole, added
 from stepwell_protocol.teams import Superior
 from stepwell_protocol.tools import Mark, Risk
@@ -100,6 +101,19 @@ class Version(Message):
 
     def reading_only(self) -> Self:
         return self.but(config=self.config.model_copy(update={"read_only": True}))
+
+    def in_mode(self, mode: TaskMode | None) -> Self:
+        """A run may get fewer sources than its agent's mode gives, and never others."""
+        own, config = self.config.task_mode, self.config
+        if mode in (None, own):
+            return self
+        if mode not in ("api", "web", "hybrid"):
+            raise BadInput(f"{mode!r} is no task mode. Choose api, web or hybrid.")
+        if own != "hybrid":
+            raise BadInput(f"{config.name} has `task_mode: {own}`, which a run cannot widen. Change its config.")
+        if mode == "web" and not (config.browsers or config.agents):
+            raise BadInput(f"{config.name} has no browser. Add one under `tools`, or choose another task mode.")
+        return self.but(config=config.model_copy(update={"task_mode": mode}))
 
     def on(self, model: ModelChoice | None) -> Self:
         """With `model`, if there is one, for every role."""
@@ -211,6 +225,8 @@ class Approval(Message):
     """The cell, where a policy says to show it."""
     preview: Preview | None = None
     """The calls that would follow, unless there are none."""
+    scene: Scene | None = added(None)
+    """For an action on a page."""
     asked_by: str | None = None
     """Whose run it is."""
     approvers: tuple[str, ...] = ("role:approver",)

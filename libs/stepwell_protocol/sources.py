@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Discriminator, Field, StringConstraints, T
 from stepwell_protocol.auth import Auth
 from stepwell_protocol.rules import Amount
 from stepwell_protocol.sections import ANY_CASE, SOUND_PORT, Names, Seconds, Section, Setting, Text, Url, added
+from stepwell_protocol.sites import Browsing
 from stepwell_protocol.tools import ALL_FIELDS, Risk
 
 AppName: TypeAlias = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
@@ -93,11 +94,15 @@ class PythonConfig(SourceRules):
     """`module:NAME`, where NAME is a tool or a list of them."""
 
 
+class BrowserConfig(SourceRules):
+    browser: Browsing
+
+
 def acts_as_caller(source: object) -> bool:
     return isinstance(source, HttpConfig) and source.auth is not None and source.auth.type == "caller"
 
 
-SOURCE_KINDS = ("openapi", "mcp", "command", "python")
+SOURCE_KINDS = ("openapi", "mcp", "command", "python", "browser")
 
 
 def _source_kind(source: object) -> str | None:
@@ -109,7 +114,8 @@ SourceConfig: TypeAlias = Annotated[
     Annotated[OpenApiConfig, Tag("openapi")]
     | Annotated[McpUrlConfig, Tag("mcp")]
     | Annotated[McpCommandConfig, Tag("command")]
-    | Annotated[PythonConfig, Tag("python")],
+    | Annotated[PythonConfig, Tag("python")]
+    | Annotated[BrowserConfig, Tag("browser")],
     Discriminator(
         _source_kind,
         custom_error_type="source_kind",

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from stepwell_protocol.base import Message
 from stepwell_protocol.rules import Budget
 from stepwell_protocol.sections import Seconds, Section, Text, Url
-from stepwell_protocol.sources import HttpConfig, SourceConfig
+from stepwell_protocol.sources import HttpConfig, McpCommandConfig, McpUrlConfig, OpenApiConfig, PythonConfig
 
 Routing: TypeAlias = Literal["model", "round_robin", "sequence"]
 
@@ -31,7 +31,7 @@ class RemoteAgent(HttpConfig):
     """For one task. Time in which it waits for a person is not counted."""
 
 
-AppConfig: TypeAlias = SourceConfig | RemoteAgent
+AppConfig: TypeAlias = OpenApiConfig | McpUrlConfig | McpCommandConfig | PythonConfig | RemoteAgent
 
 
 class Superior(Message):

@@ -53,6 +53,8 @@ class Tool:
     """It gives a task to the agent that `app` names, or else it is a routine."""
     confined: bool = False
     """It touches only the thread's files, which change in the commit of its result. So it is never in doubt."""
+    screen: str = ""
+    """Its action, if it works on a page."""
 
     @property
     def is_agent(self) -> bool:
@@ -98,6 +100,7 @@ class Signature(Message):
     writes: bool = added(False)
     shapeless: bool = added(False)
     """Nothing says what it returns."""
+    screen: str = added("")
 
 
 class Call(Message):

@@ -11,6 +11,12 @@ _UNSAFE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
     r"\U000e0000-\U000e007f]"
 )
+_TOKEN = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}|\s{2,8}|\n|\S")
+
+
+def tokens(text: str) -> int:
+    """A little over what common tokenizers count, for prose, code and JSON alike."""
+    return _TOKEN.subn("", text)[1]
 
 
 def visible(text: str) -> str:

@@ -12,6 +12,7 @@ from stepwell_protocol.base import Json, Schema
 from stepwell_protocol.deciding import chain
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import Approval, ApprovalKind, ApprovalStatus, Decision, Origin
+from stepwell_protocol.screens import Scene
 from stepwell_store import changes, escalations, notices, observed, teams
 from stepwell_store.journal import Journal
 from stepwell_store.tables import approvals, events, runs
@@ -48,6 +49,7 @@ def request(
     deciders: Deciders | None = None,
     origins: Sequence[Origin] = (),
     code: str | None = None,
+    scene: Scene | None = None,
 ) -> str:
     """Open a request, and return its id. An edit will be checked against `parameters`."""
     approval_id, now = f"apr_{secrets.token_hex(8)}", journal.tx.now
@@ -68,6 +70,7 @@ def request(
         deciders=deciders and deciders.model_dump_json(),
         origins=to_json(origins).decode() if origins else None,
         code=code,
+        scene=scene and scene.model_dump_json(),
         asked_by=journal.run["user_id"] or from_json(journal.tx.rows(_created, run=run_id)[0].data).get("by"),
         escalates_at=escalations.first_due(journal.tx, run_id, deciders, expires_at),
     )
@@ -155,6 +158,7 @@ def view(row: Row) -> Approval:
         origins=from_json(row.origins or "[]"),
         code=row.code,
         preview=from_json(row.preview or "null"),
+        scene=from_json(row.scene or "null"),
         asked_by=row.asked_by,
         approvers=chain(deciders)[len(steps)],
         own_runs=deciders.own_runs,

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, delete, exists, insert, select, update
 
 from stepwell_protocol.errors import Conflict, TooLarge
 from stepwell_protocol.files import MEGABYTE, MOST_FILES, File, sha256
-from stepwell_store import documents
+from stepwell_store import documents, pages
 from stepwell_store.tables import files, runs, workspaces
 from stepwell_store.transaction import Row, Tx
 
@@ -40,6 +40,12 @@ def made(tx: Tx, tenant: str, thread_id: str, user: str | None) -> Row:
     own = {"id": secrets.token_hex(16), "user_id": user, "private": False, "updated_at": tx.now}
     tx.change(_insert, tenant_id=tenant, thread_id=thread_id, **own)
     return workspace(tx, tenant, thread_id)
+
+
+def of_run(tx: Tx, root: Row) -> Row | None:
+    """Its thread's. A transaction that writes makes it, if there is none."""
+    found = workspace(tx, root.tenant_id, root.thread_id)
+    return found or (made(tx, root.tenant_id, root.thread_id, root.user_id) if tx.writing else None)
 
 
 def listing(tx: Tx, space: Row | None) -> list[File]:
@@ -95,8 +101,9 @@ def touch(tx: Tx, space: Row, *, private: bool = False) -> None:
 
 
 def erase(tx: Tx, tenant: str, thread_id: str) -> None:
-    """With the thread's documents."""
+    """With the thread's documents and pages."""
     if space := workspace(tx, tenant, thread_id):
+        pages.erase(tx, space)
         documents.erase_thread(tx, tenant, thread_id)
         tx.change(_empty, workspace=space.id)
         tx.change(_drop, tenant=tenant, thread=thread_id)

@@ -15,6 +15,7 @@ from stepwell_protocol.events import (
     CallAccepted,
     CallFinished,
     CallStarted,
+    CallWithheld,
     CellStarted,
     Event,
     MemoryRecalled,
@@ -254,7 +255,7 @@ def _effect(event: Event, run: dict[str, Any]) -> dict[str, Any]:
             return counted | ({"root_id": root_of(run["id"])} if event.child else {})
         case CallAccepted():
             return {"root_id": root_of(run["id"])}
-        case CallFinished() | MemoryRecalled():
+        case CallFinished() | CallWithheld() | MemoryRecalled():
             return {mark: True for mark in event.marks if not run[mark]}
         case RunWaiting():
             return {"status": "waiting"} | _RELEASED

@@ -19,7 +19,7 @@ from sqlalchemy import (
     true,
 )
 
-REVISION = "0007"
+REVISION = "0008"
 OLDEST_USER = "0001"
 """A release whose own schema is this one, or later, can use ours. Raise it only with a migration that takes away."""
 
@@ -241,6 +241,7 @@ approvals = Table(
     Column("escalations", Text),
     Column("escalates_at", Double),
     Column("announced_at", Double),
+    Column("scene", Text),
     Index("ix_approvals_inbox", "tenant_id", "status", "created_at"),
     Index("ix_approvals_run", "run_id", "status"),
     Index("ix_approvals_pending", "created_at", sqlite_where=IS_PENDING),
@@ -343,6 +344,41 @@ files = Table(
     Column("size", BigInteger, nullable=False),
     Column("modified_at", Double, nullable=False),
     Column("content", LargeBinary, nullable=False),
+)
+
+pages = Table(
+    "pages",
+    metadata,
+    Column("workspace_id", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("session", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("refs", Integer, nullable=False),
+)
+
+# Cookies and local storage, sealed. Each is erased with the thread that has changed it last.
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("holder", Text, primary_key=True),
+    Column("workspace_id", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Index("ix_sign_ins_workspace", "workspace_id"),
+)
+
+frames = Table(
+    "frames",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("cell", Integer, nullable=False),
+    Column("call", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("jpeg", LargeBinary, nullable=False),
 )
 
 # In these three, `keeper` is that of a `Version`.

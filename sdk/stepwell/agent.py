@@ -38,6 +38,7 @@ from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadInput, MissingExtra
 from stepwell_protocol.modes import Mode
 from stepwell_protocol.runs import Approval, Run, Version
+from stepwell_protocol.screens import TaskMode
 from stepwell_protocol.teams import line_of, root_of
 from stepwell_protocol.tools import Risk
 from stepwell_protocol.variables import checked
@@ -88,6 +89,7 @@ class Settings(TypedDict, total=False):
     instructions: str
     role_instructions: str | PathLike[str] | Mapping[str, str] | None
     mode: Mode
+    task_mode: TaskMode
     switches: Mapping[str, bool] | None
     allow: Sequence[str] | None
     deny: Sequence[str] | None

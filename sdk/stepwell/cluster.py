@@ -12,6 +12,7 @@ from stepwell_chassis.rpc import Peer, offer
 from stepwell_chassis.service_settings import Settings
 from stepwell_chassis.telemetry.scope import Telemetry
 from stepwell_chassis.web import new_app
+from stepwell_protocol.errors import BadConfig
 from stepwell_protocol.files import Workspaces
 from stepwell_protocol.health import Inspector
 from stepwell_protocol.knowledge import Deferred, Knowledge
@@ -20,16 +21,19 @@ from stepwell_protocol.runs import Approvals
 
 if TYPE_CHECKING:
     from stepwell_chassis.redis_feed import RedisFeed
+    from stepwell_protocol.browser import Browsers
     from stepwell_store.postgres import Postgres
     from stepwell_store.settings import Follower
+
+_CREDENTIALS = ("DATABASE_URL", "REDIS_URL", "JOURNAL_KEY", "SERVICE_TOKEN", "ADMIN_TOKEN")
 
 
 @asynccontextmanager
 async def running(name: str, settings: Settings) -> AsyncIterator[FastAPI]:
     """The service's app. Wrong settings raise here; what is merely away makes it unready until that is back."""
     async with AsyncExitStack() as closing:
-        # The sandbox reaches nothing, not even a collector. Its work shows in the planner's spans.
-        telemetry = Telemetry.set_up({} if name == "sandbox" else settings.env, name, served=True)
+        # Those two hold no collector's key either. Their work shows in their callers' spans.
+        telemetry = Telemetry.set_up({} if name in ("sandbox", "browser") else settings.env, name, served=True)
         closing.push_async_callback(telemetry.aclose)
         yield SERVICES[name](settings, telemetry, closing)
 
@@ -51,6 +55,7 @@ def _gateway(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
             registry,
             approvals,
             _knowing(settings, closing),
+            _browsing(settings, closing),
             follower.platform,
             settings.secret("ADMIN_TOKEN"),
             cache(lambda: _peer("planner", settings, closing).speaking(Inspector)),
@@ -103,7 +108,8 @@ def _registry(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack)
     # Only when a workspace is first used, so that a registry with none need not know the sandbox.
     sandbox = cache(lambda: _peer("sandbox", settings, closing, "SANDBOX_TOKEN").speaking(Workspaces))
     closing.push_async_callback((workspaces := OnDemand(settings.home, sandbox)).aclose)
-    registry = RegistryService(database, access.secrets, {}, access.platform, workspaces, _knowing(settings, closing))
+    others = workspaces, _knowing(settings, closing), _browsing(settings, closing)
+    registry = RegistryService(database, access.secrets, {}, access.platform, *others)
     closing.push_async_callback(registry.aclose)
     checks = {"database": database.check, "queue": feed.check, "platform": access.platform.check}
     app = new_app("registry", checks, telemetry)
@@ -116,7 +122,7 @@ def _sandbox(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
     from stepwell_sandbox.service import SandboxService
     from stepwell_sandbox.wire import create_app
 
-    settings.refuse("DATABASE_URL", "REDIS_URL", "JOURNAL_KEY", "SERVICE_TOKEN", "ADMIN_TOKEN")
+    settings.refuse("code that models write", *_CREDENTIALS, "BROWSER_TOKEN")
     sandbox = SandboxService(settings.count("CELLS", 64))
     closing.push_async_callback(sandbox.aclose)
     closing.push_async_callback((boxes := workspaces.service(settings.home, settings.count("JOBS", 4))).aclose)
@@ -160,6 +166,34 @@ def _knowledge(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack
     return app
 
 
+def _browser(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) -> FastAPI:
+    from stepwell import browsers
+    from stepwell_browser.wire import create_app
+
+    settings.refuse("the scripts of web pages", *_CREDENTIALS, "SANDBOX_TOKEN")
+    closing.push_async_callback((browser := browsers.service(settings.env, telemetry.meter)).aclose)
+    app = create_app(browser, settings.secret("BROWSER_TOKEN"), {"chromium": browser.check}, telemetry)
+    app.state.readings.add(browser.gauges)
+    return app
+
+
+def _browsing(settings: Settings, closing: AsyncExitStack) -> "Browsers":
+    """A cluster whose agents have no browser need not run that service."""
+    from stepwell import browsers
+
+    def client() -> "Browsers":
+        from stepwell_browser.wire import BrowserClient
+        from stepwell_chassis.replicas import Replicas
+
+        if not settings.optional("BROWSER_URL"):
+            raise BadConfig("This cluster has no browser service. Ask the operator to turn it on; see docs/browser.md.")
+        replicas = Replicas("browser", settings.urls("BROWSER_URL"), settings.secret("BROWSER_TOKEN"))
+        closing.push_async_callback(replicas.aclose)
+        return BrowserClient(replicas)
+
+    return browsers.Deferred(client)
+
+
 def _knowing(settings: Settings, closing: AsyncExitStack) -> Knowledge:
     """A service whose agents have no documents need not know where that one is."""
     return Deferred(cache(lambda: _peer("knowledge", settings, closing).speaking(Knowledge)))
@@ -196,4 +230,5 @@ SERVICES: dict[str, Callable[[Settings, Telemetry, AsyncExitStack], FastAPI]] = 
     "sandbox": _sandbox,
     "approval": _approval,
     "knowledge": _knowledge,
+    "browser": _browser,
 }

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from stepwell import config, models, uploads
 from stepwell.access import Access
+from stepwell.browsers import InProcess
 from stepwell.decisions import checked
 from stepwell.lessons import Lessons
 from stepwell.workspaces import OnDemand
@@ -68,6 +69,7 @@ class Embedded:
         self._advancing: dict[asyncio.Timeout, asyncio.Event] = {}
         self.database = Sqlite(home, self.feed, self.telemetry)
         self.sandbox, self.workspaces = SandboxService(), OnDemand(home)
+        self.browser = InProcess(env, self.telemetry.meter)
         self.registry = RegistryService(
             self.database,
             self.access.secrets,
@@ -75,6 +77,7 @@ class Embedded:
             self.access.platform,
             self.workspaces,
             Deferred(lambda: self.knowledge),
+            self.browser,
         )
         self.approvals = ApprovalService(self.database)
         self.planner = PlannerService(
@@ -235,6 +238,7 @@ class Embedded:
                 closing.push_async_callback(self.knowledge.aclose)
             closing.push_async_callback(self.models.aclose)
             closing.push_async_callback(self.workspaces.aclose)
+            closing.push_async_callback(self.browser.aclose)
             closing.push_async_callback(self.registry.aclose)
             closing.push_async_callback(self.sandbox.aclose)
             closing.push_async_callback(self._lessons.finish)

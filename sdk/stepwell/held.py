@@ -30,7 +30,9 @@ def without_secrets(config: AgentConfig, held: Held, scope: str = "") -> AgentCo
     """`scope` tells apart the agents of one file."""
     apps = {app: _holding(scope + app, each, held) for app, each in config.apps.items()}
     agents = {name: apps.get(name, each) for name, each in config.agents.items()}
-    return config.model_copy(update={"tools": {app: apps[app] for app in config.tools}, "agents": agents})
+    return config.model_copy(
+        update={"tools": {app: apps.get(app, it) for app, it in config.tools.items()}, "agents": agents}
+    )
 
 
 def _holding(app: str, source: AppConfig, held: Held) -> AppConfig:

@@ -42,6 +42,7 @@ async def serving(
         stack.registry,
         stack.approvals,
         stack.knowledge,
+        stack.browser,
         stack.access.platform,
         token,
         lambda: stack.inspector,
@@ -78,6 +79,7 @@ async def serving(
         else:
             reader()
         app.state.readings.add(worker.gauges, stack.sandbox.gauges, stack.approvals.gauges, stack.knowledge.gauges)
+        app.state.readings.add(stack.browser.gauges)
         stack.feed.wake = wake
         stack.sandbox.warm()
         yield app

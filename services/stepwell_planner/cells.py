@@ -11,6 +11,7 @@ from stepwell_planner.delegating import Delegations
 from stepwell_planner.holding import Holding
 from stepwell_planner.previews import Lookahead
 from stepwell_planner.shapes import shape_of
+from stepwell_planner.sights import Sights
 from stepwell_protocol.base import Json, digest
 from stepwell_protocol.events import ClockRead
 from stepwell_protocol.knowledge import READ, SEARCH, Passage
@@ -27,7 +28,7 @@ from stepwell_protocol.registry import (
 from stepwell_protocol.sandbox import Cell as RunningCell
 from stepwell_protocol.sandbox import CellRequest, Ended, Sandbox, SandboxLost, StaleState, Wave
 from stepwell_protocol.skills import FIND_SKILLS, LOAD_SKILL
-from stepwell_protocol.tools import Call, Raised, Returned
+from stepwell_protocol.tools import Call, Raised, Returned, Signature
 from stepwell_store.snapshots import Snapshot
 
 LOSSES = 3
@@ -51,15 +52,20 @@ class Seen:
     """None unless it has looked in documents."""
     pictures: list[images.Found] = field(default_factory=list)
     asked: list[str] = field(default_factory=list)
-    """A digest of each call, with its result if it is a write."""
+    """A digest of each call, with its result if it is a write or on a page."""
     wrote: bool = False
     raised: Raised | None = None
     """The last error."""
     shapes: dict[str, str] = field(default_factory=dict)
+    sights: Sights = field(default_factory=Sights)
 
-    def add(self, call: Call, result: CallResult, *, writes: bool) -> None:
+    def add(self, call: Call, result: CallResult, tool: Signature | None) -> None:
+        writes = bool(tool and tool.writes)
+        if tool and tool.screen and isinstance(result, Returned):
+            self.sights.add(call, tool.screen, result.value)
         self.wrote |= (wrote := writes and isinstance(result, Returned))
-        self.asked.append(digest([call.tool, call.args, wrote and isinstance(result, Returned) and result.value]))
+        tells = isinstance(result, Returned) and (wrote or bool(tool and tool.screen))
+        self.asked.append(digest([call.tool, call.args, tells and isinstance(result, Returned) and result.value]))
         if isinstance(result, Denied):
             self.denials.append(f"{call.tool} was denied: {result.reason}")
             self.by_rule |= result.rule not in ("arguments", "unknown_tool", "drift")
@@ -178,7 +184,7 @@ class Cells:
             tools = await self._calls.signatures({call.tool for call in step.calls})
             for call, result in pairs:
                 pictures[call.number] = images.within(result)
-                seen.add(call, result, writes=call.tool in tools and tools[call.tool].writes)
+                seen.add(call, result, tools.get(call.tool))
                 shapeless = call.tool in tools and tools[call.tool].shapeless
                 if shapeless and isinstance(result, Returned) and len(samples[call.tool]) < SAMPLES:
                     samples[call.tool].append(result.value)

@@ -7,18 +7,11 @@ from stepwell_planner import prompts
 from stepwell_planner.history import History
 from stepwell_protocol.chat import ChatMessage
 from stepwell_protocol.events import CallStarted, CellEnded, ContextCompacted
-from stepwell_protocol.wording import short
+from stepwell_protocol.wording import short, tokens
 
 FULL, AIM = 0.75, 0.45
 """Shares of the context: compaction begins above the first, and goes down to the second."""
 IMAGE_TOKENS = 1000
-
-# A little over what common tokenizers count, for prose, code and JSON alike.
-_TOKEN = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}|\s{2,8}|\n|\S")
-
-
-def tokens(text: str) -> int:
-    return _TOKEN.subn("", text)[1]
 
 
 def size(history: History, least: float = 0) -> int:

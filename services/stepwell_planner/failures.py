@@ -36,7 +36,7 @@ class Failures:
         # Other words for the same calls are no progress. Waiting for something to change is.
         doing = finished.asked or re.sub(r"(?m)^\s*#.*|\s", "", cell.code)
         mark = digest([doing, ended.output, ended.error, [each.model_dump() for each in ended.variables]])
-        if mark in self._seen and not cell.waits:
+        if (mark in self._seen and not cell.waits) or finished.sights.stuck:
             return "stuck"
         self._seen.add(mark)
         match ended.outcome:

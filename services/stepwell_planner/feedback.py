@@ -64,6 +64,7 @@ class Feedback:
             stubs=stubs,
             details=finished.described,
             retrieved="" if found is None or ended.outcome == "answered" else prompts.passages(found, room, task),
+            sights=finished.sights,
             shapes={name: it for name, it in shapes.items() if f"{name}(...) -> {it}" not in self._history.system},
             arrivals=await self._registry.arrivals(self._run.version, since),
             advice=advice,

@@ -38,6 +38,7 @@ from stepwell_store.database import Database, Mode
 from stepwell_store.transaction import Row, Tx
 
 if TYPE_CHECKING:
+    from stepwell_registry.pages import Pages
     from stepwell_registry.workspaces import Desk
 
 T = TypeVar("T")
@@ -57,8 +58,9 @@ class Calling:
         pin: Callable[[Version], Awaitable[Version]],
         desk: Callable[[], "Desk"],
         knowledge: Knowledge,
+        pages: Callable[[], "Pages"],
     ) -> None:
-        self._desk, self._knowledge = desk, knowledge
+        self._desk, self._knowledge, self._pages = desk, knowledge, pages
         self._database, self._catalogs, self._platform, self._pin = database, catalogs, platform, pin
         self.trails = Trails()
         self._writes: set[asyncio.Task[CallResult]] = set()
@@ -74,13 +76,14 @@ class Calling:
             catalog = await self._catalogs.current(version)
         tool = entry.tool if (entry := catalog.get(name)) else None
         reads = bool(tool and tool.risk == "read" and not tool.delegates)
-        # In a preview, a file would be read without what the calls before it do to it.
-        if request.ahead and (not reads or (tool and tool.confined)):
+        # In a preview, a file or a page would be read without what the calls before it do to it.
+        if request.ahead and (not reads or (tool and (tool.confined or tool.screen))):
             return Unmade()
         if entry and tool and tool.confined:
             working = partial(self._on_files, version, catalog, request, entry)
             return await observed(working, self._database.telemetry, version, request, tool)
         making = partial(self._call, version, catalog, request, "write" if reads else "sync")
+        making = partial(self._on_a_page, version, catalog, request, tool) if tool and tool.screen else making
         if reads:
             return await observed(making, self._database.telemetry, version, request, tool)
         # Walking away from a write between its intent and its result would leave it in doubt.
@@ -165,6 +168,20 @@ class Calling:
             )
         reached("result.committed", name)
         return result
+
+    async def _on_a_page(self, version: Version, catalog: Catalog, request: CallRequest, tool: Tool) -> CallResult:
+        from stepwell_registry.page_rulings import PageCall
+
+        # Filling a field in again does nothing a second time.
+        fills = tool.screen in ("type", "select") and not request.call.args.get("submit")
+        ruling = self._ruling(
+            PageCall, version, catalog, request.model_copy(update={"repeat": request.repeat and not fills})
+        )
+
+        async def conclude(send: Send, came: Returned | Raised | InDoubt) -> CallResult:
+            return await self._patiently(partial(ruling.conclude, send=send, outcome=_redacted(came, catalog.secrets)))
+
+        return await self._pages().call(ruling, version, request, tool, catalog.own_secrets, conclude)
 
     def _ruling(self, kind: type[R], version: Version, catalog: Catalog, request: CallRequest) -> R:
         terms = catalog.terms(request.call.tool, tenant := self._platform.tenant(version.tenant))

@@ -1,7 +1,7 @@
 """The tools of one version at one moment. When an app's tools change, another catalog is made."""
 
 import difflib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,10 +16,11 @@ from stepwell_protocol.platform import Tenant
 from stepwell_protocol.registry import ASK_USER, DESCRIBE_TOOL, FIND_TOOLS, Change
 from stepwell_protocol.routines import PREFIX
 from stepwell_protocol.runs import Version
+from stepwell_protocol.sources import BrowserConfig
 from stepwell_protocol.teams import RemoteAgent, place_of
 from stepwell_protocol.tools import ALL_FIELDS, BUILT_IN, Signature, Tool
 from stepwell_protocol.workspaces import WORKSPACE
-from stepwell_registry import knowledge, members, routines, workspace_tools
+from stepwell_registry import knowledge, members, page_tools, routines, workspace_tools
 from stepwell_registry.details import describe
 from stepwell_registry.finder import Finder
 from stepwell_registry.link import Link
@@ -90,6 +91,8 @@ class Catalog:
             self._errors += shaped.errors
             for name, tool in shaped.tools.items():
                 self._add(Entry(tool, _ELSEWHERE, name))
+        for app, source in version.config.browsers.items():
+            self._add_browser(app, source)
         for tool in routines.tools(version):
             self._entries.setdefault(tool.name, Entry(tool, _ELSEWHERE, tool.name))
         tools = [entry.tool for entry in self._entries.values() if entry.source is not builtin]
@@ -145,6 +148,13 @@ class Catalog:
         """Those of every app, since one may come across another's."""
         return Secrets.known_to([self.own_secrets, *(link.app.secrets for link in self.links)])
 
+    @property
+    def browsers(self) -> Iterator[str]:
+        """What a model is shown of them."""
+        for app, source in self._version.config.browsers.items():
+            if stubs := [self.stub(tool.name) for tool in self.offered if tool.app == app]:
+                yield from (page_tools.guide(app, source.browser), *stubs)
+
     def check_rules(self) -> None:
         """Raise if a rule misses its mark. That stops a run from starting, but not one that an app changes under."""
         if self._errors:
@@ -189,6 +199,8 @@ class Catalog:
             note = (
                 f"\n  # Leave out {' and '.join(paging.names)} to get all pages." if paging and paging.follows else ""
             )
+            # The prompt says once what every action reports.
+            tool = replace(tool, returns=None) if tool.returns is page_tools.REPORT else tool
             self._stubs[name] = members.stub(tool) if tool.is_agent else stub(tool) + note
         return self._stubs[name]
 
@@ -196,16 +208,18 @@ class Catalog:
         if name not in self._signatures:
             tool = self._entries[name].tool
             params = tuple(tool.parameters.get("properties", ()))
+            # A document's `page`, or a look's, is no page of a list.
+            is_read_in_pages = tool in self.readers or tool.screen
             self._signatures[name] = Signature(
                 name=name,
                 params=params,
                 parameters=tool.parameters,
                 aliases=tool.aliases,
-                # A document's `page` is no page of a list.
-                paging=None if tool in self.readers else paging_of(tool, follow=self._version.config.does.paginate),
+                paging=None if is_read_in_pages else paging_of(tool, follow=self._version.config.does.paginate),
                 delegates=tool.is_agent,
                 writes=tool.risk != "read",
-                shapeless=not (tool.is_agent or has_shape(tool)),
+                shapeless=not (tool.is_agent or tool.screen or has_shape(tool)),
+                screen=tool.screen,
             )
         return self._signatures[name]
 
@@ -229,6 +243,13 @@ class Catalog:
                 # A rule has lost its tool in mid-run, and this may be that tool under another name.
                 continue
             self._add(Entry(replace(tool, changed=changed[name]) if name in changed else tool, source, name, link))
+
+    def _add_browser(self, app: str, source: BrowserConfig) -> None:
+        has_files = self._version.config.workspace is not None
+        shaped = shape(page_tools.tools(app, source.browser, has_files=has_files), source, f"tools.{app}")
+        self._errors += shaped.errors
+        for name, tool in shaped.tools.items():
+            self._add(Entry(page_tools.guarded(tool), _ELSEWHERE, name))
 
     def _add(self, entry: Entry) -> None:
         tool = entry.tool

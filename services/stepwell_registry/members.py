@@ -82,7 +82,11 @@ def bound(version: Version, member: Version) -> Version:
     """By all that binds `version`."""
     ours, own = version.config, member.config
     limits = own.limits.model_copy(update={"depth": min(own.limits.depth, max(ours.limits.depth - 1, 0))})
-    changes = {"limits": limits, "read_only": own.read_only or ours.read_only}
+    changes: dict[str, object] = {"limits": limits, "read_only": own.read_only or ours.read_only}
+    if ours.task_mode != "hybrid":
+        changes["task_mode"] = ours.task_mode
+        # Neither mode's sources are for it then.
+        changes |= {"allow": ()} if own.task_mode not in ("hybrid", ours.task_mode) else {}
     superior = Superior(
         name=ours.name, budget=ours.budget, daily_budget=ours.daily_budget, delegations=ours.limits.delegations
     )

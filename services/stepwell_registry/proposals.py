@@ -33,6 +33,9 @@ def propose(
         if (terms := terms_of(call.tool)) is None:
             unfinished = f"the next call is to {call.tool}, which is no tool"
             break
+        if terms.tool.screen:
+            unfinished = f"the next call, to {call.tool}, works on a page, and is decided once that is there"
+            break
         now = standings.of(terms, metered=False)
         meters = {**now.meters, **meters}
         then = replace(now, spent=now.spent + spent, shared=[each + spent for each in now.shared], meters=meters)

@@ -20,6 +20,7 @@ from stepwell_protocol.registry import Aborted, CallRequest, CallResult, Denied,
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.runs import ApprovalStatus, Decision
 from stepwell_protocol.schema import without_blanks
+from stepwell_protocol.screens import Scene, Touched
 from stepwell_protocol.teams import root_of
 from stepwell_protocol.tools import Mark, Raised, Returned, Tool
 from stepwell_registry.gate import Allow, Ask, Deny, Standing, charge, decide, leaves_room
@@ -29,7 +30,7 @@ from stepwell_registry.standings import Standings
 from stepwell_registry.terms import Terms
 from stepwell_store import approvals, meters, previews, wakes
 from stepwell_store.journal import Journal
-from stepwell_store.transaction import Tx
+from stepwell_store.transaction import Row, Tx
 
 UNFORESEEN = "it was not in the preview as it is now, and may be a call that was left out there"
 LEFT_OUT = "a person has left this very call out, earlier in this run"
@@ -55,6 +56,8 @@ class Ruling:
     _standings: Standings
     _standing: Standing
     """As the gate last saw it."""
+    _touched: tuple[Touched, ...] = ()
+    _CHANGED = "the tool has changed since this call was approved"
 
     def __init__(
         self, request: CallRequest, terms: Terms | None, deciders: Deciders, trail: Callable[[Journal], Trail]
@@ -178,13 +181,7 @@ class Ruling:
             case Decision() if row.status == "skipped":
                 return self._skip(journal, asked.args, row.id)
             case Decision(verdict="approve" | "retry"):
-                args = asked.args if decision.args is None else decision.args
-                if self._tool and asked.target != target(self._tool):
-                    ruled = self._decide(journal, args, 0)
-                    ask = ruled if isinstance(ruled, Ask) else Ask("", self._deciders)
-                    changed = "the tool has changed since this call was approved"
-                    return self._ask(journal, args, replace(ask, reason="; ".join(filter(None, [changed, ask.reason]))))
-                return self._gate(journal, args, sent, approvals.deciders(row))
+                return self._approved(journal, asked, row, asked.args if decision.args is None else decision.args, sent)
             case Decision(verdict="happened" | "answer"):
                 outcome = Returned(value=decision.answer if decision.verdict == "answer" else decision.result)
                 return self._finish(journal, outcome, marks=tuple(dict.fromkeys(self._marks + decision.marks)))
@@ -193,6 +190,15 @@ class Ruling:
             case _:
                 why = f": {decision.reason}" if decision.reason else ""
                 return self._deny(journal, asked.args, f"a person refused it{why}", "person")
+
+    def _approved(
+        self, journal: Journal, asked: ApprovalRequested, row: Row, args: dict[str, Json], sent: int
+    ) -> Send | CallResult:
+        if self._tool and asked.target != target(self._tool):
+            ruled = self._decide(journal, args, 0)
+            ask = ruled if isinstance(ruled, Ask) else Ask("", self._deciders)
+            return self._ask(journal, args, replace(ask, reason="; ".join(filter(None, [self._CHANGED, ask.reason]))))
+        return self._gate(journal, args, sent, approvals.deciders(row))
 
     def _decide(
         self, journal: Journal, args: dict[str, Json], sent: int, agreed: Deciders | None = None
@@ -220,7 +226,7 @@ class Ruling:
         args = without_blanks(self._tool.parameters, args)
         terms: dict[str, Any] = {"risk": self._tool.risk, "idempotent": self._tool.idempotent, "cost": allowed.cost}
         terms |= {"reason": allowed.warning, "attempt": sent + 1, "child": child, "confined": self._tool.confined}
-        [started] = journal.append(CallStarted(**self._id | terms, issued=self._issued, args=args))
+        [started] = journal.append(CallStarted(**self._ruled(args) | terms))
         if allowed.over_budget:
             journal.tx.measure(metrics.BUDGET_WARNINGS, 1, *_whose(journal))
         assert isinstance(started, CallStarted)
@@ -234,15 +240,14 @@ class Ruling:
             journal.append(CallFinished(**self._id | said, result=outcome.value))
         return outcome
 
-    def _withhold(self, journal: Journal, args: dict[str, Json], error: Raised) -> Raised:
-        said: dict[str, Any] = {"reason": error.message, "error_type": error.type}
-        journal.append(CallWithheld(**self._id | said, issued=self._issued, args=args))
+    def _withhold(self, journal: Journal, args: dict[str, Json], error: Raised, marks: tuple[Mark, ...] = ()) -> Raised:
+        journal.append(CallWithheld(**self._ruled(args), reason=error.message, error_type=error.type, marks=marks))
         return error
 
     def _skip(self, journal: Journal, args: dict[str, Json], approval_id: str) -> Returned:
         call = self._request.call
         previews.note_skipped(journal.tx, journal.run["id"], approval_id, call.number, call.tool, self._issued)
-        journal.append(CallSkipped(**self._id, issued=self._issued, args=args, reason="a person left it out"))
+        journal.append(CallSkipped(**self._ruled(args), reason="a person left it out"))
         return Returned(skipped=True)
 
     def _deny(self, journal: Journal, args: dict[str, Json], reason: str, rule: str) -> Denied:
@@ -250,16 +255,16 @@ class Ruling:
             journal.tx.measure(metrics.DENIALS, 1, *_whose(journal), rule)
         if rule == "budget" and not self._request.ahead:
             journal.tx.measure(metrics.BUDGET_BLOCKS, 1, *_whose(journal))
-        journal.append(CallDenied(**self._id, issued=self._issued, args=args, reason=reason, rule=rule))
+        journal.append(CallDenied(**self._ruled(args), reason=reason, rule=rule))
         return Denied(reason=reason, rule=rule)
 
     def _doubt(self, journal: Journal, args: dict[str, Json], cause: str) -> Parked:
         reason = f"{cause.rstrip('.')}, so it may or may not have taken effect"
         return self._ask(journal, args, Ask(reason, self._deciders, "in_doubt"))
 
-    def _ask(self, journal: Journal, args: dict[str, Json], ask: Ask) -> Parked:
+    def _ask(self, journal: Journal, args: dict[str, Json], ask: Ask, scene: Scene | None = None) -> Parked:
         origins = self._standings.origins(ask) if ask.suspects else ()
-        terms: dict[str, Any] = {"deciders": ask.deciders, "origins": origins}
+        terms: dict[str, Any] = {"deciders": ask.deciders, "origins": origins, "scene": scene}
         # A call in doubt has no deadline: silence says nothing about whether it happened.
         if ask.kind != "in_doubt" and self._terms:
             terms |= {"parameters": self._terms.tool.parameters, "seconds": self._terms.config.limits.approval_seconds}
@@ -268,8 +273,11 @@ class Ruling:
         approval_id = approvals.request(journal, ask.kind, self._request.call.tool, args, ask.reason, **terms)
         asked: dict[str, Any] = {"approval_id": approval_id, "approval_kind": ask.kind, "origins": origins}
         asked["target"] = target(self._tool) if self._tool else ""
-        journal.append(ApprovalRequested(**self._id | asked, issued=self._issued, args=args, reason=ask.reason))
+        journal.append(ApprovalRequested(**self._ruled(args) | asked, reason=ask.reason))
         return Parked(approval_id=approval_id, previewable=ask.kind == "call")
+
+    def _ruled(self, args: dict[str, Json]) -> dict[str, Any]:
+        return self._id | {"issued": self._issued, "args": args, "touched": self._touched}
 
     def _aborted(self) -> Aborted:
         return Aborted(reason=f"A person ended the run over a call to {self._request.call.tool}.")

@@ -15,7 +15,7 @@ from stepwell_chassis.settings import environment
 from stepwell_chassis.tasks import in_thread
 from stepwell_protocol.backtests import MOST_RUNS, Backtest
 from stepwell_protocol.base import Json
-from stepwell_protocol.errors import BadConfig, BadInput, NotFound, SourceRefused, SourceUnavailable
+from stepwell_protocol.errors import BadConfig, BadInput, NotFound, SourceRefused, SourceUnavailable, Unavailable
 from stepwell_protocol.files import Readiness, Workspaces
 from stepwell_protocol.knowledge import KNOWLEDGE, Knowledge, Reader
 from stepwell_protocol.matches import Match, Situation
@@ -34,6 +34,7 @@ from stepwell_protocol.teams import PublishedAgent
 from stepwell_protocol.tools import Signature, Tool
 from stepwell_registry import members
 from stepwell_registry.calling import Calling
+from stepwell_registry.catalog import Catalog
 from stepwell_registry.catalogs import Catalogs
 from stepwell_registry.details import describe
 from stepwell_registry.link import Link
@@ -43,11 +44,13 @@ from stepwell_registry.selection import is_selected
 from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_registry.stubs import brief
-from stepwell_registry.terms import barred
+from stepwell_registry.terms import barred, is_in_mode
 from stepwell_store import documents, routines, sources
 from stepwell_store.database import Database
 
 if TYPE_CHECKING:
+    from stepwell_protocol.browser import Browser
+    from stepwell_registry.pages import Pages
     from stepwell_registry.sources.mcp.logins import Account
     from stepwell_registry.workspaces import Desk
 
@@ -66,14 +69,17 @@ class RegistryService:
         platform: PlatformFile,
         workspaces: Workspaces,
         knowledge: Knowledge,
+        browser: "Browser",
     ) -> None:
-        self._workspaces = workspaces
+        self._workspaces, self._browser = workspaces, browser
         self._database, self._secrets, self._platform = database, secrets, platform
         self._catalogs = Catalogs(database, secrets, functions, platform)
         self._onlookers = partial(Catalogs, database, secrets, functions, platform, records=False)
         """Catalogs for one use, which store nothing."""
         self._backtests = asyncio.Semaphore(BACKTESTS_AT_ONCE)
-        self._calling = Calling(database, self._catalogs, platform, self.pin, lambda: self._desk, knowledge)
+        self._calling = Calling(
+            database, self._catalogs, platform, self.pin, lambda: self._desk, knowledge, lambda: self._pages
+        )
         self._saved: set[tuple[str, str]] = set()
 
     async def pin(self, version: Version) -> Version:
@@ -93,6 +99,8 @@ class RegistryService:
             await self._catalogs.shelf.store(version)
         if version.config.workspace:
             await self.examine_workspace(version)
+        for app in version.config.browsers if version.config.task_mode != "api" else ():
+            await self._pages.prepare(version, app, catalog.own_secrets)
         if saved := await self._database.read(partial(routines.live, agent=version)):
             pinned = pinned.but(routines={each.name: each.card for each in saved})
         self._catalogs.over(pinned, list(catalog.links))
@@ -137,7 +145,7 @@ class RegistryService:
                 changes=tuple(catalog.changes.get(link.app.name, ())),
             )
             for link, error in zip(links, errors, strict=True)
-        ]
+        ] + [await self._browser_health(version, app, catalog) for app in version.config.browsers]
 
     async def accept(self, version: Version, names: Collection[str] = (), by: str | None = None) -> list[Change]:
         catalog = await self._catalogs.fresh(version, now=True)
@@ -165,11 +173,12 @@ class RegistryService:
 
     async def brief(self, version: Version, task: str) -> Briefing:
         catalog = await self._catalogs.current(version)
-        complete = sum(not tool.is_agent for tool in catalog.offered) <= SHOW_ALL_UP_TO
+        complete = sum(not (tool.is_agent or tool.screen) for tool in catalog.offered) <= SHOW_ALL_UP_TO
         found = catalog.offered if complete else await catalog.search(task, BEST_MATCHES)
-        shown = [tool for tool in found if not tool.is_agent]
+        shown = [tool for tool in found if not (tool.is_agent or tool.screen)]
         stubs = tuple(catalog.stub(tool.name) for tool in shown)
         apps = {name: app for name, app in version.config.tools.items() if name != version.config.evolve}
+        apps = {name: app for name, app in apps.items() if is_in_mode(version.config, name in version.config.browsers)}
         described = {name: app.description for name, app in apps.items() if app.description.strip()}
         return Briefing(
             stubs=stubs,
@@ -182,6 +191,7 @@ class RegistryService:
             skills=tuple(await catalog.skills.shown(task)),
             more_skills=catalog.skills.are_many,
             knowledge=tuple(catalog.stub(tool.name) for tool in catalog.readers),
+            browsers=tuple(catalog.browsers),
             command=await catalog.skills.commanded(task),
             asks_user=catalog.asks_user,
             agents=tuple(catalog.stub(tool.name) for tool in catalog.offered if tool.is_agent),
@@ -252,6 +262,20 @@ class RegistryService:
         from stepwell_registry.workspaces import Desk
 
         return Desk(self._database, self._workspaces, self._catalogs.shelf, self._platform, self._secrets)
+
+    @cached_property
+    def _pages(self) -> "Pages":
+        from stepwell_registry.pages import Pages
+
+        return Pages(self._database, self._browser, self._platform)
+
+    async def _browser_health(self, version: Version, app: str, catalog: Catalog) -> AppHealth:
+        found = AppHealth(app=app, ok=True, tools=sum(tool.app == app for tool in catalog.offered))
+        try:
+            await self._pages.prepare(version, app, catalog.own_secrets, launch=True)
+        except (BadConfig, Unavailable) as error:
+            return found.model_copy(update={"ok": False, "error": str(error)})
+        return found
 
     async def _offered(self, version: Version, *, anyway: bool = False) -> list[Tool]:
         """With the tools that read documents, if the agent has some."""

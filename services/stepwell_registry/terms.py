@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from stepwell_protocol.base import digest
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.deciding import ADMINS
+from stepwell_protocol.knowledge import KNOWLEDGE
 from stepwell_protocol.platform import Tenant
 from stepwell_protocol.routines import ROUTINES
 from stepwell_protocol.rules import Deciders, Lists, RateLimit
@@ -95,6 +96,10 @@ def barred(tool: Tool, config: AgentConfig, tenant: Tenant | None = None, roles:
     """Any deny list bars a tool. Of a user's roles that have allowlists, one must have it."""
     if tool.app == BUILT_IN:
         return ""
+    # Files, documents and memory go with every mode, and a sub-agent has its supervisor's.
+    is_source = not (tool.confined or tool.delegates == "locally" or tool.app in (KNOWLEDGE, config.evolve))
+    if is_source and not is_in_mode(config, bool(tool.screen)):
+        return f"{tool.name} is not for a run in the task mode {config.task_mode}"
     # A routine's own calls meet the allowlists, and no model is offered the memory's tools.
     listed = tool.app == ROUTINES
     if (
@@ -118,6 +123,10 @@ def barred(tool: Tool, config: AgentConfig, tenant: Tenant | None = None, roles:
         if allowing and not listed and not any(_any(tool, patterns) for patterns in allowing.values()):
             return f"{tool.name} is not on {whose}'s allowlist for the role {' or '.join(allowing)}"
     return ""
+
+
+def is_in_mode(config: AgentConfig, is_browser: bool) -> bool:
+    return config.task_mode in ("hybrid", "web" if is_browser else "api")
 
 
 def on_change(tool: Tool, config: AgentConfig) -> str | None:

@@ -116,9 +116,7 @@ class Desk:
         """`name` is the tool's own. Its changes are left with the `ruling`."""
 
         def look(tx: Tx) -> tuple[Row, list[File]]:
-            root = runs.get(tx, root_of(run_id))
-            space = files.workspace(tx, root.tenant_id, root.thread_id)
-            space = space or (files.made(tx, root.tenant_id, root.thread_id, root.user_id) if tx.writing else None)
+            space = files.of_run(tx, runs.get(tx, root_of(run_id)))
             return space, files.listing(tx, space)
 
         space, listing = await self._database.read(look)

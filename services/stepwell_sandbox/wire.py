@@ -9,8 +9,8 @@ from fastapi import FastAPI, WebSocket, WebSocketDisconnect
 
 from stepwell_chassis.rpc import Peer, offer
 from stepwell_chassis.telemetry.scope import Telemetry
-from stepwell_chassis.web import new_app, require
-from stepwell_protocol.errors import StepwellError, Unauthenticated, rebuilt
+from stepwell_chassis.web import accepted, new_app
+from stepwell_protocol.errors import StepwellError, rebuilt
 from stepwell_protocol.files import Workspaces
 from stepwell_protocol.sandbox import Cell, CellOrder, CellReply, CellRequest, Ended, Sandbox, Wave
 from stepwell_protocol.tools import Raised, Returned
@@ -25,12 +25,8 @@ def create_app(sandbox: Sandbox, workspaces: Workspaces, token: str, telemetry: 
 
     @app.websocket(PATH)
     async def cell(socket: WebSocket) -> None:
-        try:
-            require(token, socket.headers.get("Authorization"))
-        except Unauthenticated:
-            await socket.close()
+        if not await accepted(socket, token):
             return
-        await socket.accept()
         orders: asyncio.Queue[bytes] = asyncio.Queue()
         # Reading goes on while the cell runs, so that it is stopped when its planner leaves.
         working = asyncio.create_task(_work(sandbox, orders, socket))

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from stepwell_planner import prompts
-from stepwell_planner.compaction import tokens
+from stepwell_protocol.wording import tokens
 from tests.outside import cell
 
 pytestmark = pytest.mark.both_wirings

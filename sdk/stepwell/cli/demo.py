@@ -32,9 +32,10 @@ if TYPE_CHECKING:
 
 def demo(
     name: Annotated[
-        Literal["crm", "supervisor", "skills", "knowledge"],
+        Literal["crm", "supervisor", "skills", "knowledge", "browser"],
         typer.Argument(
-            metavar="[NAME]", help="crm: one agent. supervisor: a team. skills: a spreadsheet. knowledge: a handbook."
+            metavar="[NAME]",
+            help="crm: one agent. supervisor: a team. skills: a spreadsheet. knowledge: a handbook. browser: a page.",
         ),
     ] = "crm",
     model: Model = None,
@@ -42,14 +43,12 @@ def demo(
     stay: Annotated[bool, typer.Option("--stay", help="Keep the console open until Ctrl-C, with no terminal.")] = False,
 ) -> None:
     """Watch a model work a CRM and a mail API, stop for approval, and finish. Needs no key."""
+    from stepwell.demo import sales
     from stepwell.demo.console import published
-    from stepwell.demo.jobs import HANDBOOK_JOBS, JOBS, SKILL_JOBS, SKILLS, TEAM_JOBS
-    from stepwell.demo.world import World, as_team, serving, with_documents, with_skills
+    from stepwell.demo.jobs import BY_DEMO, SKILLS
+    from stepwell.demo.world import World, as_team, hosted, serving, with_browser, with_documents, with_skills
 
-    world, jobs = (
-        World(),
-        {"crm": JOBS, "supervisor": TEAM_JOBS, "skills": SKILL_JOBS, "knowledge": HANDBOOK_JOBS}[name],
-    )
+    world, jobs = World(), BY_DEMO[name]
     with Workbench(config, for_demo=True) as bench, serving(world, bench.folder) as version, ExitStack() as closing:
         view = bench.view
         assert view is not None
@@ -59,7 +58,11 @@ def demo(
             view.say(f"The agent has a workspace, and the skill in {version.config.skills[0].path}")
         if name == "knowledge":
             _ingest(bench, view, version := with_documents(version))
-        for app, source in version.config.tools.items():
+        if name == "browser":
+            started = bench.wait(bench.local.stack.browser.prepare(launch=True))
+            version = with_browser(version, url := closing.enter_context(hosted(sales.create_app(world.focus))))
+            view.say(f"The agent has {started}, and a sales page with no API: {url}")
+        for app, source in version.config.apps.items():
             view.say(f"The {app} API, with made-up data, is described at {getattr(source, 'openapi', '')}")
         version = _with_model(bench, view, version, model)
         if name == "supervisor":

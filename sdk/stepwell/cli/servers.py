@@ -42,6 +42,7 @@ class Service(StrEnum):
     sandbox = "sandbox"
     approval = "approval"
     knowledge = "knowledge"
+    browser = "browser"
 
 
 def serve(
@@ -103,7 +104,7 @@ def _address(host: str, port: int) -> str:
 def service(
     name: Annotated[Service, typer.Argument(metavar="NAME")], host: Host = "127.0.0.1", port: Port = 8000
 ) -> None:
-    """Run one service of a cluster: gateway, planner, registry, sandbox, approval or knowledge."""
+    """Run one service of a cluster: gateway, planner, registry, sandbox, approval, knowledge or browser."""
     _need_cluster()
     from stepwell import cluster
     from stepwell_chassis.service_settings import Settings

@@ -22,6 +22,7 @@ async def published(stack: Embedded, version: Version) -> AsyncIterator[None]:
     config, tenant = version.config, version.tenant
     team = [config, *(each for each in config.agents.values() if isinstance(each, AgentConfig))]
     hosts = [urlsplit(app.openapi).netloc for it in team for app in it.tools.values() if isinstance(app, OpenApiConfig)]
+    hosts += [site for app in config.browsers.values() for site in app.browser.sites]
     permits = {"hosts": hosts, "models": {DEFAULT_MODEL: config.model}, "workspace": config.workspace is not None}
     stack.access.platform.assume(Platform(tenants={tenant: Tenant.model_validate(permits)}))
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
+from stepwell.demo.sales import Focus
 from stepwell.demo.world import World
 from stepwell_protocol.base import Json
 from stepwell_protocol.events import ApprovalDecided, Event
@@ -134,7 +135,39 @@ HANDBOOK_JOBS = (
     _from_handbook("How many days of paid holiday do I get a year?", 27, "staff-handbook.md"),
     _from_handbook("What is the hotel limit per night in Lisbon?", 130, "travel-rates.csv"),
 )
-PROGRAMS = {job.task: job.program for job in (*JOBS, *TEAM_JOBS)} | {
+
+
+def _check_page(run: Run, events: Sequence[Event], before: World, after: World) -> Verdict:
+    top, added = max(before.data.accounts.values(), key=lambda it: it.revenue), after.focus[len(before.focus) :]
+    if any(isinstance(each, ApprovalDecided) and each.status == "denied" for each in events):
+        return Verdict(not added, f"you refused the click, and the page has {len(added)} new")
+    if added != [Focus(top.name, top.region, top.revenue)]:
+        has = "; ".join(f"{it.name}, {it.region}, {it.revenue:,}" for it in added) or "nothing"
+        return Verdict(False, f"{top.name}, {top.region}, {top.revenue:,} was due, and the page has got {has}")
+    return Verdict(True, f"the page has one new row, for {top.name}, which has the highest revenue")
+
+
+BROWSER_JOBS = (
+    Job(
+        "Get the top account by revenue from the CRM, then add it to this page.",
+        """\
+top = max(crm_list_accounts(), key=lambda account: account["revenue"])
+web_type("Account", top["name"])
+web_select("Region", top["region"])
+web_type("Revenue", top["revenue"])
+added = web_click("Add account")
+final_answer(f"Added {top['name']} ({added['status']}).")""",
+        _check_page,
+    ),
+)
+BY_DEMO: dict[str, Sequence[Job]] = {
+    "crm": JOBS,
+    "supervisor": TEAM_JOBS,
+    "skills": SKILL_JOBS,
+    "knowledge": HANDBOOK_JOBS,
+    "browser": BROWSER_JOBS,
+}
+PROGRAMS = {job.task: job.program for job in (*JOBS, *TEAM_JOBS, *BROWSER_JOBS)} | {
     _LOOK_UP: 'final_answer(max(crm_list_accounts(), key=lambda account: account["revenue"])["email"])',
     _SEND: """\
 mail_send_email(body={"to": address, "subject": "Thank you", "text": "Thank you for your business."})

@@ -7,7 +7,7 @@ import typer
 from fastapi import FastAPI
 
 from stepwell.cli.output import tell
-from stepwell.demo import crm, mail, stand_in
+from stepwell.demo import crm, mail, sales, stand_in
 from stepwell.demo.world import World
 from stepwell_chassis import web
 from stepwell_protocol.errors import BadConfig
@@ -18,6 +18,7 @@ def create_app(world: World) -> FastAPI:
     app.state.draining = asyncio.Event()
     app.mount("/crm", crm.create_app(world.data))
     app.mount("/mail", mail.create_app(world.outbox))
+    app.mount("/sales", sales.create_app(world.focus))
     app.mount("/v1", stand_in.create_app())
 
     @app.get("/outbox")
@@ -32,7 +33,7 @@ def create_app(world: World) -> FastAPI:
 
 
 def main(host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=65535)] = 8000) -> None:
-    """Serve a CRM at /crm, a mail API at /mail and a stand-in for a model at /v1. None of them asks for a token."""
+    """Serve a CRM at /crm, mail at /mail, a page at /sales/ and a stand-in for a model at /v1. None takes a token."""
     try:
         listener = web.listen(host, port)
     except BadConfig as error:

@@ -12,23 +12,27 @@ import uvicorn
 from fastapi import FastAPI
 
 from stepwell import skillfiles
-from stepwell.demo import crm, mail
+from stepwell.demo import crm, mail, sales
 from stepwell_protocol.base import Json
 from stepwell_protocol.config import AgentConfig, Limits
 from stepwell_protocol.knowledge import KnowledgeConfig
 from stepwell_protocol.rules import Asking
 from stepwell_protocol.runs import Version
-from stepwell_protocol.sources import OpenApiConfig
+from stepwell_protocol.screens import ElementRule
+from stepwell_protocol.sites import Browsing
+from stepwell_protocol.sources import BrowserConfig, OpenApiConfig
 from stepwell_protocol.workspaces import WorkspaceConfig
 
 FEW = {"crm": ("crm_list_accounts", "crm_list_deals"), "mail": ("mail_send_email",)}
 """The tools that the demo's jobs are offered."""
+PAGE = 'The sales page. It has the fields "Account" and "Revenue", the list "Region", and the button "Add account".'
 
 
 @dataclass
 class World:
     data: crm.Crm = field(default_factory=crm.Crm)
     outbox: list[mail.Email] = field(default_factory=list)
+    focus: list[sales.Focus] = field(default_factory=sales.usual)
     files: dict[str, bytes] = field(default_factory=dict)
     """Those in the last run's workspace."""
 
@@ -73,6 +77,15 @@ def with_skills(version: Version, folder: Path) -> Version:
     )
     own = {"workspace": WorkspaceConfig(include=("workspace_write", "workspace_shell")), "skills": tuple(skills)}
     return version.but(config=config.model_copy(update=own | {"tools": {"crm": config.tools["crm"]}}))
+
+
+def with_browser(version: Version, url: str) -> Version:
+    """With the CRM's accounts, and the few tools that the sales page needs."""
+    few = tuple(f"web_{each}" for each in ("open", "look", "click", "type", "select"))
+    rule = ElementRule(role=("button",), name=("Add account",), risk="external")
+    web = BrowserConfig(browser=Browsing(start_url=url, rules=(rule,)), include=few, description=PAGE)
+    accounts = version.config.tools["crm"].model_copy(update={"include": ("crm_list_accounts",)})
+    return version.but(config=version.config.model_copy(update={"tools": {"crm": accounts, "web": web}}))
 
 
 def with_documents(version: Version) -> Version:

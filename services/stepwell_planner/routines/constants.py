@@ -18,10 +18,16 @@ def within(tree: ast.AST) -> Iterator[tuple[ast.AST, ast.Constant]]:
     apart = {node for head in heads for part in head if part for node in ast.walk(part)}
     for parent in ast.walk(tree):
         keys = [getattr(parent, "slice", None), *getattr(parent, "keys", ())]
-        keys += parent.args[:1] if isinstance(parent, ast.Call) and ast.unparse(parent.func).endswith(".get") else []
+        keys += parent.args[:1] if isinstance(parent, ast.Call) and _takes_a_key(parent) else []
         for node in () if parent in apart or isinstance(parent, ast.Expr) else ast.iter_child_nodes(parent):
             if isinstance(node, ast.Constant) and type(node.value) in (int, float, str) and node not in keys:
                 yield parent, node
+
+
+def _takes_a_key(call: ast.Call) -> bool:
+    """A field's name is to a page what a key is to data."""
+    name = ast.unparse(call.func)
+    return name.endswith(".get") or (name.endswith(("_type", "_select", "_upload")) and len(call.args) > 1)
 
 
 def check(definition: Definition, past: Sequence[Recording], examples: Sequence[dict[str, Json]]) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from stepwell_planner import prompts
+from stepwell_planner.routines import references
 from stepwell_protocol.base import Json, digest, plain
 from stepwell_protocol.events import CallFinished, CallStarted, CellEnded, CellStarted, RunCreated, RunEnded
 from stepwell_protocol.runs import Version
@@ -36,11 +37,13 @@ class Recording:
         code = {each.cell: each.code for each in events if isinstance(each, CellStarted)}
         sent = {(each.cell, each.call): each for each in events if isinstance(each, CallStarted) and each.call > 0}
         ends = {(each.cell, each.call): each for each in events if isinstance(each, CallFinished)}
+        calls = [(sent[place], ends[place]) for place in sorted(sent) if place in ends]
+        names = references.names(calls)
         return cls(
             created,
             [each.answer for each in events if isinstance(each, RunEnded)][-1],
-            [(code[each.cell], each) for each in events if isinstance(each, CellEnded)],
-            [(sent[place], ends[place]) for place in sorted(sent) if place in ends],
+            [(references.in_code(code[each.cell], names), each) for each in events if isinstance(each, CellEnded)],
+            [(references.in_call(call, names), end) for call, end in calls],
             runs.get(tx, run_id).position == 1,
         )
 

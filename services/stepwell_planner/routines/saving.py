@@ -10,7 +10,7 @@ from stepwell_chassis.definitions import Definition
 from stepwell_planner import prompts, replies, requests
 from stepwell_planner.calls import RunFailed
 from stepwell_planner.holding import Holding
-from stepwell_planner.routines import constants, drafting, lifting
+from stepwell_planner.routines import constants, drafting, lifting, references
 from stepwell_planner.routines.choosing import print_of
 from stepwell_planner.routines.rehearsing import Recording, rehearse
 from stepwell_protocol.base import Json, plain, storable
@@ -123,6 +123,7 @@ class Saver:
         )
         if asking := next((each.name for each in tools if each.delegates), None):
             raise ValueError(f"it calls {asking}, and an agent needs a model")
+        references.refuse(definition.code, tools)
         if any(each.name == definition.name for each in tools):
             raise ValueError(f"{definition.name} is the name of a tool")
         return tools

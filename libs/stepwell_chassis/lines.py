@@ -1,0 +1,56 @@
+"""WebSockets as lines, and two lines joined end to end."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from stepwell_protocol.replicas import Line
+
+if TYPE_CHECKING:
+    from aiohttp import ClientWebSocketResponse
+
+
+@dataclass(frozen=True)
+class Accepted:
+    socket: WebSocket
+
+    async def send(self, text: str) -> None:
+        with suppress(WebSocketDisconnect, RuntimeError):
+            await self.socket.send_text(text)
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        while isinstance(text := (await self.socket.receive()).get("text"), str):
+            yield text
+
+
+@dataclass(frozen=True)
+class Dialled:
+    socket: "ClientWebSocketResponse[bool]"
+
+    async def send(self, text: str) -> None:
+        with suppress(ConnectionError):
+            await self.socket.send_str(text)
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        while isinstance(text := (await self.socket.receive()).data, str) and not self.socket.closed:
+            yield text
+
+
+async def join(one: Line, other: Line) -> None:
+    """Until either ends."""
+
+    async def carry(source: Line, sink: Line) -> None:
+        async for text in source:
+            await sink.send(text)
+
+    ways = [asyncio.create_task(carry(one, other)), asyncio.create_task(carry(other, one))]
+    try:
+        await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for way in ways:
+            way.cancel()
+        await asyncio.gather(*ways, return_exceptions=True)

@@ -1,0 +1,84 @@
+"""What acting on a screen comes to, be that a web page or a desktop."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import model_validator
+
+from stepwell_protocol.base import Message
+from stepwell_protocol.sections import ANY_CASE, Names, Section
+from stepwell_protocol.tools import Risk
+
+Status: TypeAlias = Literal["verified", "unverified", "failed"]
+"""The screen shows the action's effect; it shows nothing either way; or it shows that the action missed."""
+TaskMode: TypeAlias = Literal["api", "web", "hybrid"]
+
+REF = r"e[1-9][0-9]{0,8}"
+"""The pattern of an element's reference."""
+
+
+class ElementRule(Section):
+    """Raises the risk of acting on an element that has one of each list's entries."""
+
+    site: Names = ()
+    role: Names = ()
+    name: Names = ()
+    """Whole words in any case, or a glob over all of the name."""
+    risk: Annotated[Risk, ANY_CASE]
+
+    @model_validator(mode="after")
+    def _raises_something(self) -> Self:
+        if not (self.site or self.role or self.name):
+            raise ValueError("a rule needs a `site`, a `role` or a `name`")
+        if self.risk in ("read", "write"):
+            raise ValueError("a rule only raises risk, so give delete, financial or external")
+        return self
+
+
+class Touched(Message):
+    role: str
+    name: str
+    site: str
+    """The URL of its frame."""
+
+
+class Aim(Message):
+    """What an action would act on, were it made now."""
+
+    touched: tuple[Touched, ...]
+    """Its target, and then all else that it can set off, such as the button that Enter presses."""
+    url: str
+    what: str
+    """A digest of those elements and of the action."""
+    print: str
+    """The same, with the text and the values around them."""
+
+
+class Scene(Message):
+    """Where a call that asks would act."""
+
+    url: str
+    element: str
+    """As in `button "Pay"`."""
+    frame: int | None = None
+    """The number, in its run, of the screenshot in which that is marked."""
+
+
+class Frame(Message):
+    """A screenshot that a run has kept."""
+
+    number: int
+    """From 1 within its run."""
+    cell: int
+    call: int
+    kind: Literal["asked", "after"]
+    """For a person who decides the call, or once it was made."""
+    url: str
+    title: str
+    at: datetime
+
+
+class Picture(Message):
+    jpeg: bytes
+    url: str
+    title: str

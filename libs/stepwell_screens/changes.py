@@ -1,0 +1,96 @@
+"""What an action has changed on a screen."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from stepwell_protocol.base import digest
+from stepwell_protocol.wording import short, tokens
+from stepwell_screens.elements import Element, Screen
+from stepwell_screens.outline import PIECE, said
+from stepwell_screens.targets import Refs
+
+GONE_LISTED = 5
+_TIME = re.compile(
+    r"(?i)\b\d{1,2}(?::\d\d){1,2}(?:\.\d+)?\b|\b\d+ ?(?:s|secs?|seconds?|m|mins?|minutes?|h|hours?) (?:ago|left)\b"
+)
+
+
+def timeless(text: str) -> str:
+    return _TIME.sub("", text)
+
+
+@dataclass(frozen=True)
+class Changes:
+    new: list[Element]
+    changed: list[tuple[Element, Element]]
+    gone: list[Element]
+    redrawn: list[Element]
+    """Made anew, just as they were. Their references are others."""
+    reordered: bool
+
+    @property
+    def keys(self) -> set[str]:
+        return {each.key for each in (*self.new, *self.gone, *(now for _, now in self.changed))}
+
+    def tell(self, restless: Collection[str] = ()) -> bool:
+        """Whether there is more to them than clocks, and elements that were changing by themselves."""
+        altered = (
+            now
+            for was, now in self.changed
+            if "timer" not in (now.role, was.role) and timeless(repr(was.facts)) != timeless(repr(now.facts))
+        )
+        return self.reordered or any(each.key not in restless for each in (*self.new, *self.gone, *altered))
+
+    def lines(self, screen: Screen, refs: Refs, budget: int) -> list[str]:
+        marked = [*(("+", each) for each in self.new), *(("~", now) for _, now in self.changed)]
+        marked = sorted((each for each in marked if not each[1].quiet), key=lambda each: screen.place(each[1]))
+        gone = [each for each in self.gone if not each.quiet]
+        found = [f"- {each.label}" for each in gone[:GONE_LISTED]]
+        found += [f"- and {len(gone) - GONE_LISTED:,} more"] * (len(gone) > GONE_LISTED)
+        budget -= tokens("\n".join(found))
+        for at, (mark, element) in enumerate(marked):
+            if (budget := budget - tokens(text := short(said(element), PIECE)) - 8) < 0:
+                found.append(f"... and {len(marked) - at:,} more. Look to see them.")
+                break
+            found.append(f"{mark} {refs.show(screen, element)} {text}")
+        found += ["The order has changed. Look to see it."] * self.reordered
+        return found + ["Some of it was redrawn. Look for new references."] * any(it.acts for it in self.redrawn)
+
+
+class Restless:
+    """The elements that change by themselves, and so say nothing about an action."""
+
+    def __init__(self) -> None:
+        self._times = Counter[str]()
+
+    def since(self, left: Screen, found: Screen) -> set[str]:
+        """Nothing was done between those two. What has changed so only once may have been an action's late effect."""
+        now = between(left, found).keys if left.url == found.url else set()
+        self._times = Counter({key: times for key, times in self._times.items() if found.get(key)}) + Counter(now)
+        return now | {key for key, times in self._times.items() if times > 1}
+
+
+def between(before: Screen, after: Screen) -> Changes:
+    gone = [each for each in before.elements if not after.get(each.key)]
+    spare = Counter(each.facts for each in gone)
+    new, changed, redrawn = list[Element](), list[tuple[Element, Element]](), list[Element]()
+    for now in after.elements:
+        if was := before.get(now.key):
+            changed += [(was, now)] * (was.facts != now.facts)
+        elif spare[now.facts]:
+            spare[now.facts] -= 1
+            redrawn.append(now)
+        else:
+            new.append(now)
+    lost = []
+    for each in gone:
+        lost += [each] * (spare[each.facts] > 0)
+        spare[each.facts] -= 1
+    moved = not (new or lost or changed) and [it.facts for it in before.elements] != [it.facts for it in after.elements]
+    return Changes(new, changed, lost, redrawn, moved)
+
+
+def fingerprint(screen: Screen) -> str:
+    return digest([screen.url, timeless(repr([each.facts for each in screen.elements]))])

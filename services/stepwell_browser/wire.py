@@ -1,0 +1,66 @@
+"""The browser service over HTTP. This needs no Playwright, so that its callers need none."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from fastapi import FastAPI, WebSocket
+
+from stepwell_chassis import lines
+from stepwell_chassis.replicas import Replicas
+from stepwell_chassis.rpc import Peer, offer
+from stepwell_chassis.telemetry.scope import Telemetry
+from stepwell_chassis.web import Check, accepted, new_app
+from stepwell_protocol.browser import LINKED, WRITES, Browser, Browsers, Order, Reply
+from stepwell_protocol.errors import Outage, Unreached
+from stepwell_protocol.replicas import Holder, Line
+from stepwell_protocol.screens import Picture
+
+PATH = "/link"
+
+
+def create_app(service: Browsers, token: str, checks: dict[str, Check], telemetry: Telemetry | None = None) -> FastAPI:
+    app = new_app("browser", checks, telemetry)
+    offer(app, Browser, service, token)
+    offer(app, Holder, service, token)
+
+    @app.websocket(PATH + "/{thread}")
+    async def link(socket: WebSocket, thread: str) -> None:
+        if await accepted(socket, token):
+            async with service.link(thread) as line:
+                await lines.join(lines.Accepted(socket), line)
+
+    return app
+
+
+class BrowserClient:
+    def __init__(self, replicas: Replicas) -> None:
+        self._replicas = replicas
+
+    async def prepare(self, launch: bool = False) -> str:
+        return await _speaking(await self._replicas.holding("")).prepare(launch) if launch else ""
+
+    async def aim(self, order: Order, pictured: bool = False) -> Reply:
+        with suppress(Outage):
+            return await (await self._for(order)).aim(order, pictured)
+        return await (await self._for(order)).aim(order, pictured)
+
+    async def perform(self, order: Order) -> Reply:
+        with suppress(Unreached if order.action in WRITES else Outage):
+            return await (await self._for(order)).perform(order)
+        return await (await self._for(order)).perform(order)
+
+    async def picture(self, thread: str) -> Picture | None:
+        return await _speaking(await self._replicas.holding(thread)).picture(thread)
+
+    @asynccontextmanager
+    async def link(self, thread: str) -> AsyncIterator[Line]:
+        async with (await self._replicas.holding(thread, LINKED)).connection(f"{PATH}/{thread}") as socket:
+            yield lines.Dialled(socket)
+
+    async def _for(self, order: Order) -> Browser:
+        page = order.page
+        return _speaking(await self._replicas.holding(page.thread, LINKED if page.shared else page.state.session))
+
+
+def _speaking(peer: Peer) -> Browser:
+    return peer.speaking(Browser)

@@ -1,0 +1,71 @@
+"""An action's risk, by the elements that it would act on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from stepwell_protocol.screens import ElementRule, Touched
+from stepwell_protocol.sites import ANYWHERE, Browsing, address_of, covers
+from stepwell_protocol.tools import Risk, Tool
+from stepwell_registry.shaping import strictest
+from stepwell_screens.targets import loosely
+
+LONGEST_LABEL = 60
+"""The usual rules are for what a button says, and not for a sentence that has the word."""
+
+_PRESSED = ("button", "link", "menuitem", "clickable", "text", "img", "dialog")
+_USUAL: dict[Risk, tuple[str, str]] = {
+    "financial": (
+        "pay|buy|purchase|donate|refund|withdraw|transfer|wire|order now"
+        "|(?:place|submit|confirm|complete) (?:\\w+ )?order"
+        "|(?:make|send|submit|confirm|authori[sz]e|complete|schedule) (?:\\w+ )?payment|send money|charge"
+        "|bezahlen|kaufen|zahlungspflichtig|überweisen|payer|acheter|pagar|comprar|paga|acquista|betalen|kopen",
+        "支払|購入|注文を確定|支付|付款|购买|결제|оплатить|купить",
+    ),
+    "delete": (
+        "delete|erase|destroy|purge|löschen|supprimer|eliminar|borrar|excluir|elimina|verwijderen",
+        "削除|删除|삭제|удалить",
+    ),
+}
+_PATTERNS = {
+    risk: re.compile(rf"(?<![^\W_])(?:{words})(?![^\W\d_])|{signs}") for risk, (words, signs) in _USUAL.items()
+}
+
+
+def raised(tool: Tool, config: Browsing, touched: Sequence[Touched]) -> Tool:
+    return replace(tool, risk=strictest([tool.risk, *(risk_of(each, config) for each in touched)]))
+
+
+def risk_of(element: Touched, config: Browsing) -> Risk:
+    name = loosely(element.name)
+    found: list[Risk] = [rule.risk for rule in config.rules if _applies(rule, element, name)]
+    if (
+        config.usual_rules
+        and element.role in _PRESSED
+        and (len(name) <= LONGEST_LABEL or element.role in ("button", "dialog"))
+    ):
+        found += [risk for risk, pattern in _PATTERNS.items() if pattern.search(name)]
+    return strictest(["write", *found])
+
+
+def _applies(rule: ElementRule, element: Touched, name: str) -> bool:
+    address = address_of(element.site)
+    # One that cannot be placed may be anywhere.
+    is_there = not rule.site or ANYWHERE in rule.site or address is None or covers(rule.site, *address)
+    roles = {*map(str.lower, rule.role)}
+    # A page may make a button of anything.
+    roles |= {"clickable"} if roles & {"button", "link"} else set()
+    return (
+        is_there
+        and element.role in (roles or [element.role])
+        and (not rule.name or any(_has(name, it) for it in rule.name))
+    )
+
+
+def _has(name: str, wanted: str) -> bool:
+    if "*" in wanted:
+        return fnmatchcase(name, "*".join(map(loosely, wanted.split("*"))).replace("[", "[[]"))
+    # Where words are not set apart by spaces, a part is a word.
+    start, end = (r"(?<![a-z0-9])", r"(?![a-z])") if wanted.isascii() else ("", "")
+    return bool(re.search(start + re.escape(loosely(wanted) or wanted) + end, name))
