@@ -22,6 +22,7 @@ Number: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1)]
 CallNumber: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1, strict=True)]
 
 TENANT_HEADER = "Stepwell-Tenant"
+SCREEN_URL_HEADER = "Stepwell-Screen-Url"
 TRIAL = "trial_"
 """How the id of a thread begins in which a draft is tried, or a case."""
 

@@ -4,10 +4,12 @@ from datetime import UTC, datetime
 
 from sqlalchemy import bindparam, delete, func, insert, select
 
-from stepwell_protocol.screens import Frame, Picture
+from stepwell_protocol.errors import NotFound
+from stepwell_protocol.screens import Frame, Picture, Scene
+from stepwell_store import teams
 from stepwell_store.journal import Journal
 from stepwell_store.tables import frames
-from stepwell_store.transaction import Tx
+from stepwell_store.transaction import Row, Tx
 
 KEPT = 500
 """The latest of a run. Those that a person was shown all stay."""
@@ -15,7 +17,10 @@ KEPT = 500
 _its = frames.c.run_id == bindparam("run")
 _last = select(func.max(frames.c.number).label("number")).where(_its)
 _listing = select(*frames.c["number", "cell", "call", "kind", "url", "title", "at"]).where(_its).order_by("number")
-_jpeg = select(frames.c.jpeg).where(_its, frames.c.number == bindparam("frame"))
+_pictures = select(*frames.c["jpeg", "url", "title"])
+_get = _pictures.where(_its, frames.c.number == bindparam("frame"))
+_latest = select(*frames.c["run_id", "number"]).where(frames.c.run_id.in_(teams.WITH_THOSE_BELOW))
+_latest = _latest.order_by(frames.c.at.desc(), frames.c.number.desc()).limit(1)
 _insert = insert(frames)
 _thin = delete(frames).where(_its, frames.c.number == bindparam("frame"), frames.c.kind == "after")
 
@@ -36,6 +41,19 @@ def listing(tx: Tx, run_id: str) -> list[Frame]:
     return [Frame(**row._asdict() | {"at": datetime.fromtimestamp(row.at, UTC)}) for row in rows]
 
 
-def jpeg(tx: Tx, run_id: str, number: int) -> bytes | None:
-    row = tx.first(_jpeg, run=run_id, frame=number)
-    return bytes(row.jpeg) if row else None
+def get(tx: Tx, run_id: str, number: int) -> Picture:
+    if not 0 < number < 2**31 or (row := tx.first(_get, run=run_id, frame=number)) is None:
+        raise NotFound(f"Run {run_id} has no frame {number}. List its frames: only the latest {KEPT} are kept.")
+    return Picture(jpeg=bytes(row.jpeg), url=row.url, title=row.title)
+
+
+def last(tx: Tx, run_id: str) -> Picture | None:
+    """Of the run, or of one below it."""
+    row = tx.first(_latest, **teams.under(run_id))
+    return get(tx, row.run_id, row.number) if row else None
+
+
+def shown_with(tx: Tx, approval: Row) -> Picture:
+    if not approval.scene or (number := Scene.model_validate_json(approval.scene).frame) is None:
+        raise NotFound(f"Approval {approval.id} has no screenshot. Decide it by its call and its reason.")
+    return get(tx, approval.run_id, number)

@@ -13,6 +13,7 @@ _SHARED = ""
 _its = pages.c.workspace_id == bindparam("workspace")
 _one = _its & (pages.c.key == bindparam("page"))
 _get, _insert, _update = select(pages).where(_one), insert(pages), update(pages).where(_one)
+_any = select(pages.c.key).where(_its).limit(1)
 _held = (sign_ins.c.tenant_id == bindparam("tenant")) & (sign_ins.c.holder == bindparam("whose"))
 _sign_in, _keep, _renew = select(sign_ins.c.state).where(_held), insert(sign_ins), update(sign_ins).where(_held)
 _erasing = delete(pages).where(_its), delete(sign_ins).where(sign_ins.c.workspace_id == bindparam("workspace"))
@@ -44,6 +45,10 @@ def share(tx: Tx, space: Row) -> None:
 
 def is_shared(tx: Tx, space: Row) -> bool:
     return tx.first(_get, workspace=space.id, page=_SHARED) is not None
+
+
+def has_any(tx: Tx, space: Row) -> bool:
+    return tx.first(_any, workspace=space.id) is not None
 
 
 def erase(tx: Tx, space: Row) -> None:

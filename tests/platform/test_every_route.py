@@ -62,6 +62,7 @@ ALLOWED = {
     "restrict_document": "builder",
     **dict.fromkeys(["get_agent", "create_link", "get_usage"], _ALL),
     **dict.fromkeys(["get_progress", "get_prompt"], "approver builder"),
+    **dict.fromkeys(["get_screenshot", "list_frames", "get_frame", "get_screen"], "approver builder"),
     **dict.fromkeys(["patch_draft", "get_settings", "check_server", "check_agent"], "builder"),
     **dict.fromkeys(["get_cases", "put_cases", "add_case", "start_evaluation", "list_evaluations"], "builder"),
     **dict.fromkeys(["get_evaluation", "cancel_evaluation", "delete_evaluation"], "builder"),
@@ -95,6 +96,18 @@ class Walk:
         self.done = ok(owner.post("/v1/runs", json={"agent": "bank", "input": "MARK", "wait": True}))["run_id"]
         ok(tenant.admin.put("/v1/agents/bank/cases", json=[CASE]))
         self.add_evaluation()
+        self.add_frame()
+
+    def add_frame(self):
+        """Without a browser, which these tests should not need."""
+        sql, scene = self.tenant.server.sql, json.dumps({"url": "MARK", "element": "MARK", "frame": 1})
+        sql(
+            "INSERT INTO frames (run_id, number, cell, call, kind, url, title, at, jpeg) "
+            f"SELECT run_id, 1, 1, 1, 'asked', 'MARK', 'MARK', 0, body FROM blobs "
+            f"WHERE run_id = '{self.run['run_id']}' AND seq = 1"
+        )
+        sql(f"UPDATE approvals SET scene = '{scene}' WHERE id = '{self.ids['approval_id']}'")
+        self.ids["number"] = 1
 
     def add_evaluation(self):
         self.ids["evaluation_id"] = ok(self.tenant.admin.post("/v1/evaluations", json={"agent": "bank"}))["id"]
@@ -199,7 +212,7 @@ def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
     for name in sorted(ALLOWED, key=lambda name: name == "put_draft"):
         refused(walk.send(stranger, name, **{"Stepwell-Tenant": tenant.name}), 403)
         response = walk.send(stranger, name)
-        listing = "list_(?!tools|.*policies|versions|files|documents|ingestions).*|.*_(stop|audit)"
+        listing = "list_(?!tools|.*policies|versions|files|documents|ingestions|frames).*|.*_(stop|audit)"
         listing += "|create_link|get_usage|get_settings|check_server"
         own = name in ("put_draft", "me", "erase_user", "mcp", "a2a", "store_skill") or re.fullmatch(listing, name)
         assert response.status_code in ((200, 404) if own else (403, 404)), name

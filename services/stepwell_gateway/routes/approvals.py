@@ -47,26 +47,28 @@ async def list_approvals(
 @router.get("/{approval_id}")
 async def get_approval(gateway: Here, caller: Anybody, approval_id: Id) -> Approval:
     """Decided or not."""
-    return approvals.view(await gateway.parts.database.read(lambda tx: _visible(tx, caller, approval_id)))
+    return approvals.view(await gateway.parts.database.read(lambda tx: visible_approval(tx, caller, approval_id)))
 
 
 @router.post("/{approval_id}/decision")
 async def decide(gateway: Here, caller: Anybody, approval_id: Id, wanted: NewDecision) -> Approval:
     """`approve` or `deny` a call or a plan; `answer` or `deny` a question; for a call in doubt, `happened`, `retry` or
     `abort`. The run then goes on by itself. Any of them takes `escalate`, and then goes on waiting."""
-    row = await gateway.parts.database.read(lambda tx: _visible(tx, caller, approval_id))
+    row = await gateway.parts.database.read(lambda tx: visible_approval(tx, caller, approval_id))
     said = plain(wanted.model_dump(exclude={"decision"}))
     decision = Decision(verdict=wanted.decision, by=caller.user, roles=caller.roles, **said)
     return await gateway.parts.approvals.decide(row.tenant_id, approval_id, decision)
 
 
-def _visible(tx: Tx, caller: Caller, approval_id: str) -> Row:
-    """To approvers, and to whoever has or had it. Others who see its run are told who decides."""
+def visible_approval(tx: Tx, caller: Caller, approval_id: str, *, with_its_run: bool = False) -> Row:
+    """To approvers, and to whoever has or had it. Others who see its run are told who decides, or see it with that."""
     if (row := approvals.get(tx, approval_id)) and caller.reaches(row.tenant_id):
         approval = approvals.view(row)
         ever = approval.model_copy(update={"approvers": approvals.holders(row)})
         if caller.has("approver") or deciding.may_decide(ever, caller.user, caller.roles):
             return row
         if caller.only_user in (None, runs.get(tx, row.run_id).user_id):
+            if with_its_run:
+                return row
             raise Forbidden(deciding.refusal(approval, caller.user))
     raise NotFound(f"There is no approval {approval_id}. GET /v1/approvals lists those that are waiting.")
