@@ -16,9 +16,9 @@ from pathlib import Path
 
 from stepwell_store.leases import LEASE_SECONDS
 from tests.outside import Bank, Model, cell
-from tests.servers import SERVICES, Cluster, eventually, lacking
+from tests.servers import USUAL, Cluster, eventually, lacking
 
-FAULTS = (*SERVICES, "redis", "postgres", "freeze")
+FAULTS = (*USUAL, "redis", "postgres", "freeze")
 WRITES = 8
 IN_FLIGHT_SECONDS = 3
 """A write counts as in flight at a kill if its intent is no older than this. The bank takes under 0.3 s."""

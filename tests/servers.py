@@ -20,6 +20,8 @@ import psutil
 import yaml
 
 SERVICES = ("gateway", "planner", "registry", "sandbox", "approval", "knowledge", "browser")
+USUAL = SERVICES[:-1]
+"""Those that a cluster has unless it is asked for more."""
 STEPWELL = (sys.executable, "-m", "stepwell")
 
 # In turn, and from a range of this worker's own: a port is not taken until its server has started.
@@ -86,7 +88,7 @@ class Process:
                 with suppress(psutil.NoSuchProcess):
                     each.kill()
             self.child.wait()
-            eventually(lambda: not any(map(_is_alive, family)))
+            eventually(lambda: not any(map(is_alive, family)))
 
     def drain(self):
         self.child.send_signal(signal.SIGTERM)
@@ -130,7 +132,7 @@ class PostgresServer(Process):
 
 
 class Server:
-    """What the two wirings share. `env` is given to every process but the sandbox."""
+    """What the two wirings share. `env` is given to every process but the sandbox and the browser."""
 
     def __init__(self, folder, env=None, platform=None):
         self.folder, self.token = folder, secrets.token_hex(16)
@@ -200,7 +202,7 @@ class Cluster(Server):
 
     def __init__(self, folder, env=None, platform=None, replicas=None):
         super().__init__(folder, env, platform)
-        self.replicas = dict.fromkeys(SERVICES, 1) | {"browser": 0} | (replicas or {})
+        self.replicas = {name: int(name in USUAL) for name in SERVICES} | (replicas or {})
         self.postgres = self.redis = None
 
     def start(self):
@@ -243,6 +245,6 @@ def _settings(values):
     return {f"STEPWELL_{name}": str(value) for name, value in values.items()}
 
 
-def _is_alive(process):
+def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE

@@ -104,6 +104,11 @@ def _with_methods(spec: dict[str, Any], methods: Sequence[_Method]) -> dict[str,
     return spec
 
 
+def outage(service: str, cause: object) -> Outage:
+    setting = f"STEPWELL_{service.upper()}_URL"
+    return Outage(f"The {service} service is not answering ({cause}). Check that it is up, and {setting}.")
+
+
 class Peer:
     """Another service, at any of `urls`. Whatever keeps an answer from coming is an `Outage`."""
 
@@ -128,8 +133,7 @@ class Peer:
         await self._post(PING, b"", patient=False)
 
     def outage(self, cause: object) -> Outage:
-        setting = f"STEPWELL_{self.name.upper()}_URL"
-        return Outage(f"The {self.name} service is not answering ({cause}). Check that it is up, and {setting}.")
+        return outage(self.name, cause)
 
     async def aclose(self) -> None:
         for watcher in self._watchers.values():

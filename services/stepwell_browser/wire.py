@@ -1,6 +1,6 @@
 """The browser service over HTTP. This needs no Playwright, so that its callers need none."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
 from fastapi import FastAPI, WebSocket
@@ -41,13 +41,13 @@ class BrowserClient:
 
     async def aim(self, order: Order, pictured: bool = False) -> Reply:
         with suppress(Outage):
-            return await (await self._for(order)).aim(order, pictured)
-        return await (await self._for(order)).aim(order, pictured)
+            return await self._ask(order, lambda browser: browser.aim(order, pictured))
+        return await self._ask(order, lambda browser: browser.aim(order, pictured))
 
     async def perform(self, order: Order) -> Reply:
         with suppress(Unreached if order.action in WRITES else Outage):
-            return await (await self._for(order)).perform(order)
-        return await (await self._for(order)).perform(order)
+            return await self._ask(order, lambda browser: browser.perform(order))
+        return await self._ask(order, lambda browser: browser.perform(order))
 
     async def picture(self, thread: str) -> Picture | None:
         return await _speaking(await self._replicas.holding(thread)).picture(thread)
@@ -57,9 +57,15 @@ class BrowserClient:
         async with (await self._replicas.holding(thread, LINKED)).connection(f"{PATH}/{thread}") as socket:
             yield lines.Dialled(socket)
 
-    async def _for(self, order: Order) -> Browser:
-        page = order.page
-        return _speaking(await self._replicas.holding(page.thread, LINKED if page.shared else page.state.session))
+    async def _ask(self, order: Order, send: Callable[[Browser], Awaitable[Reply]]) -> Reply:
+        """A replica that has had no page to give, as when others took its last room, has done nothing."""
+        page, refusals = order.page, dict[Peer, Reply]()
+        wanted = LINKED if page.shared else page.state.session
+        while (peer := await self._replicas.holding(page.thread, wanted)) not in refusals:
+            if (reply := await send(_speaking(peer))).state or not reply.error:
+                return reply
+            refusals[peer] = reply
+        return next(iter(refusals.values()))
 
 
 def _speaking(peer: Peer) -> Browser:
