@@ -59,10 +59,12 @@ def platform() -> Json:
     full = {
         "planners": f"sum({series(m.RUNS_HELD)}) / sum({series(m.RUNS_CAPACITY)})",
         "sandboxes": f"sum({series(m.CELLS_HELD)}) / sum({series(m.CELLS_CAPACITY)})",
+        "browsers": f"sum({series(m.BROWSER_PAGES)}) / sum({series(m.BROWSER_CAPACITY)})",
     }
     latency = {"{{route}}": f"histogram_quantile(0.95, sum by (le, route) (rate({requests}[$__rate_interval])))"}
     answered = {"{{job}} {{status}}": count(m.REQUEST_SECONDS, "interval", _WORK, by="job, status", part="_count")}
-    uncounted = "Cells, MCP servers and parsers are not counted."
+    uncounted = "Cells, MCP servers, parsers and Chromium are not counted."
+    pages = {"{{kind}}": f"sum by (kind) ({series(m.BROWSER_PAGES)})"}
     spans = {"{{destination}}: {{outcome}}": count(m.SPANS, "interval", by="destination, outcome")}
     sections = {
         "Now": [now[:3], now[3:]],
@@ -72,7 +74,7 @@ def platform() -> Json:
                 Panel("lines", "Wait for a planner", m.QUEUE_WAIT.help, wait, "s"),
             ],
             [
-                Panel("lines", "Capacity in use", "Of STEPWELL_RUNS and STEPWELL_CELLS.", full, "percentunit"),
+                Panel("lines", "Capacity in use", "Of STEPWELL_RUNS, _CELLS and _PAGES.", full, "percentunit"),
                 Panel("bars", "Lease takeovers", m.TAKEOVERS.help, {"runs": count(m.TAKEOVERS, "interval")}),
             ],
         ],
@@ -96,6 +98,13 @@ def platform() -> Json:
             [
                 bars("Searches", m.SEARCH_SECONDS, "kind", about="A degraded one lacks its index or a model."),
                 Panel("lines", "Time to search", "Over all tenants.", spread(m.SEARCH_SECONDS), "s"),
+            ],
+        ],
+        "Browser": [
+            [
+                Panel("lines", "Pages", m.BROWSER_PAGES.help, pages),
+                bars("Pages closed", m.BROWSER_CLOSED, "cause"),
+                Panel("bars", "Blocked hosts", m.BROWSER_BLOCKED.help, {"hosts": count(m.BROWSER_BLOCKED, "interval")}),
             ],
         ],
         "Services": [
@@ -170,6 +179,7 @@ def agents() -> Json:
                 bars("Denials", m.DENIALS, "rule"),
                 bars("Policy matches", m.POLICY_MATCHES, "effect"),
             ],
+            [bars("Actions on pages", m.SCREEN_ACTIONS, "outcome")],
         ],
         "Files, routines and memory": [
             [bars("Workspace", m.WORKSPACE_JOBS, "outcome"), bars("Routines", m.ROUTINES, "outcome")],

@@ -192,3 +192,25 @@ StepwellSearchDegraded:
   fires: 40m
   labels: {}
   summary: More than a quarter of the searches of documents lack their index or a model.
+
+StepwellBrowserFull:
+  series:
+    # One full replica is passed over.
+    stepwell_browser_pages{instance="a", kind="own"}: 32x40
+    stepwell_browser_pages{instance="b", kind="own"}: 4x20 22x20
+    stepwell_browser_pages{instance="b", kind="shared"}: 4x40
+    stepwell_browser_capacity{instance="a"}: 32x40
+    stepwell_browser_capacity{instance="b"}: 32x40
+  quiet: [20m, 28m]
+  fires: 35m
+  labels: {}
+  summary: The browsers have little or no room for another page.
+
+StepwellPagesCrashing:
+  series:
+    stepwell_browser_pages_closed_total{cause="idle"}: 0+5x60
+    stepwell_browser_pages_closed_total{cause="crashed"}: 0x10 1x30 2+1x20
+  quiet: [30m, 40m]
+  fires: 50m
+  labels: {}
+  summary: Pages keep crashing in the browser.

@@ -5,13 +5,16 @@ import math
 import re
 import shutil
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import httpx2
+import psutil
 import pytest
 import yaml
 
 from deploy.monitoring import dashboards
+from tests.browser.sites import Site
+from tests.console.browser import CHROMIUM
 from tests.monitoring.collector import Collector
 from tests.monitoring.conftest import PRICED
 from tests.outside import Bank, Model, Server, cell
@@ -75,27 +78,29 @@ def _filled(query, chosen):
 
 @pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
-    if why := lacking() or (not shutil.which("prometheus") and "needs prometheus"):
+    if why := lacking() or (not (shutil.which("prometheus") and CHROMIUM) and "needs prometheus and chromium"):
         pytest.skip(why)
     folder = tmp_path_factory.mktemp("dashboards")
     with ExitStack() as closing:
         collector, model, bank, hook = map(closing.enter_context, (Collector(), Model(), Bank(), Receiver()))
-        cluster = closing.enter_context(Cluster(folder, model.env | collector.env, replicas={"approval": 2}))
+        replicas = {"approval": 2, "browser": 1}
+        cluster = closing.enter_context(Cluster(folder, model.env | collector.env, replicas=replicas))
         jobs = {}
         for name, process in cluster.processes.items():
             jobs.setdefault(f"stepwell-{name.removesuffix('-2')}", []).append(f"127.0.0.1:{process.port}")
         closing.callback((made := Prometheus(folder, jobs)).kill)
         made.sees(f"sum(up) == {len(cluster.processes)}")
         made.tenant = tenant = Tenant(cluster, model, bank, closing)
-        library = closing.enter_context(Library())
+        library, site = map(closing.enter_context, (Library(), Site()))
         tenant.permit(
-            hosts=[each.url.removeprefix("http://") for each in (bank, library)],
+            hosts=[each.url.removeprefix("http://") for each in (bank, library, site)],
             models=PRICED,
             webhooks={"all": hook.entry(cluster, events=["run.ended", "approval.requested"])},
             limits={"input_characters": 100},
             workspace=True,
         )
         _read(tenant, made, library)
+        _browse(tenant, made, site)
         _reuse(tenant, made)
         _work(tenant, made)
         _break_and_mend(tenant, cluster, made)
@@ -111,6 +116,21 @@ def _read(tenant, prometheus, library):
     eventually(
         lambda: ok(tenant.admin.post("/v1/knowledge/search", json={"agent": "reader", "query": "leave"}))["items"]
     )
+
+
+def _browse(tenant, prometheus, site):
+    """A page is kept from a host, and its browser is killed under it."""
+    site.pages["/"] = f"<button onclick=\"location = '{tenant.bank.url}'\">Leave</button>"
+    tenant.publish("surfer", tools={"web": {"browser": {"start_url": site.url}}})
+    tenant.model.says(cell("web_click('Leave')"), "Done")
+    tenant.run(agent="surfer", thread_id="t")
+    prometheus.sees("stepwell_browser_pages > 0")
+    for each in tenant.server.processes["browser"].family():
+        with suppress(psutil.NoSuchProcess):
+            if "--type=renderer" in " ".join(each.cmdline()):
+                each.kill()
+    tenant.model.says(cell("web_look()"), cell("web_open()"), "Done")
+    tenant.run(agent="surfer", thread_id="t")
 
 
 def _reuse(tenant, prometheus):
@@ -212,4 +232,5 @@ def test_the_variables_offer_the_tenants_and_agents(prometheus):
     for variable in BOARDS["agents"]["templating"]["list"][2:]:
         selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         offered[label] = {each[label] for each in prometheus.ask("series", **{"match[]": _filled(selector, {})})}
-    assert offered == {"tenant": {prometheus.tenant.name}, "agent": {"bank", "clerk", "thrifty", "team", "team.clerk"}}
+    agents = {"bank", "clerk", "surfer", "thrifty", "team", "team.clerk"}
+    assert offered == {"tenant": {prometheus.tenant.name}, "agent": agents}

@@ -58,6 +58,23 @@ groups:
           summary: Cells are waiting for room in the sandbox.
           description: Add sandbox replicas, or raise STEPWELL_CELLS and its memory. A slow tool keeps cells open, so look at those too.
 
+      - alert: StepwellBrowserFull
+        expr: |
+          sum by (namespace) (stepwell_browser_pages{namespace=~".*"})
+          >= 0.9 * sum by (namespace) (stepwell_browser_capacity{namespace=~".*"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The browsers have little or no room for another page.
+          description: Once they are full, threads are refused a page. Add replicas, raise STEPWELL_PAGES and its memory, or lower agents' `idle_seconds`.
+
+      - alert: StepwellPagesCrashing
+        expr: sum by (namespace) (increase(stepwell_browser_pages_closed_total{namespace=~".*", cause="crashed"}[30m])) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: Pages keep crashing in the browser.
+          description: What was entered in them is lost. Chromium is most often out of memory, so raise its limit or lower STEPWELL_PAGES.
+
       - alert: StepwellLeaseTakeovers
         # One lost planner is one burst, however many runs it held. This needs a second.
         expr: sum by (namespace) (increase(stepwell_lease_takeovers_total{namespace=~".*"}[10m])) > 0
