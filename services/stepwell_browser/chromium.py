@@ -136,7 +136,7 @@ class Chromium:
                 timeout=60_000,
             )
         except Error as error:
-            if sandboxed and "sandbox" in str(error).lower().replace("--no-sandbox", "").partition("\n<launched>")[2]:
+            if sandboxed and "sandbox" in str(error).partition("<launched>")[2]:
                 raise BrowserUnavailable(
                     "Chromium cannot set up its sandbox here. Allow user namespaces, or, in a container that holds "
                     "nothing else, set STEPWELL_CHROMIUM_SANDBOX=off."
