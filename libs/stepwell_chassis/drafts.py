@@ -186,9 +186,9 @@ def _browsers(config: AgentConfig, permits: Permits) -> Faults:
                     f"{place}.allow",
                     f"has {site}, which is not permitted. Ask the operator to add to your tenant's `hosts`.",
                 )
-        yield from _url(
-            f"{place}.start_url", (browsing.start_url or "").partition("#")[0] or None, Egress(permits.hosts).check
-        )
+        # A page's address may need its fragment, which is checked for secrets as a query is.
+        start = browsing.start_url and browsing.start_url.replace("#", "?")
+        yield from _url(f"{place}.start_url", start, Egress(permits.hosts).check)
         for key, secret in browsing.secrets.items():
             at, own = f"{place}.secrets.{key}", secret.value.removeprefix(ENV)
             yield from _value(f"{at}.value", secret.value, permits, secret=True)

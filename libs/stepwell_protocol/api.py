@@ -10,6 +10,7 @@ from stepwell_protocol.base import Json, Message
 from stepwell_protocol.images import MOST_IMAGES, Image
 from stepwell_protocol.knowledge import LONGEST_QUERY, MOST_HITS, USUAL_HITS, Scope
 from stepwell_protocol.runs import Run, RunStatus, Verdict
+from stepwell_protocol.screens import TaskMode
 from stepwell_protocol.sections import UserRole
 
 T = TypeVar("T")
@@ -56,6 +57,8 @@ class NewRun(Body):
     """Run this published version, and not the live one."""
     read_only: bool = False
     """Deny every call that is not a read."""
+    task_mode: TaskMode | None = None
+    """Give this run only the agent's APIs, or only its browsers."""
     tool: Name | None = None
     args: dict[str, JsonValue] = Field(default_factory=dict)
 
@@ -150,6 +153,8 @@ class Progress(Message):
     """The `seq` of its last."""
     text: str
     """The model's reply that is under way, so far."""
+    has_screen: bool = False
+    """Its thread has opened a page, so there may be frames and a screen to show."""
 
 
 class DayUsage(Message):

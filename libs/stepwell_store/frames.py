@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 from sqlalchemy import bindparam, delete, func, insert, select
 
 from stepwell_protocol.errors import NotFound
-from stepwell_protocol.screens import Frame, Picture, Scene
-from stepwell_store import teams
+from stepwell_protocol.runs import Approval
+from stepwell_protocol.screens import Frame, Picture
+from stepwell_protocol.teams import line_of
+from stepwell_store import files, pages, runs, teams
 from stepwell_store.journal import Journal
 from stepwell_store.tables import frames
 from stepwell_store.transaction import Row, Tx
@@ -42,7 +44,7 @@ def listing(tx: Tx, run_id: str) -> list[Frame]:
 
 
 def get(tx: Tx, run_id: str, number: int) -> Picture:
-    if not 0 < number < 2**31 or (row := tx.first(_get, run=run_id, frame=number)) is None:
+    if (row := tx.first(_get, run=run_id, frame=number)) is None:
         raise NotFound(f"Run {run_id} has no frame {number}. List its frames: only the latest {KEPT} are kept.")
     return Picture(jpeg=bytes(row.jpeg), url=row.url, title=row.title)
 
@@ -53,7 +55,13 @@ def last(tx: Tx, run_id: str) -> Picture | None:
     return get(tx, row.run_id, row.number) if row else None
 
 
-def shown_with(tx: Tx, approval: Row) -> Picture:
-    if not approval.scene or (number := Scene.model_validate_json(approval.scene).frame) is None:
+def stage(tx: Tx, run: Row) -> Row | None:
+    """The workspace of its root's thread, if that has had a page."""
+    space = files.of_run(tx, runs.top(tx, run.id) if line_of(run.id) else run)
+    return space if space and pages.has_any(tx, space) else None
+
+
+def shown_with(tx: Tx, approval: Approval) -> Picture:
+    if approval.scene is None or approval.scene.frame is None:
         raise NotFound(f"Approval {approval.id} has no screenshot. Decide it by its call and its reason.")
-    return get(tx, approval.run_id, number)
+    return get(tx, approval.run_id, approval.scene.frame)

@@ -180,16 +180,18 @@ class Agent(Oversight, Belongings):
         images: Images = (),
         variables: Mapping[str, Any] | None = None,
         output: object = None,
+        task_mode: TaskMode | None = None,
     ) -> Run:
         """Run the task until it ends, or waits for a person. Cancelling this leaves the run resumable.
 
         With `output`, a Pydantic model, another type or a JSON Schema, the answer is one of those.
+        `task_mode` gives this run only the agent's APIs, or only its browsers.
         """
         async with self._telling() as tell:
-            return await self._advance(
-                await self._start(task, tell, thread_id=thread_id, images=images, variables=variables, output=output),
-                tell,
+            run_id = await self._start(
+                task, tell, thread_id=thread_id, images=images, variables=variables, output=output, task_mode=task_mode
             )
+            return await self._advance(run_id, tell)
 
     def invoke_sync(
         self,
@@ -199,9 +201,14 @@ class Agent(Oversight, Belongings):
         images: Images = (),
         variables: Mapping[str, Any] | None = None,
         output: object = None,
+        task_mode: TaskMode | None = None,
     ) -> Run:
         """`invoke`, for code that is not async. Async tools then run on a loop of the agent's own."""
-        return self._blocking(self.invoke(task, thread_id=thread_id, images=images, variables=variables, output=output))
+        return self._blocking(
+            self.invoke(
+                task, thread_id=thread_id, images=images, variables=variables, output=output, task_mode=task_mode
+            )
+        )
 
     def stream(
         self,
@@ -211,10 +218,19 @@ class Agent(Oversight, Belongings):
         images: Images = (),
         variables: Mapping[str, Any] | None = None,
         output: object = None,
+        task_mode: TaskMode | None = None,
     ) -> AsyncGenerator[Event, None]:
         """The run's events as they happen, ending with `run.ended` or `run.waiting`. Closing it pauses the run."""
         return self._streaming(
-            partial(self._start, task, thread_id=thread_id, images=images, variables=variables, output=output)
+            partial(
+                self._start,
+                task,
+                thread_id=thread_id,
+                images=images,
+                variables=variables,
+                output=output,
+                task_mode=task_mode,
+            )
         )
 
     async def resume(self, run_id: str, *, model: Model | None = None, output: object = None) -> Run:
@@ -320,6 +336,7 @@ class Agent(Oversight, Belongings):
         images: Images = (),
         variables: Mapping[str, Any] | None = None,
         output: object = None,
+        task_mode: TaskMode | None = None,
         quoted: int = 0,
     ) -> str:
         if tell is None:
@@ -330,7 +347,7 @@ class Agent(Oversight, Belongings):
             "variables": {} if variables is None else checked(variables),
             "output": wanted and wanted.schema,
         }
-        stack, version = await self._stack(), self._blueprint.settled()
+        stack, version = await self._stack(), self._blueprint.settled().in_mode(task_mode)
         job |= {"marks": await stack.marks_of_a_calling_model()} if quoted else {}
         run_id = await stack.submit_task(version, task, thread_id, tell, read(images), quoted=quoted, **job)
         self._outputs |= {run_id: wanted} if wanted else {}

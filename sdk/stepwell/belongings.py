@@ -1,4 +1,4 @@
-"""An agent's documents, files, skills, routines and memory on this machine. A client has the same for a server."""
+"""An agent's documents, files, screenshots, skills, routines and memory on this machine. A client has the same."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from stepwell_gateway.schedules import Schedules
     from stepwell_protocol.files import File
     from stepwell_protocol.memory import Memory
+    from stepwell_protocol.screens import Frame
     from stepwell_protocol.skills import Skill
 
 
@@ -58,6 +59,18 @@ class Belongings(ABC):
 
     async def delete_file(self, thread_id: str, path: str) -> File:
         return await (await self._workspace()).remove(uploads.thread(thread_id), path)
+
+    async def screenshot(self, approval_id: str) -> bytes:
+        """A JPEG of the screen as it was when the call asked, with its element marked. See the approval's `scene`."""
+        return await (await self._stack()).screenshot(approval_id)
+
+    async def frames(self, run_id: str) -> list[Frame]:
+        """The screenshots that the run has kept, oldest first."""
+        return await (await self._stack()).frames(run_id)
+
+    async def frame(self, run_id: str, number: int) -> bytes:
+        """One of those, as a JPEG."""
+        return await (await self._stack()).frame(run_id, uploads.frame(number))
 
     async def skills(self) -> list[Skill]:
         return [*(await self._version()).config.skills]

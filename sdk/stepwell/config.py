@@ -107,7 +107,8 @@ class Files:
 
     def _agent(self, document: Json, where: Where, scope: str) -> Version:
         """`scope` is empty for the file's own agent, and names one that is written out under its `agents`."""
-        document = lower_keys(document, NAMING_FILES) if isinstance(document, dict) else validate(document, where)
+        keys = [*NAMING_FILES, "task_mode"]
+        document = lower_keys(document, keys) if isinstance(document, dict) else validate(document, where)
         tool_files = [self._folder / os.path.expanduser(name) for name in tool_file_names(document.get("tools"))]
         policies = [(self._folder, document.get("policies"), lambda path: where(["policies", *path]))]
         document = document | {"policies": None} | ({"tools": None} if tool_files else {})
@@ -124,11 +125,16 @@ class Files:
             entries = {name: self._member(name, each, where, scope) for name, each in team.items()}
             members = {name: version for name, (_, version) in entries.items() if version}
             document["agents"] = {name: entry for name, (entry, _) in entries.items()}
+        # The browser that this needs may be in a file that is yet to be read.
+        mode = {"task_mode": document.pop("task_mode")} if document.get("task_mode") else {}
         config = validate(document, where)
         if not scope:
             tool_files += self._tool_files
             policies += [(*self._policies, lambda path: "Agent(policies=...)")] if self._policies else []
         found = {"tools": self._tools(config, tool_files), "policies": self._read_policies(policies, own=not scope)}
+        if mode:
+            sources = {"tools": config.model_copy(update=found).browsers, "agents": config.agents}
+            found["task_mode"] = validate(mode | sources, where).task_mode
         return Version(
             config=without_secrets(config.model_copy(update=found), self.held, scope),
             folder=str(self._folder),

@@ -31,12 +31,13 @@ from stepwell_protocol.images import Image
 from stepwell_protocol.knowledge import Deferred
 from stepwell_protocol.models import ModelChoice
 from stepwell_protocol.runs import DEFAULT_TENANT, Approval, Decision, Run, Version
+from stepwell_protocol.screens import Frame
 from stepwell_protocol.teams import line_of, root_of
 from stepwell_protocol.tools import Mark
 from stepwell_registry.service import RegistryService
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_sandbox.service import SandboxService
-from stepwell_store import assistants, journal, outbox, runs
+from stepwell_store import assistants, frames, journal, outbox, runs
 from stepwell_store.leases import Owner
 from stepwell_store.sqlite import Sqlite
 from stepwell_store.transaction import Tx
@@ -194,6 +195,16 @@ class Embedded:
 
     async def events(self, run_id: str) -> list[Event]:
         return await self.database.read(lambda tx: journal.read(tx, _row(tx, run_id).id))
+
+    async def frames(self, run_id: str) -> list[Frame]:
+        return await self.database.read(lambda tx: frames.listing(tx, _row(tx, run_id).id))
+
+    async def frame(self, run_id: str, number: int) -> bytes:
+        return (await self.database.read(lambda tx: frames.get(tx, _row(tx, run_id).id, number))).jpeg
+
+    async def screenshot(self, approval_id: str) -> bytes:
+        approval = await self.approval(approval_id)
+        return (await self.database.read(lambda tx: frames.shown_with(tx, approval))).jpeg
 
     async def cancel(self, run_id: str) -> Run:
         """The run starts no more calls. It is still `running` if its process has yet to notice."""

@@ -42,3 +42,9 @@ def saving(**fields: object) -> Saving:
         raise BadInput(
             "A routine's runs are given by their ids, and its name and code as text. Correct them."
         ) from None
+
+
+def frame(number: object) -> int:
+    if type(number) is not int or not 0 < number < 2**31:
+        raise BadInput("This takes a frame's number, which counts from 1. Pass frame.number.")
+    return number

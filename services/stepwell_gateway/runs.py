@@ -32,6 +32,8 @@ POLL_SECONDS = 3
 RECHECK_SECONDS = 10
 EVENTS_AT_ONCE = 200
 
+_ADDED = ("read_only", "version", "variables", "output", "task_mode")
+
 
 class Runs:
     def __init__(self, parts: Parts, agents: Agents, identities: Identities, draining: asyncio.Event) -> None:
@@ -62,7 +64,7 @@ class Runs:
         if wanted.draft or wanted.version or (wanted.tool and not outside):
             caller.need("builder")
         # A retry may come after an upgrade, and must then have the digest that the first try had.
-        unset = [name for name in ("read_only", "version", "variables", "output") if not getattr(wanted, name)]
+        unset = [name for name in _ADDED if not getattr(wanted, name)]
         request = request or digest(wanted.model_dump(mode="json", exclude={"wait", *unset}))
 
         def known(tx: Tx) -> Run | None:
@@ -77,6 +79,7 @@ class Runs:
         self._parts.limits.check_input(caller.tenant, wanted.input or "")
         await self._parts.feed.check()
         version = await self._agents.version(caller.tenant, wanted.agent, draft=wanted.draft, number=wanted.version)
+        version = version.in_mode(wanted.task_mode)
         version = await self._parts.registry.pin(version.reading_only() if wanted.read_only else version)
         first = RunCreated(
             run_id=run_id, version=version.id, seed=secrets.token_hex(16), by=caller.user, roles=caller.roles

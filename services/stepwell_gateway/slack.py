@@ -1,5 +1,6 @@
 """News as a message for one of Slack's incoming webhooks."""
 
+import re
 from collections.abc import Sequence
 
 from stepwell_chassis.redaction import without_secrets
@@ -69,6 +70,9 @@ def _details(approval: Approval) -> list[str]:
     if approval.kind in ("plan", "routine", "question"):
         return [f"│ {line}" for line in visible(str(approval.args.get(approval.kind, ""))).split("\n")]
     lines = [f"Why: {approval.reason}"]
+    if scene := approval.scene:
+        # A query or a fragment may be as good as a password.
+        lines += [f"Element: {scene.element}", f"Page: {short(re.split('[?#]', scene.url)[0], 300)}"]
     lines += [f"Not vouched for: {each.argument}. Its source: {each.source}" for each in approval.origins[:3]]
     if not (preview := approval.preview):
         return [*map(one_line, lines), as_call(approval.tool, approval.args)]

@@ -170,6 +170,7 @@ def test_import_writes_a_config_that_runs_and_lists_the_rest(theirs, project, mo
         tool_call_timeout = -1
         enable_shell_tool = true
         e2b_sandbox = false
+        mode = "web"
     """
     extra = {".cuga/playbooks/bad.md": "---\nname: Bad\n---\n", ".cuga/skills/a/SKILL.md": "x"}
     extra["configurations/instructions/default/api_code_planner.md"] = "Plan well"
@@ -185,7 +186,7 @@ def test_import_writes_a_config_that_runs_and_lists_the_rest(theirs, project, mo
     assert config["role_instructions"] == "configurations/instructions/default"
     assert all(each in left for each in ("tool_call_timeout", "runtime", "bad.md", "skills/a/SKILL.md, line 1"))
     assert (config["workspace"], config["skills"]) == (True, True)
-    assert "e2b" not in left
+    assert "e2b" not in left and "then `task_mode: web`" in left
     model.always = PAYS
     assert project.json("run", "Do pay", code=3)["approvals"][0]["tool"] == "bank_pay"
 

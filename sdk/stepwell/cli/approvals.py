@@ -6,9 +6,9 @@ from typing import Annotated, Literal, TypeAlias
 import typer
 
 from stepwell.cli import cards
-from stepwell.cli.options import AsJson, Config, json_object, json_value, numbers
-from stepwell.cli.output import show, show_json, tell
-from stepwell.cli.tasks import command, next_step, ways
+from stepwell.cli.options import AsJson, Config, Output, json_object, json_value, numbers
+from stepwell.cli.output import save, show, show_json, tell
+from stepwell.cli.tasks import command, next_step, picture, ways
 from stepwell.cli.workbench import Workbench
 from stepwell_protocol import deciding
 from stepwell_protocol.base import Json
@@ -48,7 +48,7 @@ def list_approvals(
         show(f"{each.id}  {_STATES[each.kind]}, {_whose(each)}")
         lines = [line.text for line in cards.brief(each)]
         lines += [f"In full: {command(bench, 'approvals', 'show', each.id)}"] * bool(each.preview or each.code)
-        show("".join(f"  {line}\n" for line in lines))
+        show("".join(f"  {line}\n" for line in [*lines, *picture(bench, each)]))
 
 
 @app.command("show")
@@ -61,8 +61,16 @@ def show_approval(approval_id: Id, config: Config = None, as_json: AsJson = Fals
         return
     pending = found.status == "pending"
     lines = [f"{found.id}  {cards.title(found) if pending else found.tool}, {_whose(found)}"]
-    lines += [line.text for line in cards.whole(found)]
+    lines += [*(line.text for line in cards.whole(found)), *picture(bench, found)]
     show("\n".join([*lines, *(["", *ways(bench, found)] if pending else [])]))
+
+
+@app.command()
+def screenshot(approval_id: Id, output: Output = None, config: Config = None) -> None:
+    """Save the screen as it was when the call asked, with its element marked. Without --output it is ID.jpg."""
+    with Workbench(config) as bench:
+        content = bench.wait(bench.of_threads.screenshot(approval_id))
+    save(content, f"{approval_id}.jpg", output)
 
 
 @app.command()

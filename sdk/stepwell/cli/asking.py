@@ -2,6 +2,8 @@
 
 import json
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stepwell.cli import cards
@@ -10,7 +12,7 @@ from stepwell.cli.output import tell, visible
 from stepwell.cli.workbench import Workbench
 from stepwell_protocol import deciding
 from stepwell_protocol.base import Json
-from stepwell_protocol.errors import BadInput, Conflict, Forbidden
+from stepwell_protocol.errors import BadInput, Conflict, Forbidden, StepwellError
 from stepwell_protocol.runs import Approval, ApprovalKind
 
 if TYPE_CHECKING:
@@ -60,6 +62,7 @@ def ask(bench: Workbench, approval: Approval) -> bool:
         tell(f"You may not decide {approval.id}. Ask {deciding.who_decides(approval)}.")
         return False
     show_card(bench.view, approval)
+    _offer_picture(bench, approval)
     _drop_typed_ahead()
     while True:
         try:
@@ -96,6 +99,15 @@ def read_line(prompt: str, draft: str = "") -> str:
         return input(prompt)
     finally:
         readline.set_startup_hook()
+
+
+def _offer_picture(bench: Workbench, approval: Approval) -> None:
+    """As a file, since this terminal is taken by the question."""
+    if approval.scene and approval.scene.frame:
+        with suppress(StepwellError, OSError):
+            file = Path(bench.scratch) / f"{approval.id}.jpg"
+            file.write_bytes(bench.wait(bench.of_threads.screenshot(approval.id)))
+            tell(f"To see it, open {file.as_uri()}")
 
 
 def _drop_typed_ahead() -> None:

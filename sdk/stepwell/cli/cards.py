@@ -9,6 +9,7 @@ from stepwell.cli.output import as_call
 from stepwell.cli.story import Line
 from stepwell_protocol import deciding
 from stepwell_protocol.runs import Approval, ApprovalKind, Origin, Preview
+from stepwell_protocol.screens import Scene
 from stepwell_protocol.wording import one_line
 
 _TITLES: dict[ApprovalKind, str] = {
@@ -58,9 +59,14 @@ def _subject(approval: Approval, args: str) -> list[Line]:
         return _barred(str(approval.args.get(approval.kind, "")))
     return [
         *map(Line, args.split("\n")),
+        *_scene(approval.scene),
         Line(f"Why: {one_line(approval.reason)}.", "dim"),
         *_origins(approval.origins),
     ]
+
+
+def _scene(scene: Scene | None) -> list[Line]:
+    return [Line(one_line(f"Element: {scene.element}")), Line(one_line(f"Page: {scene.url}"))] if scene else []
 
 
 def _barred(text: str) -> list[Line]:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import typer
 
 from stepwell.cli import asking
-from stepwell.cli.options import AgentName, Config, Draft, Model, ReadOnly, Thread, Tools
+from stepwell.cli.options import AgentName, Config, Draft, Model, ReadOnly, Sources, Thread, Tools
 from stepwell.cli.output import tell
 from stepwell.cli.tasks import EXIT_CODES, carry_on, command, report, see_through
 from stepwell.cli.workbench import Workbench
@@ -30,6 +30,7 @@ def chat(
     agent: AgentName = None,
     draft: Draft = False,
     read_only: ReadOnly = False,
+    task_mode: Sources = None,
 ) -> None:
     """Give task after task in one thread. /attach FILE adds a file, /save makes a routine, and /quit leaves."""
     with Workbench(config, tools, model=model, agent=agent, draft=draft, read_only=read_only) as bench:
@@ -37,9 +38,10 @@ def chat(
             tell(bench.site.caveat)
         thread = thread or f"thr_{secrets.token_hex(8)}"
         tell(f"{bench.wait(bench.site.introduction())}. Ctrl-D or /quit leaves.")
-        last = converse(bench, lambda task: bench.site.start(task, thread), thread)
+        last = converse(bench, lambda task: bench.site.start(task, thread, task_mode=task_mode), thread)
         if last:
             chosen = [*(["--agent", agent] if agent else []), *["--draft"] * draft, *["--read-only"] * read_only]
+            chosen += ["--task-mode", task_mode] if task_mode else []
             tell(f"To come back: {command(bench, 'chat', '--thread', thread, *chosen)}")
         raise typer.Exit(EXIT_CODES.get(last.status, 1) if last and (last.approvals or not bench.on_terminal) else 0)
 

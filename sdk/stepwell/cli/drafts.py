@@ -126,7 +126,7 @@ def _written_out(
         found["agents"] = {name: _member(name, each, where, above, file) for name, each in team.items()}
     config = validate(written | found | ({"policies": None} if given else {}), where)
     document = config.model_dump(mode="json", exclude_unset=True) | found
-    for app, source in config.apps.items():
+    for app, source in {**config.apps, **config.browsers}.items():
         for place in _secrets(source.model_dump(mode="json", exclude_unset=True)):
             path = [*place_of(app, source).split("."), *place]
             raise BadConfig(
@@ -162,6 +162,7 @@ def _secrets(source: dict[str, Json]) -> Iterator[list[str | int]]:
     """The places where an app's settings spell one out."""
     auth, health = source.get("auth") or {}, source.get("health") or {}
     named: list[tuple[list[str | int], bool, str | None]] = [(["health", "url"], False, health.get("url"))]
+    named += [(["browser", "start_url"], False, (source.get("browser") or {}).get("start_url"))]
     named += [([key], False, source.get(key)) for key in ("openapi", "base_url", "mcp", "a2a", "command")]
     named += [(["auth", key], key in SECRET_FIELDS, auth.get(key)) for key in (*SECRET_FIELDS, "token_url", "issuer")]
     named += [(["auth", "params", key], is_secret_name(key), value) for key, value in auth.get("params", {}).items()]

@@ -1,16 +1,14 @@
 """`stepwell files`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
 import typer
 
 from stepwell.cli.cards import when
-from stepwell.cli.options import AgentName, AsJson, Config
-from stepwell.cli.output import show, show_json, show_table
+from stepwell.cli.options import AgentName, AsJson, Config, Output
+from stepwell.cli.output import save, show, show_json, show_table
 from stepwell.cli.workbench import Workbench
-from stepwell_protocol.errors import BadInput
 
 app = typer.Typer(name="files", help="The files of a thread's workspace.", no_args_is_help=True)
 
@@ -46,28 +44,11 @@ def put(
 
 
 @app.command()
-def get(
-    path: Place,
-    thread: Thread,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save it here, or with - print it.")
-    ] = None,
-    config: Config = None,
-) -> None:
+def get(path: Place, thread: Thread, output: Output = None, config: Config = None) -> None:
     """Download a file. Without --output it keeps its name, and replaces nothing."""
     with Workbench(config) as bench:
         content = bench.wait(bench.of_threads.download(thread, path))
-    if str(output) == "-":
-        sys.stdout.buffer.write(content)
-        return
-    named = output is not None and not output.is_dir()
-    target = output if output and named else (output or Path()) / Path(path).name
-    try:
-        with target.open("wb" if named else "xb") as file:
-            file.write(content)
-    except OSError as error:
-        raise BadInput(f"{target} is not written: {error.strerror}. Name a file with --output.") from None
-    show(f"Saved {target} ({len(content):,} bytes).")
+    save(content, Path(path).name, output)
 
 
 @app.command()

@@ -19,6 +19,7 @@ from stepwell_protocol.images import Image
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 from stepwell_protocol.runs import Approval, Run, Version
 from stepwell_protocol.schema import fitted
+from stepwell_protocol.screens import TaskMode
 
 if TYPE_CHECKING:
     from stepwell.embedded import Embedded
@@ -74,8 +75,15 @@ class Local(Belongings):
         offered = await self.stack.registry.tools(version)
         return f"{version.config.name}, on {models.names(version.config.model)}, with {len(offered)} tools"
 
-    async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = (), **more: Json) -> str:
-        version = self._settled()
+    async def start(
+        self,
+        task: str,
+        thread_id: str | None,
+        images: Sequence[Image] = (),
+        task_mode: TaskMode | None = None,
+        **more: Json,
+    ) -> str:
+        version = self._settled().in_mode(task_mode)
         return await self.stack.submit_task(version, task, thread_id, images=tuple(images), **more)
 
     async def start_call(self, name: str, args: dict[str, Json]) -> str:

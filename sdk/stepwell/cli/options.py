@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from stepwell_protocol.base import Json
 from stepwell_protocol.errors import BadInput
+from stepwell_protocol.screens import TaskMode
 
 Config: TypeAlias = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="The agent's config.", show_default="./stepwell.yaml")
@@ -34,6 +35,12 @@ AgentName: TypeAlias = Annotated[
 ]
 Draft: TypeAlias = Annotated[bool, typer.Option("--draft", help="On a server: use the draft, not the live version.")]
 ReadOnly: TypeAlias = Annotated[bool, typer.Option("--read-only", help="Deny every call that is not a read.")]
+Sources: TypeAlias = Annotated[
+    TaskMode | None, typer.Option("--task-mode", help="Use only the agent's APIs, only its browsers, or both.")
+]
+Output: TypeAlias = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save it here, or with - print it.")
+]
 RunId: TypeAlias = Annotated[str, typer.Argument(metavar="RUN", help="An id from `stepwell runs list`.")]
 
 

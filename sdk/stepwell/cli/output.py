@@ -3,13 +3,15 @@
 import json
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 
 from stepwell_protocol.base import plain
+from stepwell_protocol.errors import BadInput
 from stepwell_protocol.wording import as_call, as_text, short, visible
 
-__all__ = ["as_call", "as_text", "short", "show", "show_json", "show_table", "tell", "visible"]
+__all__ = ["as_call", "as_text", "save", "short", "show", "show_json", "show_table", "tell", "visible"]
 
 
 def show(text: str) -> None:
@@ -18,6 +20,21 @@ def show(text: str) -> None:
 
 def tell(text: str) -> None:
     typer.echo(visible(text), err=True)
+
+
+def save(content: bytes, name: str, output: Path | None) -> None:
+    """As `output`, or else under `name` in that folder or this one. Only a file that was named is replaced."""
+    if str(output) == "-":
+        sys.stdout.buffer.write(content)
+        return
+    named = output is not None and not output.is_dir()
+    target = output if output and named else (output or Path()) / name
+    try:
+        with target.open("wb" if named else "xb") as file:
+            file.write(content)
+    except OSError as error:
+        raise BadInput(f"{target} is not written: {error.strerror}. Name a file with --output.") from None
+    show(f"Saved {target} ({len(content):,} bytes).")
 
 
 def show_json(value: object) -> None:

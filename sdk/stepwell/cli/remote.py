@@ -20,6 +20,7 @@ from stepwell_protocol.health import tried
 from stepwell_protocol.images import Image
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 from stepwell_protocol.runs import Approval, Run
+from stepwell_protocol.screens import TaskMode
 from stepwell_protocol.sections import lower_keys
 
 
@@ -70,8 +71,16 @@ class Remote:
         offered = await self.tools()
         return f"{'The draft of ' * self._draft}{await self.agent()}, at {self.url}, with {len(offered)} tools"
 
-    async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = (), **more: Json) -> str:
+    async def start(
+        self,
+        task: str,
+        thread_id: str | None,
+        images: Sequence[Image] = (),
+        task_mode: TaskMode | None = None,
+        **more: Json,
+    ) -> str:
         given, agent = [{"base64": each.base64} for each in images], await self.agent()
+        more["task_mode"] = task_mode
         run = await self.client.start(
             task, thread_id=thread_id, images=given, agent=agent, draft=self._draft, read_only=self._read_only, **more
         )

@@ -2,17 +2,21 @@
 
 import textwrap
 import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from stepwell.cli import story
 from stepwell.cli.options import AsJson, Config, RunId
-from stepwell.cli.output import as_text, show, show_json, show_table
-from stepwell.cli.tasks import cause, next_step, sources, waiting
+from stepwell.cli.output import as_text, show, show_json, show_table, tell
+from stepwell.cli.tasks import cause, command, next_step, sources, waiting
 from stepwell.cli.workbench import Workbench
-from stepwell_protocol.events import CellStarted, ModelReplied
+from stepwell_protocol.errors import BadInput
+from stepwell_protocol.events import CallFinished, CellStarted, ModelReplied
 from stepwell_protocol.journals import team_events
+from stepwell_protocol.reports import Report
+from stepwell_protocol.wording import counted
 
 app = typer.Typer(name="runs", help="See and cancel runs.", no_args_is_help=True)
 
@@ -41,6 +45,10 @@ def show_run(run_id: RunId, config: Config = None, as_json: AsJson = False) -> N
     with Workbench(config) as bench:
         run, events = bench.wait(bench.site.run(run_id)), bench.wait(bench.site.events(run_id))
         story_events = [] if as_json else bench.wait(team_events(bench.site, run_id))
+        acting = dict.fromkeys(
+            it.run_id for it in story_events if isinstance(it, CallFinished) and Report.of(it.result)
+        )
+        pictured = [each for each in acting if bench.wait(bench.of_threads.frames(each))]
     if as_json:
         show_json(run.model_dump() | {"events": events})
         return
@@ -65,6 +73,8 @@ def show_run(run_id: RunId, config: Config = None, as_json: AsJson = False) -> N
             )
         for line in story.lines(event):
             show(line.text)
+    for each in pictured:
+        show(f"\nIts screenshots: {command(bench, 'runs', 'frames', each)}")
     if run.status == "done":
         show(f"\nAnswer: {as_text(run.answer)}" + f"\n{sources(run)}" * bool(run.sources))
     elif run.status == "waiting":
@@ -73,6 +83,32 @@ def show_run(run_id: RunId, config: Config = None, as_json: AsJson = False) -> N
         show(f"\nNo process is running it. {next_step(bench, run.run_id)}")
     elif run.error:
         show(f"\nError: {cause(bench, run)}")
+
+
+@app.command()
+def frames(
+    run_id: RunId,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FOLDER", help="Save them here, each as RUN-NUMBER.jpg.")
+    ] = None,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """List or save a run's screenshots: one after each action, and one for each call that asked."""
+    with Workbench(config) as bench:
+        found = bench.wait(bench.of_threads.frames(run_id))
+        if output:
+            for each in found:
+                _keep(output, f"{run_id}-{each.number:04}.jpg", bench.wait(bench.of_threads.frame(run_id, each.number)))
+    if as_json:
+        show_json(found)
+    elif output and found:
+        show(f"Saved {counted(len(found), 'screenshot')} in {output}.")
+    else:
+        rows = [(str(it.number), str(it.cell), str(it.call), it.kind, it.url) for it in found]
+        show_table(("FRAME", "CELL", "CALL", "KIND", "PAGE"), rows, empty=f"{run_id} has kept no screenshot.")
+        if found:
+            tell(f"To save them: {command(bench, 'runs', 'frames', run_id, '--output', 'frames')}")
 
 
 @app.command()
@@ -90,3 +126,11 @@ def cancel(run_id: RunId, config: Config = None, as_json: AsJson = False) -> Non
         show(f"{run.run_id} is cancelled. {run.error or ''}".strip())
     else:
         show(f"{run.run_id} will stop once its call in flight ends.")
+
+
+def _keep(folder: Path, name: str, content: bytes) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    except OSError as error:
+        raise BadInput(f"{folder / name} is not written: {error.strerror}. Name another folder.") from None

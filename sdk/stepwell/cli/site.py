@@ -9,6 +9,7 @@ from stepwell_protocol.health import Finding
 from stepwell_protocol.images import Image
 from stepwell_protocol.registry import AppHealth, Change, ToolDetail, ToolInfo
 from stepwell_protocol.runs import Approval, Run
+from stepwell_protocol.screens import TaskMode
 
 Watcher: TypeAlias = Callable[[Event], None]
 
@@ -27,7 +28,14 @@ class Site(Protocol):
     async def introduction(self) -> str:
         """The agent in a few words, once it is known to be usable."""
 
-    async def start(self, task: str, thread_id: str | None, images: Sequence[Image] = (), **more: Json) -> str:
+    async def start(
+        self,
+        task: str,
+        thread_id: str | None,
+        images: Sequence[Image] = (),
+        task_mode: TaskMode | None = None,
+        **more: Json,
+    ) -> str:
         """Returns the run's id. `more` are `variables` and `output`."""
 
     async def start_call(self, name: str, args: dict[str, Json]) -> str: ...

@@ -31,8 +31,11 @@ from stepwell_protocol.events import (
     SubtaskStarted,
     TaskPlanned,
 )
+from stepwell_protocol.reports import Report, elements
 from stepwell_protocol.teams import line_of
 from stepwell_protocol.wording import one_line
+
+_VERDICTS = {"verified": ("←", "green"), "unverified": ("←", "yellow"), "failed": ("✗", "red")}
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,10 @@ def indent(event: Event) -> str:
 
 
 def lines(event: Event) -> list[Line]:
-    return [Line(indent(event) + each.text, each.style) for each in _of_planning(event) or _lines(event)]
+    return [
+        Line(indent(event) + each.text, each.style)
+        for each in _of_planning(event) or _of_action(event) or _lines(event)
+    ]
 
 
 def _of_planning(event: Event) -> list[Line]:
@@ -73,6 +79,17 @@ def _of_planning(event: Event) -> list[Line]:
             return [Line(f"  · It is the remote agent's task {one_line(event.task_id)}", "dim")]
         case CallWithheld():
             return [Line(f"  ✗ {event.tool}: {short(event.reason, 400)}", "red")]
+    return []
+
+
+def _of_action(event: Event) -> list[Line]:
+    match event:
+        case CallStarted(touched=[first, *_]) | CallDenied(touched=[first, *_]):
+            where = f"    on {elements(event.touched)} at {one_line(short(first.site, 200))}"
+            return [(said := _lines(event))[0], Line(where, "dim"), *said[1:]]
+        case CallFinished() if report := Report.of(event.result):
+            mark, style = _VERDICTS[report.status]
+            return [Line(one_line(f"  {mark} {event.tool}: {report.status}. {short(report.why, 300)}"), style)]
     return []
 
 

@@ -21,6 +21,7 @@ from stepwell.cli.options import (
     Model,
     ReadOnly,
     RunId,
+    Sources,
     Thread,
     Tools,
     json_object,
@@ -57,6 +58,7 @@ def run(
     agent: AgentName = None,
     draft: Draft = False,
     read_only: ReadOnly = False,
+    task_mode: Sources = None,
     as_json: AsJson = False,
 ) -> None:
     """Do a task. On a terminal it asks for approvals; otherwise it parks and exits 3."""
@@ -68,7 +70,7 @@ def run(
         if file:
             thread = thread or f"thr_{secrets.token_hex(8)}"
             _upload(bench, thread, file, draft=draft)
-        run_id = bench.wait(bench.site.start(task, thread, images.read(image or ()), **more))
+        run_id = bench.wait(bench.site.start(task, thread, images.read(image or ()), task_mode, **more))
         finish(bench, carry_on(bench, run_id), as_json=as_json)
 
 
@@ -152,6 +154,7 @@ def waiting(bench: Workbench, result: Run) -> str:
     for each in result.approvals:
         if each.id not in previewed:
             full = [command(bench, "approvals", "show", each.id)] * bool(each.preview or each.code)
+            full += picture(bench, each)
             lines += [
                 "",
                 *(f"  {text}" for text in [*(line.text for line in cards.brief(each)), *full, *ways(bench, each)]),
@@ -175,6 +178,12 @@ def next_step(bench: Workbench, run_id: str) -> str:
     """For a run that nothing holds up any longer."""
     lead = "The server carries the run on. To follow it" if bench.site.runs_by_itself else "To go on"
     return f"{lead}: {command(bench, 'resume', root_of(run_id))}"
+
+
+def picture(bench: Workbench, approval: Approval) -> list[str]:
+    """How to see its screenshot, if it has one."""
+    has_one = bool(approval.scene and approval.scene.frame)
+    return [f"To see it: {command(bench, 'approvals', 'screenshot', approval.id)}"] * has_one
 
 
 def command(bench: Workbench, *words: str) -> str:

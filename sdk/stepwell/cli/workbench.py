@@ -8,7 +8,8 @@ import signal
 import sys
 from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
@@ -79,7 +80,7 @@ class Workbench:
             _refuse({"--agent": agent is not None, "--draft": draft}, _ONLY_THERE)
             progress = self.view.progress if self.view else _Steps()
             self.site = Local(self.home, self.file, tool_files or (), model, progress, read_only=read_only)
-        self._runner = asyncio.Runner()
+        self._runner, self._closing = asyncio.Runner(), ExitStack()
         self._between: ThreadPoolExecutor | None = None
         self._turning: Future[None] | None = None
 
@@ -96,6 +97,13 @@ class Workbench:
         if isinstance(self.site, Local):
             raise BadConfig(_ONLY_THERE.format("This command"))
         return cast("Remote", self.site)
+
+    @cached_property
+    def scratch(self) -> str:
+        """A folder that only this user can read, and that ends with the command."""
+        from tempfile import TemporaryDirectory
+
+        return self._closing.enter_context(TemporaryDirectory(prefix="stepwell-"))
 
     def own(self) -> Local | AsyncClient:
         """What has the agent's files, skills, routines and memory."""
@@ -167,6 +175,7 @@ class Workbench:
         try:
             self.wait(self.site.aclose())
         finally:
+            self._closing.close()
             self._runner.close()
 
 

@@ -6,6 +6,7 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from stepwell import uploads
 from stepwell.client import following
 from stepwell.client.belongings import Belongings
 from stepwell.client.following import run_path
@@ -31,6 +32,7 @@ from stepwell_protocol.base import Json, Message
 from stepwell_protocol.errors import BadInput, Outage, rebuilt
 from stepwell_protocol.events import Event, RunEnded, RunWaiting
 from stepwell_protocol.runs import Approval, Run, RunStatus
+from stepwell_protocol.screens import Frame, TaskMode
 from stepwell_protocol.teams import root_of
 from stepwell_protocol.variables import checked as checked_variables
 
@@ -73,6 +75,7 @@ class AsyncClient(Belongings, Oversight):
         images: Images = (),
         variables: Mapping[str, Any] | None = None,
         output: object = None,
+        task_mode: TaskMode | None = None,
         agent: str | None = None,
         draft: bool = False,
         version: int | None = None,
@@ -84,7 +87,7 @@ class AsyncClient(Belongings, Oversight):
             raise BadInput('The task is empty. Say what to do, as in "List our five largest accounts".')
         job = {"input": task, "thread_id": thread_id, "images": read_images(images), "draft": draft}
         more: dict[str, Json] = {"variables": variables and checked_variables(variables), "version": version}
-        more["output"] = None if output is None else Output(output).schema
+        more |= {"output": None if output is None else Output(output).schema, "task_mode": task_mode}
         given = {name: each for name, each in more.items() if each is not None}
         return await self._start(job | given, agent, idempotency_key, read_only)
 
@@ -96,6 +99,7 @@ class AsyncClient(Belongings, Oversight):
         images: Images = (),
         variables: Mapping[str, Any] | None = None,
         output: object = None,
+        task_mode: TaskMode | None = None,
         agent: str | None = None,
         draft: bool = False,
         read_only: bool = False,
@@ -108,6 +112,7 @@ class AsyncClient(Belongings, Oversight):
             images=images,
             variables=variables,
             output=output,
+            task_mode=task_mode,
             agent=agent,
             draft=draft,
             read_only=read_only,
@@ -123,6 +128,7 @@ class AsyncClient(Belongings, Oversight):
         images: Images = (),
         variables: Mapping[str, Any] | None = None,
         output: object = None,
+        task_mode: TaskMode | None = None,
         agent: str | None = None,
         draft: bool = False,
         read_only: bool = False,
@@ -135,6 +141,7 @@ class AsyncClient(Belongings, Oversight):
             images=images,
             variables=variables,
             output=output,
+            task_mode=task_mode,
             agent=agent,
             draft=draft,
             read_only=read_only,
@@ -185,6 +192,18 @@ class AsyncClient(Belongings, Oversight):
         async for item in self._wire.items(f"{run_path(run_id)}/journal"):
             if event := following.known(item):
                 yield event
+
+    async def frames(self, run_id: str) -> list[Frame]:
+        """The screenshots that the run has kept, oldest first."""
+        return [read(Frame, item) async for item in self._wire.items(f"{run_path(run_id)}/frames")]
+
+    async def frame(self, run_id: str, number: int) -> bytes:
+        """One of those, as a JPEG."""
+        return (await self._wire.send("GET", f"{run_path(run_id)}/frames/{uploads.frame(number)}")).content
+
+    async def screenshot(self, approval_id: str) -> bytes:
+        """A JPEG of the screen as it was when the call asked, with its element marked. See the approval's `scene`."""
+        return (await self._wire.send("GET", f"{_approval_path(approval_id)}/screenshot")).content
 
     async def approvals(self) -> list[Approval]:
         """Those that wait, oldest first: all of the tenant's for an approver, and else those that one can decide."""

@@ -24,9 +24,15 @@ _SWITCHES = {
 }
 _FILES = ("advanced_features.enable_shell_tool", "advanced_features.enable_filesystem_tools")
 _BACKEND = "advanced_features.sandbox_mode"
+_TASK_MODE = "advanced_features.mode"
+_NEEDS_BROWSER = (
+    "The setting {} is {}, and a browser here must be told its hosts. Add an app under `tools` or to their file, "
+    "as in `web: {{browser: {{start_url: URL}}}}`"
+)
 _READ_ELSEWHERE = (
     *_FILES,
     _BACKEND,
+    _TASK_MODE,
     "skills.",
     "knowledge.enabled",
     "policy.",
@@ -34,7 +40,7 @@ _READ_ELSEWHERE = (
     "supervisor.config_path",
     "features.cuga_mode",
 )
-_AS_HERE = {"advanced_features.mode": "api", "advanced_features.cuga_lite_execution_mode": "codeact"}
+_AS_HERE = {"advanced_features.cuga_lite_execution_mode": "codeact"}
 _WHY = {
     "storage.": "the database is set by STEPWELL_DATABASE_URL",
     "auth.": "sign-in is set in platform.yaml",
@@ -42,7 +48,6 @@ _WHY = {
     "shortlister.": "tool search needs no settings",
     "evolve.": "name the server under `tools`, and in `memory.evolve`",
     "knowledge.": "documents need no settings, and are added with `stepwell knowledge add`",
-    "advanced_features.mode": "Stepwell has no browser",
 }
 
 
@@ -95,6 +100,11 @@ def as_keys(settings: dict[str, Json], leave: Callable[[str], None]) -> dict[str
         found["skills"] = False
     if settings.get("knowledge.enabled") is False:
         found["knowledge"] = False
+    if (sources := str(settings.get(_TASK_MODE, "api")).strip().lower()) in ("web", "hybrid"):
+        then = ", and then `task_mode: web`, without which it also has its APIs" * (sources == "web")
+        leave(f"{_NEEDS_BROWSER.format(_TASK_MODE, sources)}{then}. See docs/browser.md.")
+    else:
+        fits(_TASK_MODE, {"task_mode": sources})
     left: dict[str, list[str]] = {}
     for key, value in settings.items():
         carried = key in _LIMITS or key in _SWITCHES or key.startswith(_READ_ELSEWHERE) or _AS_HERE.get(key) == value

@@ -20,7 +20,7 @@ _SAME = {
 }
 _READ = (
     *("type", "url", "description", "command", "args", "env", "envfile", "cwd", "transport", "auth", "headers"),
-    *("include", "exclude", "apioverrides", "tools", "disabled", "enabled"),
+    *("include", "exclude", "apioverrides", "tools", "disabled", "enabled", "browser"),
     *("readinessurl", "readinesspath", "readyvalues", "readinesstimeoutseconds"),
     *(key.replace("_", "") for key in _OURS),
 )
@@ -53,7 +53,9 @@ def translate(given: Json, folder: Path, variables: Variables, *, is_mcp: bool) 
     transport = _TRANSPORTS.get(plain_key(entry.get("transport", kind)))
     if "transport" in entry and not transport:
         raise BadConfig("its `transport` is unknown. Write stdio, http or sse.")
-    if "command" in entry and kind != "openapi" and not ("url" in entry and transport in ("http", "sse")):
+    if "browser" in entry:
+        settings = {"browser": variables.filled(entry["browser"])}
+    elif "command" in entry and kind != "openapi" and not ("url" in entry and transport in ("http", "sse")):
         settings = _process(entry, folder, variables)
     elif not isinstance(entry.get("url"), str):
         raise BadConfig("it has neither a `url` nor a `command`. Give it one.")

@@ -14,7 +14,7 @@ from stepwell_gateway.runs import visible
 from stepwell_protocol.api import SCREEN_URL_HEADER, Number, Page
 from stepwell_protocol.errors import NotFound, StepwellError
 from stepwell_protocol.screens import Frame, Picture
-from stepwell_store import files, frames, pages, runs
+from stepwell_store import approvals, frames, pages, runs
 from stepwell_store.transaction import Tx
 
 LIVE_SECONDS = 10
@@ -37,7 +37,7 @@ async def get_screenshot(gateway: Here, caller: Anybody, approval_id: Id) -> Res
     """The screen as it was when the call asked, with its element marked. For whoever sees the approval or its run."""
 
     def read(tx: Tx) -> Picture:
-        return frames.shown_with(tx, visible_approval(tx, caller, approval_id, with_its_run=True))
+        return frames.shown_with(tx, approvals.view(visible_approval(tx, caller, approval_id, with_its_run=True)))
 
     return _served(await gateway.parts.database.read(read))
 
@@ -70,8 +70,7 @@ async def get_screen(gateway: Here, caller: Anybody, run_id: Id) -> Response:
 def _watched(tx: Tx, caller: Caller, run_id: str) -> str | None:
     """The workspace whose page the caller may watch now. No browser is asked about a thread that has had no page."""
     run = visible(tx, caller, run_id)
-    space = files.of_run(tx, runs.top(tx, run.id)) if run.status in runs.UNFINISHED else None
-    if space is None or not pages.has_any(tx, space):
+    if run.status not in runs.UNFINISHED or (space := frames.stage(tx, run)) is None:
         return None
     # People go on using their own tabs while a run waits.
     is_own = (caller.tenant, caller.user) == (run.tenant_id, run.user_id)

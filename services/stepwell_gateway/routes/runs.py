@@ -12,7 +12,7 @@ from stepwell_protocol.chat import ChatMessage
 from stepwell_protocol.errors import BadInput
 from stepwell_protocol.events import KINDS, Event, ModelReplied
 from stepwell_protocol.runs import Run, RunStatus
-from stepwell_store import journal, listings, runs
+from stepwell_store import frames, journal, listings, runs
 from stepwell_store.transaction import Tx
 
 STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
@@ -85,8 +85,9 @@ async def get_journal(
 @router.get("/{run_id}/progress")
 async def get_progress(gateway: Here, caller: Anybody, run_id: Id) -> Progress:
     """For a follower that has missed pieces of a reply, as their `offset` shows."""
-    run = await gateway.parts.database.read(lambda tx: visible(tx, caller, run_id))
-    return Progress(events=run.seq, text=await gateway.parts.feed.said(run.id) if run.status == "running" else "")
+    run, space = await gateway.parts.database.read(lambda tx: (it := visible(tx, caller, run_id), frames.stage(tx, it)))
+    text = await gateway.parts.feed.said(run.id) if run.status == "running" else ""
+    return Progress(events=run.seq, text=text, has_screen=space is not None)
 
 
 @router.get("/{run_id}/prompts/{seq}")

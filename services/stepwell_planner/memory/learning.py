@@ -45,6 +45,7 @@ def queue(locked: Journal, run: Holding) -> None:
     row, config, created = locked.run, run.version.config, run.history.created
     tools = {name: each for name, each in config.tools.items() if name == config.evolve}
     bare = config.model_copy(update={"tools": tools, "agents": {}, "routing": "model", "workspace": None, "skills": ()})
+    bare = bare.model_copy(update={"task_mode": "hybrid"})
     version = run.version.but(config=bare, functions={}, agents={}, cards={}, above=(), routines={}, specs={}).on(
         run.model
     )
