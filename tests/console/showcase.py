@@ -5,15 +5,31 @@ from urllib.parse import urlsplit
 
 from stepwell.demo import crm, mail
 from stepwell.demo.world import World, hosted
+from tests.browser.sites import Site
 from tests.console.browser import at_rest
-from tests.outside import Bank, cell
+from tests.outside import Bank, Model, cell
 from tests.platform.conftest import ok
 from tests.servers import eventually
 
 TOP = "Which three accounts bring in the most revenue?"
 THANK = "Send each of them a thank-you note."
 TOTAL = "What is the total revenue in the west?"
+ORDER, QUOTE, WATCH = "Order two boxes of paper for Ada.", "Fill in an order for Grace.", "Start an order for Edsger."
+SHOP = """<title>Order paper</title><style>
+body { margin: 0; background: #f6f4ef; font: 20px system-ui }
+header { padding: 22px 60px; background: #27364f; color: #fff }
+form { display: grid; gap: 22px; margin: 50px auto; padding: 40px; width: 560px; border-radius: 12px; background: #fff }
+h1 { margin: 0 } label { display: grid; gap: 6px } input, select, button { padding: 12px; font: inherit }
+</style><header>Quill Office Supplies</header><form method=post action=/paid><h1>Order paper</h1>
+<label>Name <input name=name></label><label>Boxes <select name=boxes><option>1<option>2</select></label>
+<button type=button>Check the stock</button><button>Pay now</button></form>"""
 SCRIPT = {
+    ORDER: [cell('web_type("Name", "Ada Lovelace")\nweb_select("Boxes", "2")\nweb_click("Pay now")')],
+    QUOTE: [
+        cell('web_open()\nweb_type("Name", "Grace Hopper")\nweb_select("Boxes", "2")\nweb_click("Check the stock")'),
+        "The order is filled in. The stock check showed nothing.",
+    ],
+    WATCH: [cell('web_type("Name", "Edsger Dijkstra")\nweb_click("Check the stock")'), Model.HOLD],
     TOP: [
         "I'll look the accounts up.\n"
         + cell(
@@ -91,7 +107,9 @@ class Showcase:
         self.crm, self.mail = map(
             closing.enter_context, map(hosted, (crm.create_app(world.data), mail.create_app(world.outbox)))
         )
-        hosts = [urlsplit(each).netloc for each in (self.crm, self.mail, self.bank.url)]
+        self.shop = closing.enter_context(Site())
+        self.shop.pages |= {"/": SHOP, "/favicon.ico": ""}
+        hosts = [urlsplit(each).netloc for each in (self.crm, self.mail, self.bank.url, self.shop.url)]
         priced = {"name": "openai:scripted", "prices": {"input": 25, "output": 100}}
         server.permit({"tenants": {self.tenant: {"hosts": hosts, "models": {"default": priced}}}})
         model.always = scripted
@@ -99,6 +117,8 @@ class Showcase:
         self.http, self.server = closing.enter_context(server.http(self.token)), server
         self._publish()
         self._keep()
+        self._browse()
+        closing.callback(self.http.post, f"/v1/runs/{self.watched['run_id']}/cancel")
         self._run()
 
     def ask(self, task, agent="sales", **more):
@@ -140,6 +160,12 @@ class Showcase:
         self.evaluation = ok(http.post("/v1/evaluations", json=about | {"versions": [1, 2], "repeats": 2}))["id"]
         eventually(lambda: ok(http.get(f"/v1/evaluations/{self.evaluation}"))["status"] == "done")
 
+    def _browse(self):
+        self._release("supplies", "", tools={"web": {"browser": {"start_url": self.shop.url}}})
+        self.ordered, self.quoted = self.ask(ORDER, "supplies"), self.ask(QUOTE, "supplies")
+        self.watched = self.ask(WATCH, "supplies", wait=False)
+        eventually(lambda: len(ok(self.http.get(f"/v1/runs/{self.watched['run_id']}/frames"))["items"]) == 2)
+
     def _run(self):
         self.failed, self.cited = self.ask("Forecast the next quarter."), self.ask("How many days of holiday do I get?")
         self.bank.faults.append("drop")
@@ -150,7 +176,7 @@ class Showcase:
         self.top = self.ask(TOP)
         self.ask(THANK, thread_id=self.top["thread_id"])
         waiting = [each["kind"] for each in ok(self.http.get("/v1/approvals"))["items"]]
-        assert waiting == ["in_doubt", "plan", "question", "call", "call"]
+        assert waiting == ["call", "in_doubt", "plan", "question", "call", "call"]
         change = {"deny": ["crm_list_accounts"], "budget": {"usd": 0.5}}
         ok(self.http.patch("/v1/agents/sales/draft", json=change))
         # So that the usage has a past.
@@ -180,6 +206,13 @@ SCREENS = {
     "run": ("/runs/{top[run_id]}",),
     "run-prompt": ("/runs/{top[run_id]}", ".step:has-text('Model replies') > a"),
     "run-call": ("/runs/{top[run_id]}", ".step.inner > a"),
+    "browser-chat": ("/?thread={watched[thread_id]}",),
+    "browser-chat-asks": ("/?thread={ordered[thread_id]}",),
+    "browser-enlarged": ("/approvals", ".card [data-enlarge]"),
+    "browser-run-live": ("/runs/{watched[run_id]}",),
+    "browser-run": ("/runs/{quoted[run_id]}",),
+    "browser-run-step": ("/runs/{quoted[run_id]}", ".step:has-text('web_select') .badge"),
+    "browser-tools": ("/agents/supplies/tools",),
     "agents": ("/agents",),
     **{f"agent-{tab}": (f"/agents/sales/{tab}",) for tab in TABS},
     "agent-new-app": ("/agents/sales/tools", "[data-open=new-app]"),
@@ -215,4 +248,5 @@ def open_screen(page, path, click=None):
         at_rest(page).locator(click).first.click()
         page.locator(".step.open, dialog[open], :popover-open, .fold[open]").first.wait_for()
         page.locator(".fold[open] .spinner").wait_for(state="detached")
+    page.locator("[open] > .live img:not([src])").wait_for(state="detached")
     return at_rest(page)

@@ -15,6 +15,7 @@ from stepwell_protocol.permits import HTTPS_PORT, lists
 from stepwell_protocol.receivers import is_url
 from stepwell_protocol.sections import Url
 from stepwell_protocol.settings import Credential, TenantSettings
+from stepwell_protocol.sites import ANYWHERE, Sites, address_of, spelled
 from stepwell_protocol.sources import AppName
 
 
@@ -31,10 +32,13 @@ class NewAgent(Body):
 
 class NewApp(Body):
     name: AppName
-    kind: Literal["openapi", "mcp", "command"]
+    kind: Literal["openapi", "mcp", "command", "browser"]
     url: Url | None = None
     base_url: Url | None = None
     command: Name | None = None
+    start_url: Url | None = None
+    allow: Sites = ()
+    """Besides the host of `start_url`."""
     auth: Literal["bearer", "header", "query", "basic", "caller"] | None = None
     key: Name | None = None
     secret: Name | None = None
@@ -56,6 +60,8 @@ async def adopt(visit: Visit, path: str, config: dict[str, Json]) -> None:
     """Make a draft of the server's own config, which has needed no permits."""
     settings, apps = await visit.api.get(TenantSettings, "/settings"), (config.get("tools") or {}).values()
     given = [app.get(key, "") for app in apps for key in ("openapi", "mcp", "base_url")]
+    for browser in filter(None, (app.get("browser") for app in apps)):
+        given += [browser.get("start_url", ""), *(f"https://{it}" for it in browser.get("allow", ()) if it != ANYWHERE)]
     await _permit(visit, settings, [_place(each) for each in given if is_url(each)])
     usual = {"model": None} if config.get("model") == settings.default_model else {}
     await visit.api.send("PATCH", f"{path}/draft", usual, {"If-Match": "0"})
@@ -64,16 +70,27 @@ async def adopt(visit: Visit, path: str, config: dict[str, Json]) -> None:
 async def add_app(visit: Visit, path: str, others: dict[str, Json], wanted: NewApp) -> None:
     if wanted.name in others:
         raise Conflict(f"The draft has an app named {wanted.name}. Choose another name, or remove that one.")
-    app = {"command": wanted.command} if wanted.kind == "command" else await _over_http(visit, wanted)
+    make = _with_browser if wanted.kind == "browser" else _over_http
+    app = {"command": wanted.command} if wanted.kind == "command" else await make(visit, wanted)
     await visit.api.send("PATCH", f"{path}/draft", {"tools": {wanted.name: app}})
 
 
+async def _with_browser(visit: Visit, wanted: NewApp) -> dict[str, Json]:
+    if not (start := address_of(url := _by_address(wanted.start_url or ""))):
+        raise BadInput("The start URL is missing, or has no host. Give the address of the first page.")
+    if ANYWHERE in wanted.allow:
+        raise BadInput("A draft's pages may reach only hosts that are named. List them, as in *.example.com.")
+    sites = [*dict.fromkeys([spelled(*start), *(re.sub("^localhost:", "127.0.0.1:", it) for it in wanted.allow)])]
+    if wanted.permit:
+        await _permit(
+            visit, await visit.api.get(TenantSettings, "/settings"), [_place(f"https://{it}") for it in sites]
+        )
+    return {"browser": {"start_url": url} | ({"allow": sites} if sites[1:] else {})}
+
+
 async def _over_http(visit: Visit, wanted: NewApp) -> dict[str, Json]:
-    # A permit covers a loopback address as it stands, and a name for one only with its whole range.
     given = {wanted.kind: wanted.url, "base_url": wanted.base_url if wanted.kind == "openapi" else None}
-    app: dict[str, Json] = {
-        key: re.sub(r"(?i)^(http://)localhost:", r"\g<1>127.0.0.1:", it) for key, it in given.items() if it
-    }
+    app: dict[str, Json] = {key: _by_address(it) for key, it in given.items() if it}
     if wanted.kind not in app:
         raise BadInput("The address is missing. Give the URL of the spec or of the server.")
     needs_secret = wanted.auth not in (None, "caller")
@@ -98,6 +115,11 @@ async def _permit(visit: Visit, settings: TenantSettings, places: list[tuple[str
     for host, port in dict.fromkeys(places):
         if not lists(settings.hosts, host.strip("[]"), port):
             await visit.api.send("PUT", filled("/settings/hosts/{}", f"{host}:{port}"))
+
+
+def _by_address(url: str) -> str:
+    """A permit covers a loopback address as it stands, and a name for one only with its whole range."""
+    return re.sub(r"(?i)^(http://)localhost:", r"\g<1>127.0.0.1:", url)
 
 
 def _place(url: str) -> tuple[str, int]:

@@ -46,6 +46,7 @@ class Work:
     steps: list[timeline.Step]
     last: int
     is_whole: bool
+    has_screen: bool
 
 
 @dataclass(frozen=True)
@@ -147,9 +148,10 @@ async def turn_of(visit: Visit, run: Run) -> Turn:
 
 
 async def work_of(visit: Visit, run_id: str) -> Work:
-    start = max((await visit.api.get(Progress, filled("/runs/{}/progress", run_id))).events - SHOWN_EVENTS, 0)
+    progress = await visit.api.get(Progress, filled("/runs/{}/progress", run_id))
+    start = max(progress.events - SHOWN_EVENTS, 0)
     events = await visit.api.events(filled("/runs/{}/journal", run_id), after=start, limit=SHOWN_EVENTS)
-    return Work(timeline.steps(events), events[-1].seq, not start)
+    return Work(timeline.steps(events), events[-1].seq, not start, progress.has_screen)
 
 
 async def folder_of(visit: Visit, thread_id: str) -> Folder:

@@ -8,6 +8,7 @@ from typing import Literal
 from stepwell_protocol import events as e
 from stepwell_protocol.deciding import in_words
 from stepwell_protocol.models import listed
+from stepwell_protocol.reports import Report, elements
 from stepwell_protocol.wording import counted
 
 _PURPOSES = {
@@ -21,6 +22,7 @@ _PURPOSES = {
 }
 _ASKS = {"in_doubt": "{} is in doubt", "question": "A question", "plan": "The plan needs approval"}
 _DECIDED = {"happened": "Said to have happened", "retry": "To be sent again", "abort": "Given up"}
+_TONES: dict[str, Literal["", "warn", "bad"]] = {"verified": "", "unverified": "warn", "failed": "bad"}
 _PLAN = re.compile(r"(#.*\n){2,}")
 
 
@@ -35,6 +37,13 @@ class Step:
     """A plan's."""
     result: e.CallFinished | None = None
     seconds: float | None = None
+    report: Report | None = None
+    """For an action on a screen."""
+
+    @property
+    def element(self) -> str:
+        """What it acts on there."""
+        return elements(self.event.touched) if isinstance(self.event, e.GateEvent) else ""
 
 
 def steps(events: Sequence[e.Event], before: e.Event | None = None) -> list[Step]:
@@ -68,6 +77,8 @@ def _between(first: e.Event, last: e.Event) -> float | None:
 def _finished(start: Step, event: e.CallFinished) -> Step:
     if event.error_type:
         return replace(start, result=event, tone="bad", text=event.error or event.error_type)
+    if report := Report.of(event.result):
+        return replace(start, result=event, report=report, tone=_TONES[report.status] or start.tone)
     return replace(start, result=event)
 
 

@@ -39,12 +39,27 @@ class Draft:
     def path(self) -> str:
         return filled("/agents/{}", self.name)
 
+    @property
+    def browsers(self) -> dict[str, str]:
+        """Each app that is one, with where its pages may go."""
+        found = {}
+        for name, app in (self.at("tools") or {}).items():
+            if own := _at(app, "browser"):
+                allow = _at(own, "allow") or []
+                found[name] = ", ".join(
+                    filter(None, [_at(own, "start_url"), *([allow] if isinstance(allow, str) else allow)])
+                )
+        return found
+
     def at(self, place: str) -> Json:
         """None where it is not set."""
-        found: Json = self.config
-        for key in place.split("."):
-            found = lower_keys(found, [key]).get(key) if isinstance(found, dict) else None
-        return found
+        return _at(self.config, place)
+
+
+def _at(found: Json, place: str) -> Json:
+    for key in place.split("."):
+        found = lower_keys(found, [key]).get(key) if isinstance(found, dict) else None
+    return found
 
 
 class Named(Message):

@@ -5,13 +5,14 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Response
 
-from stepwell_gateway.console import cards, conversations, downloads, timeline
+from stepwell_gateway.console import cards, conversations, downloads, replay, timeline
 from stepwell_gateway.console.doors import filled
 from stepwell_gateway.console.visits import Visit, Visitor, new_router, or_fault
 from stepwell_protocol.api import AgentInfo, Name, Progress
 from stepwell_protocol.chat import ChatMessage
 from stepwell_protocol.events import Event
 from stepwell_protocol.runs import Run
+from stepwell_protocol.screens import Frame
 from stepwell_protocol.wording import as_text
 
 RUNS, EVENTS = 50, 400
@@ -56,14 +57,16 @@ async def export(visit: Visitor, filters: Annotated[Filters, Depends()]) -> Resp
 
 @router.get("/runs/{run_id}")
 async def one(visit: Visitor, run_id: Name, step: Annotated[int, Query(ge=1)] = 1) -> Response:
-    """`step` is an event's `seq`. It chooses the page of the timeline too."""
-    api, path = visit.api, filled("/runs/{}", run_id)
-    total = (await api.get(Progress, f"{path}/progress")).events
+    """`step` is an event's `seq`. It chooses the page of the timeline too, and the screen of the replay."""
+    api, path, backwards = visit.api, filled("/runs/{}", run_id), "back" in visit.request.query_params
+    total = (progress := await api.get(Progress, f"{path}/progress")).events
     run, start = await api.get(Run, path), (min(step, total) - 1) // EVENTS * EVENTS
     events = await api.events(f"{path}/journal", after=max(start - 1, 0), limit=EVENTS + bool(start))
     steps = timeline.steps(events[1:], events[0]) if start else timeline.steps(events)
     [last] = events[-1:] if events[-1].seq >= total else await api.events(f"{path}/journal", after=total - 1, limit=1)
-    at = _nearest(steps, step, backwards="back" in visit.request.query_params)
+    at = _nearest(steps, step, backwards=backwards)
+    shots = replay.shots(steps, await api.every(Frame, f"{path}/frames") if progress.has_screen else [])
+    pictured = [each.step for each in shots.values()]
     prompt, prompt_fault = await _prompt(visit, path, steps[at].event) if steps else (None, "")
     agent = next((each for each in await api.every(AgentInfo, "/agents") if each.name == run.agent), None)
     return visit.show(
@@ -72,6 +75,9 @@ async def one(visit: Visitor, run_id: Name, step: Annotated[int, Query(ge=1)] = 
         agent=agent,
         steps=steps,
         at=at,
+        has_screen=progress.has_screen,
+        shots=shots,
+        shown=pictured[_nearest(pictured, step, backwards=backwards)].event.seq if shots else None,
         span={"first": start + 1, "last": min(start + EVENTS, total), "total": total, "size": EVENTS},
         last=last,
         prompt=prompt,

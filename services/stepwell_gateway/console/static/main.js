@@ -5,6 +5,7 @@ import "./approvals.js";
 import "./chat.js";
 import "./live.js";
 import "./parts.js";
+import "./screens.js";
 import { all, complain, on, refresh, toast, watch } from "./page.js";
 
 const UNITS = [[86400, "d"], [3600, "h"], [60, "min"]];
