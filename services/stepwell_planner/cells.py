@@ -62,7 +62,7 @@ class Seen:
     def add(self, call: Call, result: CallResult, tool: Signature | None) -> None:
         writes = bool(tool and tool.writes)
         if tool and tool.screen and isinstance(result, Returned):
-            self.sights.add(call, tool.screen, result.value)
+            self.sights.add(call, tool, result.value)
         self.wrote |= (wrote := writes and isinstance(result, Returned))
         tells = isinstance(result, Returned) and (wrote or bool(tool and tool.screen))
         self.asked.append(digest([call.tool, call.args, tells and isinstance(result, Returned) and result.value]))
@@ -90,6 +90,7 @@ class Finished(Seen):
     ended: Ended
     log: CellLog
     """As it was when the cell was taken up, unless a person was asked."""
+    is_belied: bool = False
 
 
 @dataclass
@@ -200,7 +201,8 @@ class Cells:
         seen.shapes = {tool: shape for tool, values in samples.items() if (shape := shape_of(values))}
         if log.asked:
             log = await self._run.database.read(partial(CellLog.load, cell=cell))
-        return Finished(**vars(seen), ended=step, log=log)
+        is_belied = step.outcome == "answered" and seen.sights.belie(cell.code, step.answer)
+        return Finished(**vars(seen), ended=step, log=log, is_belied=is_belied)
 
 
 async def _halted(cell: Cell, pairs: list[tuple[Call, CallResult]], running: RunningCell) -> Aborted | _Waiting | None:

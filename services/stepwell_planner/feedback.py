@@ -48,6 +48,7 @@ class Feedback:
         told = {at for at, end in log.finished.items() if end.error and end.error in (ended.error or "")}
         writes = [each for each in writes if not (each.child and each.call in told)]
         advice = prompts.WRITTEN * (finished.wrote and ended.outcome == "ok" and not log.skipped)
+        advice = prompts.BELIED if finished.is_belied else advice * (not finished.sights.missed)
         advice = advice or prompts.FOLLOW_SKILL * (finished.has_skill and ended.outcome == "ok")
         if failure and config.does.reflect:
             replan = failures.remedy([*self._history.stretch.failures, failure]) != "retry"

@@ -205,8 +205,8 @@ class Loop:
 
     async def _fate(self, finished: Finished) -> Fate:
         ended, by_routine = finished.ended, self._has_model and not self._history.own_cells
-        # An answer that was written before a person left calls out would claim them as made.
-        if ended.outcome == "answered" and not (self._has_model and finished.log.skipped):
+        # An answer that was written before a person left calls out, or an action failed, would claim them as made.
+        if ended.outcome == "answered" and not (self._has_model and (finished.log.skipped or finished.is_belied)):
             return await self._answers.fate(
                 plain(ended.answer), ended.listings, has_model=self._has_model and not by_routine
             )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from stepwell_protocol.base import Json
-from stepwell_protocol.tools import Call
+from stepwell_protocol.tools import Call, Signature
 from stepwell_protocol.wording import as_call, short, tokens
 
 REPORTS = 12
@@ -23,14 +23,16 @@ class _Sight:
 @dataclass
 class Sights:
     stuck: bool = False
+    missed: bool = False
+    """An action that was to change the page has failed."""
     _all: list[_Sight] = field(default_factory=list)
 
-    def add(self, call: Call, action: str, value: Json) -> None:
+    def add(self, call: Call, tool: Signature, value: Json) -> None:
         spelled = short(as_call(call.tool, call.args), 160)
-        if action == "look" and isinstance(value, str):
+        if tool.screen == "look" and isinstance(value, str):
             self._all.append(_Sight(f"{spelled}:", value, value, True))
         elif isinstance(value, dict) and isinstance(status := value.get("status"), str):
-            self.stuck = bool(value.get("stuck"))
+            self.stuck, self.missed = bool(value.get("stuck")), self.missed or (tool.writes and status == "failed")
             said = " ".join(str(value[key]) for key in ("why", "stuck", "files") if value.get(key))
             self._all.append(
                 _Sight(f"{spelled}: {status}. {said}", str(value.get("changes")), value, status == "verified")
@@ -47,6 +49,10 @@ class Sights:
             parts.append(f"{each.said}\n{each.shown}".rstrip() if fits else each.said.removesuffix(":"))
             room = -1 if each.shown.startswith("# ") and isinstance(each.value, dict) else room
         return "\n".join(reversed(parts))
+
+    def belie(self, code: str, answer: Json) -> bool:
+        """Whether an answer was given in ignorance of an action's failure."""
+        return self.missed and "status" not in code and "failed" not in str(answer)
 
     def besides(self, output: str) -> str:
         """`output`, unless it is only the last of these over again."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from itertools import count
 from pathlib import PurePosixPath
 from typing import Any
@@ -61,11 +62,10 @@ class PageCall(Ruling):
     def _approved(
         self, journal: Journal, asked: ApprovalRequested, row: Row, args: dict[str, Json], sent: int
     ) -> Send | CallResult:
-        assert self._tool
-        usual = self._tool.risk
         if missed := self._aim(journal, args, sent):
             return missed
-        if self._aim_now is None or (asked.approval_kind == "in_doubt" and self._tool.risk == usual):
+        assert self._tool
+        if self._aim_now is None or (asked.approval_kind == "in_doubt" and self._tool.risk == self._usual.tool.risk):
             return self._gate(journal, args, sent, approvals.deciders(row))
         return super()._approved(journal, asked, row, args, sent)
 
@@ -96,20 +96,25 @@ class PageCall(Ruling):
                 said["marks"] = tuple({*self._marks, "private"})
         return super()._finish(journal, outcome, **said)
 
+    @cached_property
+    def _usual(self) -> Terms:
+        """The tool's, whatever the page."""
+        assert self._terms
+        return self._terms
+
     @property
     def _aim_now(self) -> Aim | None:
         return self.aimed[2].aim if self.aimed else None
 
     def _aim(self, journal: Journal, args: dict[str, Json], sent: int) -> CallResult | None:
         """Gives the tool its risk on this page. A call that is denied anyway learns nothing of that."""
-        assert self._tool and self._terms
-        if self._tool.screen not in WRITES:
+        if (terms := self._usual).tool.screen not in WRITES:
             return None
         if self.aimed is None or self.aimed[0] != args:
             if isinstance(denied := self._decide(journal, args, sent), Deny):
                 return self._deny(journal, args, denied.reason, denied.rule)
             raise Unaimed(args, pictured=False)
-        reply, terms = self.aimed[2], self._terms
+        reply = self.aimed[2]
         self.keep(journal.tx, reply)
         if reply.error or reply.aim is None:
             journal.tx.measure(metrics.SCREEN_ACTIONS, 1, journal.run["tenant_id"], journal.run["agent"], "refused")

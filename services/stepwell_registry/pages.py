@@ -81,7 +81,10 @@ class Pages:
             if not isinstance(send, Send):
                 return send.model_copy(update={"previewable": False}) if isinstance(send, Parked) else send
             reached("intent.committed", tool.name)
-            came = await self._make(ruling, await ordered(send.args), tool)
+            try:
+                came = await self._make(ruling, await ordered(send.args), tool)
+            except _Unfit as unfit:
+                came = unfit.error
             reached("call.sent", tool.name)
             result = await conclude(send, came)
         reached("result.committed", tool.name)
@@ -181,7 +184,9 @@ class Pages:
                 if not (listed := self._platform.tenant(version.tenant).secrets.get(reference.removeprefix(ENV))):
                     raise BadConfig(f"{place} names no secret of your tenant. Ask the operator to add it.")
                 reference, sites = listed.value or reference, within(sites, listed.hosts)
-            found[name] = Password(value=secrets.resolve(reference, place), sites=sites, any_field=each.any_field)
+            # Apart, so that a file is read anew.
+            secrets.remember(value := secrets.apart().resolve(reference, place))
+            found[name] = Password(value=value, sites=sites, any_field=each.any_field)
         return found
 
 

@@ -265,3 +265,23 @@ async def test_a_wrong_config_says_what_to_change(project, browser, fault):
     with pytest.raises(StepwellError, match=fault) as raised:
         await project.agent().invoke("Go")
     assert "hunter22" not in str(raised.value)
+
+
+async def test_an_answer_that_ignores_a_failed_action_is_sent_back(browsing, model, site):
+    site.pages["/"], agent = "<input aria-label=Code maxlength=2>", browsing()
+    model.says(cell("web_type('Code', '123')\nfinal_answer('Done')"), "Too long")
+    assert (await agent.invoke("Type")).answer == "Too long"
+    assert "failed. It holds '12'." in model.last_told and "Your answer was not passed on" in model.last_told
+    model.says(cell("final_answer(web_type('Code', '123'))"))
+    assert (await agent.invoke("Type")).answer["status"] == "failed"
+
+
+async def test_sending_a_click_again_asks_if_its_button_has_come_to_pay(browsing, model, site):
+    model.says(cell("web_click('button')"))
+    agent = browsing()
+    site.pages["/"] = CHECKOUT.replace("Pay now", "Next").replace("/paid", "/lost")
+    site.pages["/lost"] = lambda it: it.send("<form method=post action=/paid><button>Pay now</button></form>", 502)
+    run = await agent.invoke("Go on")
+    await agent.resolve(run.approvals[0].id, "retry")
+    [asked] = (await agent.resume(run.run_id)).approvals
+    assert (asked.kind, asked.scene.element, site.requests.count("/paid")) == ("call", 'button "Pay now"', 0)

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from stepwell.demo.jobs import SKILL_JOBS
+from stepwell.demo.jobs import BROWSER_JOBS, SKILL_JOBS
 from stepwell_chassis import launcher
+from tests.console.browser import needs_chromium
 from tests.outside import cell
 
 TOTAL = cell("final_answer(f\"${sum(a['revenue'] for a in crm_list_accounts(region='west')):,}\")")
@@ -62,6 +63,14 @@ def test_the_skill_makes_a_spreadsheet_and_one_that_is_only_claimed_or_short_is_
     model.says("It is in revenue.xlsx.", cell(job.program.replace("accounts()", "accounts(region='west')")))
     assert "has no spreadsheet" in project.cli("demo", "skills", code=1).stdout
     assert "✗ Wrong: revenue.xlsx has the revenue of" in project.cli("demo", "skills", code=1).stdout
+
+
+@needs_chromium
+def test_the_top_account_is_added_to_the_page_and_one_that_is_only_claimed_is_wrong(project, model):
+    model.says(cell(BROWSER_JOBS[0].program), "It is added.")
+    shown = project.cli("demo", "browser").stdout
+    assert 'button "Add account"' in shown and "approves this for itself" in shown and "1 of 1 right" in shown
+    assert "the page has got nothing" in project.cli("demo", "browser", code=1).stdout
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ _PAGE = """<!doctype html>
 <table><tr><th>Account<th>Region<th>Revenue</tr>{rows}</table>
 <form method="post">
   <label>Account <input name="name" required></label>
-  <label>Region <select name="region">{regions}</select></label>
+  <label>Region <select name="region" required><option></option>{regions}</select></label>
   <label>Revenue <input name="revenue" type="number" min="0" required></label>
   <button>Add account</button>
 </form>

@@ -20,12 +20,12 @@ from stepwell_protocol.rules import Asking
 from stepwell_protocol.runs import Version
 from stepwell_protocol.screens import ElementRule
 from stepwell_protocol.sites import Browsing
-from stepwell_protocol.sources import BrowserConfig, OpenApiConfig
+from stepwell_protocol.sources import BrowserConfig, OpenApiConfig, Override
 from stepwell_protocol.workspaces import WorkspaceConfig
 
 FEW = {"crm": ("crm_list_accounts", "crm_list_deals"), "mail": ("mail_send_email",)}
 """The tools that the demo's jobs are offered."""
-PAGE = 'The sales page. It has the fields "Account" and "Revenue", the list "Region", and the button "Add account".'
+PAGE = 'Always fill in all three: type "Account", select "Region" and type "Revenue". Then click "Add account".'
 
 
 @dataclass
@@ -83,9 +83,12 @@ def with_browser(version: Version, url: str) -> Version:
     """With the CRM's accounts, and the few tools that the sales page needs."""
     few = tuple(f"web_{each}" for each in ("open", "look", "click", "type", "select"))
     rule = ElementRule(role=("button",), name=("Add account",), risk="external")
-    web = BrowserConfig(browser=Browsing(start_url=url, rules=(rule,)), include=few, description=PAGE)
+    plain = {"web_click": Override(hide=("x", "y", "count", "button", "hold")), "web_type": Override(hide=("submit",))}
+    web = BrowserConfig(browser=Browsing(start_url=url, rules=(rule,)), include=few, overrides=plain)
     accounts = version.config.tools["crm"].model_copy(update={"include": ("crm_list_accounts",)})
-    return version.but(config=version.config.model_copy(update={"tools": {"crm": accounts, "web": web}}))
+    # A small model that is asked for a plan writes one that leaves the form empty.
+    own = {"tools": {"crm": accounts, "web": web}, "mode": "fast", "instructions": PAGE}
+    return version.but(config=version.config.model_copy(update=own))
 
 
 def with_documents(version: Version) -> Version:
