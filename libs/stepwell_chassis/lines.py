@@ -13,6 +13,9 @@ from stepwell_protocol.replicas import Line
 if TYPE_CHECKING:
     from aiohttp import ClientWebSocketResponse
 
+PIECE = 250_000
+"""The most characters in a message of a line that leaves the platform. Its ends send a longer one in pieces."""
+
 
 @dataclass(frozen=True)
 class Accepted:

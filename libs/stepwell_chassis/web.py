@@ -219,7 +219,7 @@ async def serve(app: FastAPI, listener: socket.socket, for_metrics: socket.socke
     if for_metrics:
         absent = problem(404, "not_found", "Metrics, and nothing else, are on the port in STEPWELL_METRICS_PORT.")
         served = scraping.apart(app, for_metrics.getsockname()[1], absent)
-    await Server(_settings(served)).serve([listener, for_metrics] if for_metrics else [listener])
+    await Server(_settings(app, served)).serve([listener, for_metrics] if for_metrics else [listener])
 
 
 @asynccontextmanager
@@ -231,7 +231,7 @@ async def beside(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
         def capture_signals(self) -> Generator[None, None, None]:
             yield
 
-    serving = asyncio.create_task((server := Server(_settings(app, drain_seconds=4))).serve([listener]))
+    serving = asyncio.create_task((server := Server(_settings(app, app, drain_seconds=4))).serve([listener]))
     try:
         yield
     finally:
@@ -240,15 +240,15 @@ async def beside(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
         await serving
 
 
-def _settings(app: ASGIApp, drain_seconds: int = DRAIN_SECONDS) -> uvicorn.Config:
+def _settings(app: FastAPI, served: ASGIApp, drain_seconds: int = DRAIN_SECONDS) -> uvicorn.Config:
     return uvicorn.Config(
-        app,
+        served,
         log_config=None,
         access_log=False,
         server_header=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=drain_seconds,
-        ws_max_size=2**31,
+        ws_max_size=getattr(app.state, "largest_message", 2**31),
         ws_per_message_deflate=False,
     )
 

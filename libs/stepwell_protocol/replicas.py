@@ -1,9 +1,10 @@
 """How a replica says what it holds, and a line to it that stays open."""
 
 from collections.abc import AsyncIterator
-from typing import Protocol
+from typing import Literal, Protocol, Self
 
 from stepwell_protocol.base import Message
+from stepwell_protocol.errors import StepwellError
 
 
 class Held(Message):
@@ -14,6 +15,19 @@ class Held(Message):
 class Holder(Protocol):
     async def holds(self, key: str) -> Held:
         """What this replica has under that key."""
+
+
+class Refused(Message):
+    """The last message of a line that is ended for a reason."""
+
+    kind: Literal["refused"] = "refused"
+    status: int
+    code: str
+    detail: str
+
+    @classmethod
+    def of(cls, error: StepwellError) -> Self:
+        return cls(status=error.status, code=error.code, detail=str(error))
 
 
 class Line(Protocol):

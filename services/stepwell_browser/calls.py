@@ -41,7 +41,6 @@ _ACTIONS: dict[Action, Callable[[Step], Awaitable[Json]]] = {
 }
 _UNRECORDED = ("look", "table", "screenshot")
 _HUNG = "The page does not respond. Wait and look again, or open its URL again, which replaces the tab."
-CRASHED = "The browser has crashed or been closed, and what was entered in the page is lost. Open its URL again."
 
 
 class _Asked(Exception):
@@ -128,7 +127,7 @@ def _cause(session: Session, error: BaseException | None) -> BaseException:
     if isinstance(error, InDoubt):
         return error
     if session.is_gone:
-        return Refusal(CRASHED, "ConnectionError")
+        return Refusal(session.lost, "ConnectionError")
     if isinstance(error, Refusal):
         return error
     if session.current in session.broken and session.current:

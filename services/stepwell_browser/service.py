@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from weakref import WeakValueDictionary
 
 from playwright.async_api import Error
@@ -15,6 +16,7 @@ from stepwell_browser.chromium import Chromium
 from stepwell_browser.links import Links
 from stepwell_browser.proxy import Proxy
 from stepwell_browser.session import Session
+from stepwell_browser.sharing import SharedSession
 from stepwell_browser.steps import InDoubt
 from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.metrics import Gauges, Meter
@@ -30,7 +32,7 @@ REPLIES_KEPT = 8
 class BrowserService:
     def __init__(self, env: Mapping[str, str], capacity: int, meter: Meter) -> None:
         self._chromium, self._capacity, self._meter = Chromium(env), capacity, meter
-        self._links = Links(self._chromium)
+        self._links = Links()
         self._sessions: dict[tuple[str, str], Session] = {}
         self._proxies: dict[Session, Proxy] = {}
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
@@ -74,7 +76,11 @@ class BrowserService:
         return await self._in_turn(order, work)
 
     async def picture(self, thread: str) -> Picture | None:
-        own = [(session.used_at, key) for key, session in self._sessions.items() if key[0] == thread]
+        own = [
+            (session.used_at, key)
+            for key, session in self._sessions.items()
+            if key[0] == thread and not session.is_gone
+        ]
         if not own:
             return None
         session, turn = self._sessions[max(own)[1]], self._turns.setdefault(max(own)[1], asyncio.Lock())
@@ -85,7 +91,8 @@ class BrowserService:
 
     async def holds(self, key: str) -> Held:
         ids = [each.id for (thread, _), each in self._sessions.items() if thread == key]
-        return Held(ids=(*ids, *[LINKED] * self._links.has(key)), has_room=len(self._sessions) < self._capacity)
+        has_room = len(self._sessions) + self._opening < self._capacity
+        return Held(ids=(*ids, *[LINKED] * self._links.has(key)), has_room=has_room)
 
     @asynccontextmanager
     async def link(self, thread: str) -> AsyncIterator[Line]:
@@ -139,8 +146,8 @@ class BrowserService:
         self._sweeper = (
             self._sweeper if self._sweeper and not self._sweeper.done() else asyncio.create_task(self._sweep())
         )
-        if wanted.shared:
-            await self._links.follow(session)
+        if isinstance(session, SharedSession):
+            await session.follow()
         else:
             self._proxies[session].limit(wanted.reach)
         if wanted.start_url and not (session.tabs or wanted.state.session or wanted.shared or order.action == "open"):
@@ -171,6 +178,8 @@ class BrowserService:
             raise
         self._proxies[session := Session(context, wanted, context.close)] = proxy
         proxy.on_blocked = session.block
+        count = partial(self._meter.record, metrics.BROWSER_CLOSED, 1, "crashed")
+        context.on("page", lambda tab: tab.on("crash", lambda _: count()))
         return session
 
     async def _close(self, key: tuple[str, str]) -> None:
@@ -186,7 +195,9 @@ class BrowserService:
             await asyncio.sleep(min([5, *(each.wanted.idle_seconds / 4 for each in self._sessions.values())]))
             for key, session in [*self._sessions.items()]:
                 turn = self._turns.setdefault(key, asyncio.Lock())
-                if not turn.locked() and time.monotonic() - session.used_at > session.wanted.idle_seconds:
+                is_let_go = session.wanted.shared and session.is_gone
+                is_idle = time.monotonic() - session.used_at > session.wanted.idle_seconds
+                if not turn.locked() and self._sessions.get(key) is session and (is_idle or is_let_go):
                     async with turn:
                         self._meter.record(metrics.BROWSER_CLOSED, 1, "idle")
                         await self._close(key)

@@ -38,14 +38,18 @@ class News:
     """The requests for tabs' pages."""
     faults: dict[Request, int] = field(default_factory=dict)
     """The error status of each of those, and of each request to change something. 0 stands for no reply."""
+    turned_away: str = ""
+    """As `barred`, where no request has shown it."""
 
     @property
     def barred(self) -> str:
         """The URL that a tab was kept from going to."""
-        return next((each.url for each in self.loads if _host(each.url) in self.blocked), "")
+        return next((each.url for each in self.loads if _host(each.url) in self.blocked), self.turned_away)
 
 
 class Session:
+    lost = "The browser has crashed or been closed, and what was entered in the page is lost. Open its URL again."
+
     def __init__(self, context: BrowserContext, wanted: Wanted, close: Callable[[], Awaitable[None]]) -> None:
         self.id, self.context, self.wanted, self.close = secrets.token_hex(8), context, wanted, close
         self.refs, self.hidden, self.stagnation = Refs(wanted.state.refs), Hidden(), Stagnation()
@@ -106,6 +110,9 @@ class Session:
         if len(self.tabs) > 1:
             screen.notes.append(f"Tab {self.tabs.index(self.tab) + 1} of {len(self.tabs)}.")
         return screen
+
+    async def arrivals(self) -> None:
+        """Waits for the tabs that are known to be on their way."""
 
     async def new_tab(self) -> Page:
         if len(self.tabs) >= MOST_TABS:

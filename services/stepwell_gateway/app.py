@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from stepwell_chassis.web import PROBLEM, Problem, new_app
-from stepwell_gateway import console
+from stepwell_gateway import console, sockets
 from stepwell_gateway.agents import Agents
 from stepwell_gateway.bodies import Bodies
 from stepwell_gateway.chores import chores
@@ -52,6 +52,7 @@ def create_app(parts: Parts) -> FastAPI:
     about: dict[str, Any] = {"title": "Stepwell", "generate_unique_id_function": lambda route: route.name}
     app = new_app("gateway", checks, parts.database.telemetry, ("/v1/runs", "/v1/chat/completions"), **about)
     app.state.readings.add(lambda: parts.database.read(backlog.of_runs), lambda: parts.database.read(stops.gauges))
+    app.state.largest_message = sockets.LARGEST_MESSAGE
     app.state.erasure = Erasure(parts)
     app.router.lifespan_context = chores
     app.add_middleware(Bodies, limits=parts.limits)
