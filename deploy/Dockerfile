@@ -81,13 +81,25 @@ ARG HF_ENDPOINT=https://huggingface.co
 RUN rm /models/constraints.txt && if [ -n "$PRELOAD" ]; then python -m stepwell.preload /models $PRELOAD; fi
 
 
+FROM packages AS browser-packages
+ARG PIP_INDEX_URL
+ARG EXTRAS=""
+RUN python deploy/requirements.py "$EXTRAS" browser >wanted.txt \
+    && mkdir -p /added/opt/stepwell \
+    && pip --python /opt/stepwell/bin/python install --quiet --no-warn-script-location --root /added --requirement wanted.txt
+
+
+# After the source, so that no new release keeps an old Chromium from the builder's cache.
 FROM core AS browser
 USER root
+ARG FONTS="fonts-dejavu-core fonts-liberation fonts-noto-core fonts-noto-color-emoji fonts-wqy-microhei"
 RUN command -v chromium || { \
         apt-get update \
-        && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends chromium fonts-dejavu-core \
+        && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends chromium $FONTS \
+        && apt-get clean \
         && rm -rf /var/lib/apt/lists/*; \
     }
+COPY --from=browser-packages /added/opt/stepwell /opt/stepwell
 ENV XDG_CONFIG_HOME=/tmp/.config XDG_CACHE_HOME=/tmp/.cache
 USER 10001:10001
 

@@ -6,6 +6,7 @@ LOAD_IMAGE is a command that puts the image it is given on the cluster's nodes; 
 
 import fcntl
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -66,8 +67,19 @@ def build(target="core"):
     with open(__file__) as turn, tempfile.TemporaryDirectory() as folder:
         # One test process at a time, so that the second finds every layer built.
         fcntl.flock(turn, fcntl.LOCK_EX)
-        run(*build_command(checkout(Path(folder)), target, tag))
+        checkout(Path(folder))
+        if target == "browser":
+            skip_knowledge(Path(folder))
+        run(*build_command(folder, target, tag))
     return tag
+
+
+def skip_knowledge(folder):
+    """As BuildKit does by itself for `browser`. The classic builder would spend minutes on those stages."""
+    file = folder / "deploy" / "Dockerfile"
+    file.write_text(
+        re.sub(r"^FROM \S+ AS knowledge.*?(?=^FROM )", "", file.read_text(), flags=re.DOTALL | re.MULTILINE)
+    )
 
 
 def load(tag):

@@ -16,13 +16,20 @@ def shell(image, script, *options):
     return run("docker", "run", "--rm", *CONFINED, *options, "--entrypoint", "sh", image, "-ec", script)
 
 
+def installed(image):
+    listing = "import importlib.metadata as m; [print(f'{d.name}=={d.version}') for d in m.distributions()]"
+    return set(shell(image, f'python -c "{listing}"').lower().replace("-", "_").split())
+
+
+def unpinned(image):
+    pinned = set((ROOT / "constraints.txt").read_text().lower().replace("-", "_").split())
+    return {each.partition("=")[0] for each in installed(image) - pinned} - {"stepwell", "dumb_init", "async_timeout"}
+
+
 def test_the_core_holds_the_pinned_packages_compiled_and_nothing_that_built_them(image):
     assert shell(image, "id -u; id -g").split() == ["10001", "10001"]
-    listing = "import importlib.metadata as m; [print(f'{d.name}=={d.version}') for d in m.distributions()]"
-    installed = set(shell(image, f'python -c "{listing}"').lower().replace("-", "_").split())
-    pinned = set((ROOT / "constraints.txt").read_text().lower().replace("-", "_").split())
-    assert {each.partition("=")[0] for each in installed - pinned} <= {"stepwell", "dumb_init", "async_timeout"}
-    assert not {each.partition("=")[0] for each in installed} & {"pip", "hatchling", "pytest", "numpy"}
+    assert unpinned(image) == set()
+    assert not {each.partition("=")[0] for each in installed(image)} & {"pip", "hatchling", "pytest", "numpy"}
     assert shell(image, "ls -d /src /wheels /opt/tools /etc/pip.conf /usr/bin/gcc || true") == ""
     files = shell(image, "find /opt/stepwell/lib -path '*/stepwell*' -name '*.py*'").split()
     assert sum(name.endswith(".py") for name in files) == sum(name.endswith(".pyc") for name in files) > 100
