@@ -22,7 +22,7 @@ EXAMPLE_llamaindex := llama-index-core==0.14.26 llama-index-tools-mcp==0.6.0 lla
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose test-documents image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-knowledge bench-solving bench-console bench-browser miniwob screenshots axe score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose test-documents test-browser image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-knowledge bench-solving bench-console bench-browser miniwob screenshots axe score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -55,9 +55,12 @@ test-compose: .venv/has-dev ## Test only Compose, which needs no cluster
 test-documents: .venv/has-dev ## Test the knowledge image in the chart's pod, with a scan and a DOCX; test-cluster leaves it out
 	$(BIN)/pytest -q -m deployed --durations 3 tests/deploy/test_documents.py
 
-image: ## Build stepwell:core, or another TARGET; takes TAG, BASE, EXTRAS and PRELOAD
+test-browser: .venv/has-dev ## Test the browser image in the chart's pods and under Compose; test-cluster leaves it out
+	$(BIN)/pytest -q -m deployed --durations 6 tests/deploy/test_browser_image.py
+
+image: ## Build stepwell:core, or another TARGET; takes TAG, BASE, EXTRAS, PRELOAD and FONTS
 	docker build --file deploy/Dockerfile --target $(TARGET) --tag $(TAG) \
-		$(foreach name,BASE EXTRAS PRELOAD,$(if $($(name)),--build-arg '$(name)=$($(name))')) .
+		$(foreach name,BASE EXTRAS PRELOAD FONTS,$(if $($(name)),--build-arg '$(name)=$($(name))')) .
 
 mcp-servers: .mcp/has-node-servers .mcp/has-python-servers ## Install the MCP reference servers and conformance suite, which tests use
 

@@ -103,15 +103,21 @@ x-trusted-services: &trusted-services
   STEPWELL_SERVICE_TOKEN: ${STACK_SERVICE_TOKEN:?run `make up` to generate the secrets}
   OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-${STACK_COLLECTOR_URL:-}}
 
+x-browser-settings: &browser-settings
+  # `make up` sets it with the profile. The name has an address for each replica.
+  STEPWELL_BROWSER_URL: ${STACK_BROWSER_URL:-}
+  STEPWELL_BROWSER_TOKEN: &browser-token ${STACK_BROWSER_TOKEN:?run `make up` to generate the secrets}
+
 services:
   gateway:
     <<: *service
     command: [service, gateway, --host, 0.0.0.0]
+    networks: [default, stores, browser]
     ports: ["${STACK_ADDRESS:-127.0.0.1}:${STACK_PORT:-8000}:8000"]
     volumes: [*config]
     env_file: [{path: deploy/compose/gateway.env, required: false}]
     environment:
-      <<: *trusted-services
+      <<: [*trusted-services, *browser-settings]
       STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
       STEPWELL_ADMIN_TOKEN: &admin-token ${STACK_ADMIN_TOKEN:?run `make up` to generate the secrets}
       STEPWELL_PLANNER_URL: http://planner.internal:8000
@@ -155,12 +161,13 @@ services:
       default: {aliases: [registry.internal]}
       stores:
       sandbox:
+      browser:
     stop_grace_period: *grace-for-writes
     tmpfs: [/tmp]
     volumes: [*config, *models, "registry:/var/lib/stepwell"]
     env_file: [{path: deploy/compose/registry.env, required: false}]
     environment:
-      <<: *trusted-services
+      <<: [*trusted-services, *browser-settings]
       PROBE_AT: registry.internal/8000
       STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
       STEPWELL_KNOWLEDGE_URL: http://knowledge:8000
@@ -202,12 +209,40 @@ services:
       STEPWELL_CELLS:
       STEPWELL_JOBS:
 
+  browser:
+    <<: *stepwell
+    profiles: [browser]
+    image: ${STACK_BROWSER_IMAGE:-localhost/${COMPOSE_PROJECT_NAME}:compose-browser}
+    pull_policy: missing
+    build: &build
+      context: .
+      dockerfile: deploy/Dockerfile
+      target: browser
+      args:
+        BASE: ${STACK_BASE_IMAGE:-python:3.12-slim-bookworm}
+    command: [service, browser, --host, 0.0.0.0]
+    healthcheck: *probe
+    deploy:
+      replicas: ${STACK_BROWSERS:-1}
+    networks:
+      browser: {aliases: [browser.internal]}
+      sites:
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    mem_limit: ${STACK_BROWSER_MEMORY:-6g}
+    # Threads count too.
+    pids_limit: 8192
+    environment:
+      <<: *every-service
+      STEPWELL_BROWSER_TOKEN: *browser-token
+      STEPWELL_PAGES:
+      # It needs user namespaces, which Docker's seccomp profile refuses.
+      STEPWELL_CHROMIUM_SANDBOX: ${STACK_CHROMIUM_SANDBOX:-off}
+
   migrate:
     <<: *stepwell
     pull_policy: missing
     build:
-      context: .
-      dockerfile: deploy/Dockerfile
+      <<: *build
       target: ${STACK_TARGET:-knowledge}
       args:
         BASE: ${STACK_BASE_IMAGE:-python:3.12-slim-bookworm}
@@ -273,6 +308,7 @@ services:
     <<: *stepwell
     profiles: [demo]
     entrypoint: [python, -m, stepwell.demo.server, --host, 0.0.0.0]
+    networks: [default, sites]
     environment:
       PROBE_PATH: /healthz
     healthcheck: *probe
@@ -308,12 +344,13 @@ services:
     command:
       - --config.file=/etc/monitoring/prometheus.yml
       - --storage.tsdb.path=/prometheus
-      # On that one network, so that the sandbox cannot query it.
+      # On that one network, so that the sandbox and the browser cannot query it.
       - --web.listen-address=prometheus.internal:9090
       - --web.external-url=http://localhost:${STACK_PROMETHEUS_PORT:-9090}/
     networks:
       default: {aliases: [prometheus.internal]}
       sandbox:
+      browser:
     # It has no login, so STACK_ADDRESS does not move it.
     ports: ["127.0.0.1:${STACK_PROMETHEUS_PORT:-9090}:9090"]
     volumes:
@@ -362,6 +399,10 @@ services:
 networks:
   default:
   stores:
+    internal: true
+  # The browser's way out. Its callers are on the next, where no port of theirs can come to be published.
+  sites:
+  browser:
     internal: true
   sandbox:
     internal: true

@@ -92,6 +92,7 @@ RULES: dict[str, Schema] = {
     "services.*.runs": whole(1) | {"maximum": 9_999_999},
     "services.*.cells": whole(1) | {"maximum": 9_999_999},
     "services.*.jobs": whole(1) | {"maximum": 9_999_999},
+    "services.*.pages": whole(1) | {"maximum": 9_999_999},
     "services.*.ingestions": whole(1) | {"maximum": 9_999_999},
     "services.*.parseMegabytes": whole(1) | {"maximum": 9_999_999},
     "*.extraEnv": list_of(closed({"name": TEXT, "value": TEXT, "valueFrom": OBJECT}, "name")),

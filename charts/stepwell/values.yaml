@@ -40,7 +40,7 @@ documents:
   # -- Secret with keys such as STEPWELL_EMBEDDINGS_KEY, for the knowledge service alone: each is a variable, and a file in /run/secrets/documents
   existingSecret: ""
 tracing:
-  # -- OTEL_*, LANGFUSE_*, LANGSMITH_* and PHOENIX_* variables, for every service but the sandbox
+  # -- OTEL_*, LANGFUSE_*, LANGSMITH_* and PHOENIX_* variables, for every service but the sandbox and the browser
   env: {}
   # -- Secret with those of the variables that hold keys
   existingSecret: ""
@@ -68,6 +68,11 @@ secrets:
     existingSecret: ""
     # -- Its key in that Secret
     key: sandbox-token
+  browserToken:
+    # -- Secret with the token that gateways and registries show the browser, while that is on
+    existingSecret: ""
+    # -- Its key in that Secret
+    key: browser-token
   postgresPassword:
     # -- Secret with the password of the bundled Postgres
     existingSecret: ""
@@ -85,7 +90,7 @@ secrets:
     key: qdrant-key
 
 privateCA:
-  # -- Secret with PEM authorities to trust beside the public ones, for stores, tools, models and traces
+  # -- Secret with PEM authorities to trust beside the public ones, for stores, tools, sites, models and traces
   existingSecret: ""
   # -- ConfigMap with them, in place of a Secret
   existingConfigMap: ""
@@ -161,6 +166,19 @@ services:
     ingestions: 2
     # -- The memory in MiB past which such a process ends, and its file fails
     parseMegabytes: 2048
+  browser:
+    <<: *service
+    # -- Let agents use web pages. It needs an image of the target `browser`
+    enabled: false
+    resources:
+      requests: {cpu: 250m, memory: 1Gi}
+      limits: {memory: 6Gi}
+    # -- How many threads' pages a pod holds at once. Its memory must hold 128Mi for each, and 512Mi more
+    pages: 32
+    # -- Confine each page with Chromium's own sandbox, which needs user namespaces: set seccompProfile or runtimeClassName
+    chromiumSandbox: false
+    # -- A seccomp profile on the nodes, by its path in the kubelet's folder of them, in place of the runtime's default
+    seccompProfile: ""
 
 keda:
   # -- Let KEDA scale the planners, where it is installed and their autoscaling is on
@@ -278,7 +296,7 @@ networkPolicy:
     # -- Egress rules from the planner to models; by default https to public addresses
     models: &internet
       - ports: [{port: 443}]
-        to:
+        to: &public
           - ipBlock:
               cidr: 0.0.0.0/0
               except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
@@ -287,6 +305,10 @@ networkPolicy:
     tools: *internet
     # -- Egress rules from the knowledge service to documents' URLs, embeddings, the model hub and a vector store of yours; the same by default
     documents: *internet
+    # -- Egress rules from the browser to sites, or to a tenant's proxy; by default http and https to public addresses
+    sites:
+      - ports: [{port: 80}, {port: 443}]
+        to: *public
     # -- Egress rules from the gateway to issuers, while platform lists one; the same by default
     oidc: *internet
     # -- Egress rules from the gateway to webhooks, while platform lists one; the same by default

@@ -92,5 +92,5 @@ class Stack:
 
     def remove(self):
         self.compose("--profile", "*", "down", "--volumes", "--remove-orphans", "-t", "1")
-        tags = [f"localhost/{self.name}:{tag}" for tag in ("compose", "broken")]
+        tags = [f"localhost/{self.name}:{tag}" for tag in ("compose", "compose-browser", "broken")]
         subprocess.run(["docker", "rmi", "--no-prune", *tags], capture_output=True)

@@ -6,6 +6,7 @@ import shutil
 import ssl
 import subprocess
 import sys
+from base64 import b64decode
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -15,7 +16,7 @@ from stepwell_chassis.platform import PlatformFile
 from stepwell_chassis.telemetry import metrics
 from tests.deploy.chart import CHART, helm, needs_helm, render, selects
 from tests.platform.certificates import Authority
-from tests.servers import SERVICES
+from tests.servers import SERVICES, USUAL
 
 pytestmark = needs_helm
 
@@ -30,7 +31,10 @@ webhooks: {existingSecret: hook-keys}
 documents: {existingSecret: embedding-keys}
 tracing: {existingSecret: trace-keys, env: {OTEL_EXPORTER_OTLP_ENDPOINT: "http://collector:4318"}}
 ingress: {enabled: true, host: stepwell.example.com}
-services: {planner: {autoscaling: {enabled: true}}, gateway: {autoscaling: {enabled: true}}}
+services:
+  planner: {autoscaling: {enabled: true}}
+  gateway: {autoscaling: {enabled: true}}
+  browser: {enabled: true, image: {tag: browser}}
 monitoring: {serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}, dashboards: {enabled: true}}
 """
 EXTERNAL = """
@@ -62,8 +66,8 @@ def test_the_schema_is_the_one_that_its_script_writes():
 
 
 def test_every_service_has_a_deployment_a_service_probes_and_a_budget(plain):
-    assert set(plain.kind("Deployment")) == set(plain.kind("PodDisruptionBudget")) == set(SERVICES)
-    for name in SERVICES:
+    assert set(plain.kind("Deployment")) == set(plain.kind("PodDisruptionBudget")) == set(USUAL)
+    for name in USUAL:
         [container] = plain.containers(name)
         assert container["args"][:2] == ["service", name] and ("Service", f"stepwell-{name}") in plain.names()
         paths = [container[f"{probe}Probe"]["httpGet"]["path"] for probe in ("startup", "liveness", "readiness")]
@@ -106,9 +110,10 @@ def test_the_sandbox_has_no_credentials_and_no_egress(full):
 def test_each_pod_reaches_what_it_calls_and_nothing_else(full):
     stores, demos = {("postgres", 5432), ("redis", 6379)}, {("demo", 8000), ("test", 8000)}
     assert {name: reached for name in full.pods() if (reached := full.reached_by(name))} == {
-        "gateway": stores | {("planner", 8000), ("registry", 8000), ("approval", 8000), ("knowledge", 8000)},
+        "gateway": stores | {(name, 8000) for name in ("planner", "registry", "approval", "knowledge", "browser")},
         "planner": stores | demos | {("registry", 8000), ("sandbox", 8000)},
-        "registry": stores | demos | {("sandbox", 8000), ("knowledge", 8000)},
+        "registry": stores | demos | {("sandbox", 8000), ("knowledge", 8000), ("browser", 8000)},
+        "browser": demos,
         "approval": stores,
         "knowledge": stores | {("qdrant", 6333), ("qdrant", 6334)},
         "migrate": {("postgres", 5432)},
@@ -126,7 +131,7 @@ def test_what_is_outside_is_opened_only_once_it_is_used(plain):
     assert outside(plain, "planner") == outside(plain, "registry") == outside(plain, "knowledge") == {53, 443}
     used = render(EXTERNAL + "platform: {oidc: {corp: {issuer: 'https://id.example.com', audience: a, groups: {}}}}")
     assert outside(used, "gateway") >= {443, 5432, 6379} and outside(used, "migrate") == {53, 5432}
-    assert [name for name in SERVICES if name != "sandbox" and 6333 in outside(used, name)] == ["knowledge"]
+    assert [name for name in USUAL if name != "sandbox" and 6333 in outside(used, name)] == ["knowledge"]
 
 
 def test_an_empty_list_of_scrapers_admits_none():
@@ -143,8 +148,9 @@ def test_each_of_the_operator_s_secrets_goes_only_where_it_is_used(full):
     assert holders("hook-keys", None) == {"gateway"}
     assert holders("embedding-keys", None) == {"knowledge"}
     assert holders("own", "qdrant-key") == {"knowledge", "qdrant"}
-    assert holders("trace-keys", None) == holders("own", "journal-key") == set(SERVICES) - {"sandbox"}
+    assert holders("trace-keys", None) == holders("own", "journal-key") == set(USUAL) - {"sandbox"}
     assert holders("own", "admin-token") == {"gateway", "test", "demo-publish"}
+    assert holders("own", "browser-token") == {"gateway", "registry", "browser"}
     assert holders("own", None) == set() and full.kind("Secret") == {}
 
 
@@ -179,7 +185,7 @@ def test_the_migration_is_no_hook_and_is_a_new_job_when_its_pod_changes(plain):
 def test_external_stores_replace_the_bundled_ones_and_are_verified():
     release = render(EXTERNAL + "privateCA: {existingConfigMap: authority, key: root.pem}")
     assert release.kind("StatefulSet") == release.kind("PersistentVolumeClaim") == {}
-    for name in {*SERVICES, "migrate"} - {"sandbox"}:
+    for name in {*USUAL, "migrate"} - {"sandbox"}:
         env, [_, prepare] = release.env(name), release.containers(name)
         assert env["STEPWELL_DATABASE_URL"] == ("stores", "postgres") and "PGPASSWORD" not in env
         assert (env["PGSSLMODE"], env["PGSSLROOTCERT"]) == ("verify-full", f"{prepare['command'][-1]}/ca.pem")
@@ -203,6 +209,8 @@ def test_the_init_container_adds_the_private_authority_and_escapes_a_password(fu
     assert prepare(Authority("private").pem, "p@ss/#%41").returncode == 0
     assert len(ssl.create_default_context(cafile=tmp_path / "ca.pem").get_ca_certs()) == 2
     assert unquote(urlsplit((tmp_path / "redis-url").read_text()).password) == "p@ss/#%41"
+    [authority] = json.loads((tmp_path / "chromium" / "authorities.json").read_text())["CACertificates"]
+    assert b64decode(authority, validate=True) == ssl.PEM_cert_to_DER_cert((tmp_path / "private").read_text())
     assert "holds no PEM certificate" in prepare("nonsense", "x").stderr
     assert "secrets.redisPassword" in prepare(Authority("private").pem, "").stderr
 
@@ -215,12 +223,44 @@ def test_the_knowledge_service_alone_can_have_the_large_image_and_is_told_its_li
     assert env["STEPWELL_QDRANT_URL"] == "http://stepwell-qdrant.agents.svc:6333"
 
 
+def test_without_the_browser_nothing_names_it_and_a_secret_needs_no_token_for_it():
+    values = "secrets: {existingSecret: own}\nservices: {browser: {autoscaling: {enabled: true}}}"
+    for release in (render(), render(values)):
+        assert "browser" not in json.dumps(release.objects).lower()
+
+
+def test_the_browser_s_callers_find_each_of_its_pods(full):
+    service = full.objects[full.names().index(("Service", "stepwell-browser"))]
+    [port], [container, _] = service["spec"]["ports"], full.containers("browser")
+    assert service["spec"]["clusterIP"] == "None" and port["port"] == container["ports"][0]["containerPort"]
+    told = {name: url for name in SERVICES if (url := full.env(name).get("STEPWELL_BROWSER_URL"))}
+    assert told == dict.fromkeys(("gateway", "registry"), f"http://stepwell-browser.agents.svc:{port['port']}")
+    assert [name for name in full.pods() if full.containers(name)[0]["image"].endswith(":browser")] == ["browser"]
+
+
+def test_the_browser_holds_only_its_token_and_reaches_only_public_sites(full):
+    assert full.secrets("browser") == {("own", "browser-token"), ("authority", "ca.crt")}
+    assert [full.env("browser")[f"STEPWELL_{name}"] for name in ("PAGES", "CHROMIUM_SANDBOX")] == ["32", "off"]
+    [sites] = [rule for rule in full.kind("NetworkPolicy")["browser"]["spec"]["egress"] if "ipBlock" in str(rule)]
+    assert [each["port"] for each in sites["ports"]] == [80, 443] and "169.254.0.0/16" in str(sites["to"])
+
+
+def test_the_browser_gets_a_token_and_can_have_chromium_s_sandbox_under_a_profile_of_its_own():
+    own = "enabled: true, image: {tag: b}, chromiumSandbox: true, seccompProfile: a.json"
+    release = render(f"services: {{browser: {{{own}}}}}")
+    assert release.secrets("browser") == {("stepwell-browser-token", "browser-token")}
+    assert "browser-token" in release.kind("Secret") and release.env("browser")["STEPWELL_CHROMIUM_SANDBOX"] == "on"
+    profiles = {name: pod["spec"]["securityContext"]["seccompProfile"] for name, pod in release.pods().items()}
+    assert profiles.pop("browser") == {"type": "Localhost", "localhostProfile": "a.json"}
+    assert all(each == {"type": "RuntimeDefault"} for each in profiles.values())
+
+
 def test_qdrant_can_be_switched_off():
     assert "qdrant" not in json.dumps(render("qdrant: {enabled: false}").objects).lower()
 
 
 def test_preloaded_models_are_mounted_where_they_are_loaded(full):
-    for name in SERVICES:
+    for name in USUAL:
         mounted = {"name": "models", "mountPath": "/models", "readOnly": True} in full.containers(name)[0][
             "volumeMounts"
         ]
@@ -243,7 +283,7 @@ def test_planners_scale_on_the_queue_where_keda_is_and_otherwise_on_the_processo
     assert set(full.kind("HorizontalPodAutoscaler")) == {"planner", "gateway"} and not full.kind("ScaledObject")
     scaled = render(EVERYTHING, *KEDA)
     assert set(scaled.kind("HorizontalPodAutoscaler")) == {"gateway"}
-    assert {name for name in SERVICES if "replicas" not in scaled.kind("Deployment")[name]["spec"]} == {
+    assert {name for name in USUAL if "replicas" not in scaled.kind("Deployment")[name]["spec"]} == {
         "planner",
         "gateway",
     }
@@ -280,7 +320,7 @@ def test_every_service_is_scraped_and_no_load_balancer_shows_metrics():
     services = [each for each in release.objects if each["kind"] == "Service"]
     scraped = [each for each in services if endpoint["port"] in [port["name"] for port in each["spec"]["ports"]]]
     assert all(selects(monitor["spec"]["selector"], each) and "type" not in each["spec"] for each in scraped)
-    assert {each["metadata"]["labels"][job] for each in scraped} == {f"stepwell-{name}" for name in SERVICES}
+    assert {each["metadata"]["labels"][job] for each in scraped} == {f"stepwell-{name}" for name in USUAL}
     assert monitor["metadata"]["labels"]["a"] == "b"
 
 
@@ -354,4 +394,4 @@ def test_a_new_service_needs_only_its_two_entries(tmp_path):
 
 def test_personal_data_is_redacted_in_every_service_once_that_is_asked_for(plain):
     asked, setting = render("redactPii: true"), "STEPWELL_REDACT_PII"
-    assert {(plain.env(name).get(setting), asked.env(name).get(setting)) for name in SERVICES} == {(None, "true")}
+    assert {(plain.env(name).get(setting), asked.env(name).get(setting)) for name in USUAL} == {(None, "true")}

@@ -11,6 +11,10 @@ def planner(values):
     return f"services: {{planner: {{{values}}}}}"
 
 
+def browser(values="", image="tag: b"):
+    return f"services: {{browser: {{enabled: true, image: {{{image}}}, {values}}}}}"
+
+
 def tenant(values):
     return f"platform: {{tenants: {{sales: {{{values}}}}}}}"
 
@@ -18,6 +22,13 @@ def tenant(values):
 ISSUER = "{issuer: 'https://id.example.com', audience: a, groups: {}}"
 FROM_SECRET = "{name: KEY, valueFrom: {secretKeyRef: {name: a, key: b}}}"
 IMPOSSIBLE = [
+    (browser(image=""), "make image TARGET=browser"),
+    (browser("pages: 64"), "needs 8704Mi for its pages, which is over its memory limit"),
+    (browser("chromiumSandbox: true"), "Set services.browser.seccompProfile"),
+    (browser("seccompProfile: /etc/chromium.json"), "Write its path from there"),
+    (browser(f"extraEnv: [{FROM_SECRET}]"), "runs the scripts of web pages, and must hold no secret"),
+    (browser("extraEnv: [{name: STEPWELL_CHROMIUM_SANDBOX, value: 'on'}]"), "use the chart's value"),
+    (browser() + "\nsecrets: {existingSecret: a, browserToken: {key: admin-token}}", "the browser must not hold"),
     ("image: {repository: 'stepwell:1.0'}", "Put the tag in image.tag"),
     ("redis: {bundled: {image: {repository: 'redis:7'}}}", "Put the tag in redis.bundled.image.tag"),
     ("podLabels: {app.kubernetes.io/component: x}", "by which the chart finds its pods. Remove it"),

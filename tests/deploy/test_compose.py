@@ -13,7 +13,7 @@ from tests.console.browser import at_rest, chromium, needs_chromium, tab
 from tests.deploy.compose import Stack
 from tests.deploy.images import BASE_IMAGE, run
 from tests.platform.conftest import ok, refused
-from tests.servers import SERVICES, eventually, free_port
+from tests.servers import USUAL, eventually, free_port
 
 pytestmark = [pytest.mark.deployed, pytest.mark.timeout(1200)]
 
@@ -96,7 +96,7 @@ def test_a_parked_run_outlives_its_planner_and_makes_its_write_once(stack, http)
 def test_every_container_is_confined_and_only_loopback_is_published(stack, http):
     refused(http.get("/metrics"), 404)
     containers = stack.containers()
-    assert containers.keys() >= {*SERVICES, "migrate", "postgres", "redis", "demo", "prometheus", "otel-collector"}
+    assert containers.keys() >= {*USUAL, "migrate", "postgres", "redis", "demo", "prometheus", "otel-collector"}
     for name, each in containers.items():
         host = each["HostConfig"]
         assert host["ReadonlyRootfs"] and host["CapDrop"] == ["ALL"], name
@@ -115,11 +115,12 @@ def test_each_secret_goes_only_to_those_who_need_it(stack, image):
     def holders(secret):
         return {name for name, text in held.items() if secret in text}
 
-    trusted, settings = set(SERVICES) - {"sandbox"}, stack.settings
+    trusted, settings = set(USUAL) - {"sandbox"}, stack.settings
     assert (holders(MODEL_KEY), holders(TOOL_KEY)) == ({"planner"}, {"registry"})
     assert holders(settings["STACK_ADMIN_TOKEN"]) == {"gateway"}
     assert holders(settings["STACK_QDRANT_KEY"]) - {"qdrant"} == {"knowledge"}
     assert holders(settings["STACK_SANDBOX_TOKEN"]) == {"planner", "registry", "sandbox"}
+    assert holders(settings["STACK_BROWSER_TOKEN"]) == {"gateway", "registry"}
     assert holders(settings["STACK_JOURNAL_KEY"]) == holders(settings["STACK_SERVICE_TOKEN"]) == trusted
     assert holders(settings["STACK_POSTGRES_PASSWORD"]) == trusted | {"migrate", "postgres"}
     assert holders(settings["STACK_REDIS_PASSWORD"]) == trusted | {"redis"}
@@ -195,7 +196,8 @@ def test_prometheus_scrapes_every_service_and_holds_the_alert_rules(stack):
             found = ok(prometheus.get("/api/v1/query", params={"query": "process_start_time_seconds and up == 1"}))
             return {each["metric"]["job"] for each in found["data"]["result"]}
 
-        eventually(lambda: scraped() == {f"stepwell-{name}" for name in SERVICES})
+        eventually(lambda: scraped() == {f"stepwell-{name}" for name in USUAL})
+        assert ok(prometheus.get("/api/v1/query", params={"query": 'up{job=~".*browser"}'}))["data"]["result"] == []
         loaded = ok(prometheus.get("/api/v1/rules"))["data"]["groups"]
     assert sum(len(group["rules"]) for group in loaded) == sum(len(group["rules"]) for group in rules["groups"]) > 0
 
@@ -231,8 +233,8 @@ def test_an_upgrade_keeps_secrets_settings_and_a_parked_run_and_drops_a_profile(
     changed = {name for name, value in secrets_before.items() if stack.settings[name] != value}
     assert changed == {"COMPOSE_PROFILES", "STACK_COLLECTOR_URL"} and platform.read_text() == mine
     assert stack.python("planner", "from stepwell.pulled import RELEASE; print(RELEASE)") == "next\n"
-    assert {after[name]["Image"] for name in SERVICES} == {after["migrate"]["Image"]}
-    assert after["migrate"]["State"]["FinishedAt"] < min(after[name]["Created"] for name in SERVICES)
+    assert {after[name]["Image"] for name in USUAL} == {after["migrate"]["Image"]}
+    assert after["migrate"]["State"]["FinishedAt"] < min(after[name]["Created"] for name in USUAL)
     assert after["postgres"]["Id"] == before["postgres"]["Id"]
     assert not after.keys() & {"prometheus", "grafana", "otel-collector"}
     assert "otel-collector" not in json.dumps(after["planner"]["Config"]["Env"])

@@ -56,7 +56,7 @@ def test_qdrant_is_there_unless_switched_off(stack):
 def test_profiles_are_remembered_until_others_are_chosen_and_a_typo_changes_nothing(stack):
     stack.run(PREPARE, "demo,monitoring")
     stack.run(PREPARE)
-    assert "Choose from demo and monitoring" in stack.refuses("make", "up", "PROFILES=monitor")
+    assert "Choose from browser, demo and monitoring" in stack.refuses("make", "up", "PROFILES=monitor")
     assert services(stack).keys() >= {"demo", "prometheus"}
     stack.run(PREPARE, "")
     assert not services(stack).keys() & {"demo", "prometheus"}
@@ -69,9 +69,9 @@ def test_the_user_s_own_collector_beats_the_profile_s(stack):
 
 
 def test_every_image_can_be_replaced(stack):
-    names = ["", "POSTGRES_", "REDIS_", "QDRANT_", "PROMETHEUS_", "GRAFANA_", "COLLECTOR_"]
+    names = ["", "BROWSER_", "POSTGRES_", "REDIS_", "QDRANT_", "PROMETHEUS_", "GRAFANA_", "COLLECTOR_"]
     stack.set(**{f"STACK_{name}IMAGE": "localhost/mine:1" for name in names})
-    stack.run(PREPARE, "demo,monitoring")
+    stack.run(PREPARE, "browser,demo,monitoring")
     assert {each["image"] for each in services(stack).values()} == {"localhost/mine:1"}
 
 
@@ -81,3 +81,15 @@ def test_a_key_for_a_langchain_provider_brings_its_packages(stack):
     assert (build["target"], build["args"]["EXTRAS"]) == ("knowledge", "")
     stack.set(ANTHROPIC_API_KEY="sk-ant", STACK_EXTRAS="local")
     assert services(stack)["migrate"]["build"]["args"]["EXTRAS"] == "local,langchain"
+
+
+def test_the_browser_and_its_address_come_and_go_with_their_profile(stack):
+    def addresses():
+        return {services(stack)[name]["environment"]["STEPWELL_BROWSER_URL"] for name in ("gateway", "registry")}
+
+    stack.run(PREPARE, "browser")
+    browser = services(stack)["browser"]
+    assert addresses() == {f"http://{browser['networks']['browser']['aliases'][0]}:8000"}
+    assert (browser["build"]["target"], browser["environment"]["STEPWELL_CHROMIUM_SANDBOX"]) == ("browser", "off")
+    stack.run(PREPARE, "")
+    assert "browser" not in services(stack) and addresses() == {""}

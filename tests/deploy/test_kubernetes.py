@@ -10,7 +10,7 @@ import pytest
 from stepwell.demo.jobs import THANKS
 from tests.deploy import images, kubernetes
 from tests.deploy.kubernetes import documented
-from tests.servers import SERVICES, eventually
+from tests.servers import USUAL, eventually
 
 pytestmark = [pytest.mark.deployed, pytest.mark.timeout(900)]
 
@@ -108,6 +108,7 @@ def test_the_first_install_comes_up_and_helm_test_runs_a_task(space):
 def test_the_cluster_accepts_what_only_production_switches_on(space):
     more = "ingress.enabled=true,ingress.host=stepwell.example.com,qdrant.enabled=true,privateCA.existingSecret=ca"
     more += ",services.planner.autoscaling.enabled=true,keda.enabled=false,monitoring.dashboards.enabled=true"
+    more += ",services.browser.enabled=true,services.browser.image.tag=browser"
     manifests = space.helm("template", "other", "charts/stepwell", "--skip-tests", "--set", more)
     made = space.kubectl("create", "--dry-run=server", "--warnings-as-errors", "-f", "-", input=manifests)
     assert "ingress.networking" in made and "horizontalpodautoscaler" in made and "other-stepwell-qdrant" in made
@@ -119,13 +120,13 @@ def test_a_parked_run_outlives_its_planners_and_an_upgrade_and_writes_once(space
         run = park(http)
     before = generated(space)
     space.kubectl("delete", "pods", "-l", "app.kubernetes.io/component=planner", "--grace-period=1")
-    old = {pod for service in SERVICES for pod in space.pods(service)}
+    old = {pod for service in USUAL for pod in space.pods(service)}
     stores = space.items("pods", "-l", "app.kubernetes.io/component in (postgres,redis)")
 
     space.values["logLevel"] = "debug"
     space.shell(documented("upgrade"))
 
-    assert not old & {pod for service in SERVICES for pod in space.pods(service)}
+    assert not old & {pod for service in USUAL for pod in space.pods(service)}
     assert {each["metadata"]["uid"] for each in stores} <= {each["metadata"]["uid"] for each in space.items("pods")}
     assert len(before) == 6 and generated(space) == before
     assert mails(space) == []

@@ -12,7 +12,7 @@ from stepwell_chassis.telemetry import destinations
 from stepwell_models.providers import PROVIDERS
 from tests.deploy.compose import PREPARE, Stack
 from tests.deploy.images import ROOT
-from tests.servers import SERVICES
+from tests.servers import USUAL
 
 COMPOSE = (ROOT / "docker-compose.yml").read_text()
 SECRETS = set(re.findall(r"\$\{(\w+):\?", COMPOSE))
@@ -99,5 +99,5 @@ def test_no_key_is_passed_on_without_the_address_that_it_is_for():
     asked = Asked(LANGFUSE_PUBLIC_KEY="a", LANGFUSE_SECRET_KEY="b", LANGCHAIN_TRACING="true", LANGCHAIN_API_KEY="c")
     asked["PHOENIX_COLLECTOR_ENDPOINT"] = "http://phoenix"
     assert len(destinations.destinations(asked)) == 3
-    for name in set(SERVICES) - {"sandbox"}:
+    for name in set(USUAL) - {"sandbox"}:
         assert asked.keys() - services[name]["environment"].keys() == set()

@@ -1,6 +1,8 @@
 """Runs before a service, to make the files that a template cannot: their inputs are in the operator's Secrets."""
 
+import json
 import os
+import re
 import ssl
 import sys
 from pathlib import Path
@@ -16,6 +18,11 @@ def trust(private: Path, folder: Path) -> None:
     public = Path(os.environ["PUBLIC_CA"]).read_bytes()
     (folder / "private-ca.pem").write_bytes(private.read_bytes())
     (folder / "ca.pem").write_bytes(public + b"\n" + private.read_bytes())
+    # Chromium reads no such variable, but takes authorities from a policy.
+    bodies = re.findall(r"BEGIN CERTIFICATE-----([^-]+)", private.read_text("latin-1"))
+    (folder / "chromium").mkdir(exist_ok=True)
+    policy = {"CACertificates": ["".join(each.split()) for each in bodies]}
+    (folder / "chromium" / "authorities.json").write_text(json.dumps(policy))
 
 
 def address_redis(password: str, folder: Path) -> None:

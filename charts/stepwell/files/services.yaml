@@ -9,11 +9,15 @@
 #   console   browsers reach it
 #   models    it loads models from /models
 #   patient   it waits for calls in flight before it stops
-#   sealed    it runs code that models write: no secret of the operator's, and no egress
+#   sealed    it has no egress, and so no use for the private CA
+#   untrusted what it runs of others' making, for which it may hold no secret but its own token
+#   headless  its callers choose among its pods themselves
+#
+# One whose values have `enabled: false` is left out, and so are its address and its token in its callers.
 gateway:
-  calls: [planner, registry, approval, knowledge]
+  calls: [planner, registry, approval, knowledge, browser]
   stores: [database, redis]
-  secrets: [adminToken, journalKey, serviceToken]
+  secrets: [adminToken, journalKey, serviceToken, browserToken]
   outside: [oidc, webhooks, tracing]
   console: true
   platform: true
@@ -27,9 +31,9 @@ planner:
   models: true
   patient: true
 registry:
-  calls: [sandbox, knowledge]
+  calls: [sandbox, knowledge, browser]
   stores: [database, redis]
-  secrets: [journalKey, serviceToken, sandboxToken]
+  secrets: [journalKey, serviceToken, sandboxToken, browserToken]
   outside: [tools, tracing]
   platform: true
   models: true
@@ -38,6 +42,7 @@ sandbox:
   secrets: [sandboxToken]
   settings: [cells, jobs]
   sealed: true
+  untrusted: code that models write
 approval:
   stores: [database, redis]
   secrets: [journalKey, serviceToken]
@@ -49,3 +54,9 @@ knowledge:
   settings: [ingestions, parseMegabytes]
   platform: true
   models: true
+browser:
+  secrets: [browserToken]
+  outside: [sites]
+  settings: [pages, chromiumSandbox]
+  untrusted: the scripts of web pages
+  headless: true

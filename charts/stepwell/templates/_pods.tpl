@@ -19,7 +19,11 @@ automountServiceAccountToken: false
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
+  {{- with $own.seccompProfile }}
+  seccompProfile: {type: Localhost, localhostProfile: {{ quote . }}}
+  {{- else }}
   seccompProfile: {type: RuntimeDefault}
+  {{- end }}
   fsGroupChangePolicy: OnRootMismatch
   {{- range $key, $id := $own.podSecurityContext | default $values.podSecurityContext }}
   {{- if $id }}

@@ -1,5 +1,20 @@
 {{/* Turns an entry of files/services.yaml into the parts of a pod. Unless noted, these take (list $ WIRING). */}}
 
+{{/* That file, without the services that are off. Takes $. */}}
+{{- define "stepwell.services" -}}
+{{- $services := .Files.Get "files/services.yaml" | fromYaml -}}
+{{- range $name, $own := .Values.services -}}
+{{- if not (dig "enabled" true $own) -}}
+{{- $_ := unset $services $name -}}
+{{- range $services -}}
+{{- $_ := set . "calls" (without (.calls | default list) $name) -}}
+{{- $_ := set . "secrets" (without (.secrets | default list) (printf "%sToken" $name)) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $services -}}
+{{- end -}}
+
 {{- define "stepwell.env" -}}
 {{- $ := first . -}}
 {{- $wiring := last . -}}
@@ -143,6 +158,9 @@
 {{- end }}
 {{- if include "stepwell.prepare" . }}
 - {name: prepared, mountPath: /run/stepwell, readOnly: true}
+{{- end }}
+{{- if and (has "sites" $wiring.outside) (include "stepwell.trusts" .) }}
+- {name: prepared, subPath: chromium, mountPath: /etc/chromium/policies/managed, readOnly: true}
 {{- end }}
 {{- range $purpose, $_ := include "stepwell.credentials" . | fromYaml }}
 - {name: secrets-{{ $purpose }}, mountPath: /run/secrets/{{ $purpose }}, readOnly: true}

@@ -1,5 +1,5 @@
 {{- range $name, $own := .Values.services }}
-{{- if and $own.autoscaling.enabled (not $.Values.maintenance) }}
+{{- if and $own.autoscaling.enabled (dig "enabled" true $own) (not $.Values.maintenance) }}
 {{- $whose := list $ $name }}
 {{- $scale := $own.autoscaling }}
 ---

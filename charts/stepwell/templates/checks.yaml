@@ -1,6 +1,6 @@
 {{- /* Renders nothing. It refuses what the schema cannot tell is impossible, and says what to do. */}}
 {{- $values := .Values }}
-{{- $services := .Files.Get "files/services.yaml" | fromYaml }}
+{{- $services := include "stepwell.services" . | fromYaml }}
 {{- $bundled := include "stepwell.bundled" . | fromYaml }}
 {{- $faults := list }}
 
@@ -96,8 +96,8 @@
 {{- $faults = append $faults (printf "%s.extraVolumeMounts names %s, which is no volume. Add it to extraVolumes." $place .name) }}
 {{- end }}
 {{- end }}
-{{- if and $wiring.sealed (regexMatch `"(secretKeyRef|secret|csi|serviceAccountToken)":\{` (toJson (list $own.extraEnv $own.extraVolumes))) }}
-{{- $faults = append $faults (printf "The %s runs code that models write, and must hold no secret. Remove it from %s, and put tool credentials in tools.existingSecret." $name $place) }}
+{{- if and $wiring.untrusted (regexMatch `"(secretKeyRef|secret|csi|serviceAccountToken)":\{` (toJson (list $own.extraEnv $own.extraVolumes))) }}
+{{- $faults = append $faults (printf "The %s runs %s, and must hold no secret. Remove it from %s, and put tool credentials in tools.existingSecret." $name $wiring.untrusted $place) }}
 {{- end }}
 
 {{- if has "database" $wiring.stores }}
@@ -112,6 +112,24 @@
 {{- $needed := add 1024 (mul $knowledge.ingestions $knowledge.parseMegabytes) }}
 {{- if lt (include "stepwell.amount" . | float64) (mulf $needed 1048576) }}
 {{- $faults = append $faults (printf "services.knowledge may need %dMi, which is over its memory limit. Raise that, or lower its ingestions or parseMegabytes." $needed) }}
+{{- end }}
+{{- end }}
+{{- $browser := $values.services.browser }}
+{{- if $browser.enabled }}
+{{- if not (or $browser.image.repository $browser.image.tag) }}
+{{- $faults = append $faults "The browser needs an image with Chromium. Build one with `make image TARGET=browser`, and set services.browser.image.tag." }}
+{{- end }}
+{{- with dig "limits" "memory" "" ($browser.resources | default dict) }}
+{{- $needed := add 512 (mul $browser.pages 128) }}
+{{- if lt (include "stepwell.amount" . | float64) (mulf $needed 1048576) }}
+{{- $faults = append $faults (printf "services.browser needs %dMi for its pages, which is over its memory limit. Raise that, or lower its pages." $needed) }}
+{{- end }}
+{{- end }}
+{{- if and $browser.chromiumSandbox (not (or $browser.seccompProfile $browser.runtimeClassName)) }}
+{{- $faults = append $faults "Chromium's sandbox needs user namespaces, which the default seccomp profile refuses. Set services.browser.seccompProfile to one that allows them, or chromiumSandbox to false." }}
+{{- end }}
+{{- if regexMatch `^/|(^|/)\.\.(/|$)` $browser.seccompProfile }}
+{{- $faults = append $faults "services.browser.seccompProfile must lie in the kubelet's folder of profiles. Write its path from there, as in profiles/chromium.json." }}
 {{- end }}
 {{- end }}
 {{- $most := include "stepwell.postgresConnections" . | int }}
@@ -150,8 +168,11 @@
 {{- $faults = append $faults (printf "secrets.%s.key is set, but names a key of no Secret. Set secrets.%s.existingSecret." $id $id) }}
 {{- end }}
 {{- $ref := include "stepwell.secretRef" (list $ $id) }}
-{{- if and (ne $id "sandboxToken") (eq $ref (include "stepwell.secretRef" (list $ "sandboxToken"))) }}
-{{- $faults = append $faults (printf "secrets.sandboxToken is the same as secrets.%s, which the sandbox must not hold. Give it a key of its own." $id) }}
+{{- range $name, $wiring := $services }}
+{{- $token := printf "%sToken" $name }}
+{{- if and $wiring.untrusted (ne $id $token) (eq $ref (include "stepwell.secretRef" (list $ $token))) }}
+{{- $faults = append $faults (printf "secrets.%s is the same as secrets.%s, which the %s must not hold. Give it a key of its own." $token $id $name) }}
+{{- end }}
 {{- end }}
 {{- range $purpose := list "models" "tools" "webhooks" "documents" "tracing" }}
 {{- if eq (get $values $purpose).existingSecret (fromJson $ref).name }}

@@ -1,5 +1,5 @@
 {{- if not .Values.maintenance }}
-{{- range $name, $wiring := .Files.Get "files/services.yaml" | fromYaml }}
+{{- range $name, $wiring := include "stepwell.services" . | fromYaml }}
 {{- $own := get $.Values.services $name }}
 {{- $whose := list $ $name }}
 {{- $wired := list $ (set $wiring "image" $own.image) }}
@@ -45,7 +45,9 @@ spec:
           env:
             {{- include "stepwell.env" $wired | nindent 12 }}
             {{- range $wiring.settings }}
-            - {name: STEPWELL_{{ snakecase . | upper }}, value: {{ get $own . | int64 | quote }}}
+            {{- $value := get $own . }}
+            {{- $value = kindIs "bool" $value | ternary (empty $value | ternary "off" "on") (int64 $value) }}
+            - {name: STEPWELL_{{ snakecase . | upper }}, value: {{ quote $value }}}
             {{- end }}
             {{- with $own.extraEnv }}
             {{- toYaml . | nindent 12 }}

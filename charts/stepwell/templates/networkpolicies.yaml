@@ -1,6 +1,6 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $policy := .Values.networkPolicy }}
-{{- $services := .Files.Get "files/services.yaml" | fromYaml }}
+{{- $services := include "stepwell.services" . | fromYaml }}
 {{- $bundled := include "stepwell.bundled" . | fromYaml }}
 
 {{- /* Every kind of pod, with what it calls and the ports that it serves. Both ends of each rule come from this. */}}
@@ -27,7 +27,7 @@
 {{- range $pod.stores }}
 {{- with get $bundled . }}{{ $calls = append $calls .component }}{{ end }}
 {{- end }}
-{{- if or (has "models" $pod.outside) (has "tools" $pod.outside) }}{{ $calls = concat $calls $demos }}{{ end }}
+{{- if or (has "models" $pod.outside) (has "tools" $pod.outside) (has "sites" $pod.outside) }}{{ $calls = concat $calls $demos }}{{ end }}
 {{- $_ := set $pod "calls" $calls }}
 {{- end }}
 

@@ -3,7 +3,7 @@ Each secret has a Secret of its own, which is immutable. Where `lookup` finds no
 new values, and the cluster then refuses them: otherwise a sync would destroy the journal's key.
 */}}
 {{- $needed := list }}
-{{- range .Files.Get "files/services.yaml" | fromYaml }}
+{{- range include "stepwell.services" . | fromYaml }}
 {{- $needed = concat $needed (.secrets | default list) }}
 {{- end }}
 {{- range include "stepwell.bundled" . | fromYaml }}

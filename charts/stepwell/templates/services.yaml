@@ -1,4 +1,4 @@
-{{- range $name, $_ := .Files.Get "files/services.yaml" | fromYaml }}
+{{- range $name, $wiring := include "stepwell.services" . | fromYaml }}
 {{- $whose := list $ $name }}
 {{- $exposure := eq $name "gateway" | ternary $.Values.service (dict "type" "ClusterIP") }}
 ---
@@ -11,6 +11,10 @@ metadata:
   {{- end }}
 spec:
   type: {{ $exposure.type }}
+  {{- if $wiring.headless }}
+  {{- /* Nothing maps ports here, so the Service's must be the pod's. */}}
+  clusterIP: None
+  {{- end }}
   selector: {{- include "stepwell.selector" $whose | nindent 4 }}
   ports:
     - {name: http, port: 8000, targetPort: http}

@@ -3,7 +3,7 @@
 tenants:
   # Where the operator's token acts unless it names another tenant.
   default:
-    # Add your APIs and MCP servers. One on this machine is host.docker.internal:PORT.
+    # Add your APIs, MCP servers and sites. One on this machine is host.docker.internal:PORT.
     hosts: ["demo:8000"]
     # Docker's own addresses lie in these. Only the names in `hosts` are reached there.
     networks: [172.16.0.0/12, 192.168.0.0/16, 10.0.0.0/8]

@@ -17,3 +17,6 @@ scrape_configs:
     static_configs: [{targets: ["approval:9464"]}]
   - job_name: stepwell-knowledge
     static_configs: [{targets: ["knowledge:9464"]}]
+  # Every replica, and none without that profile.
+  - job_name: stepwell-browser
+    dns_sd_configs: [{names: [browser.internal], type: A, port: 9464, refresh_interval: 15s}]
