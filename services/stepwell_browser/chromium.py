@@ -60,10 +60,6 @@ class Chromium:
             "No Chromium is on PATH. Install it, or Chrome, or give its path in STEPWELL_CHROMIUM."
         )
 
-    async def driver(self) -> Playwright:
-        async with self._starting:
-            return await self._driving()
-
     async def started(self) -> Browser:
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():

@@ -29,6 +29,7 @@ _COMMANDS = {
     "evals": ("eval",),
     "viz": ("viz",),
     "mcp": ("mcp",),
+    "extension": ("extension",),
     "servers": ("serve", "service", "migrate"),
 }
 """By their modules."""
