@@ -126,6 +126,9 @@ class Pages:
         args = {name: it for name, it in without_blanks(tool.parameters, given).items() if it is not None}
         if tool.screen == "type" and ("text" in args) == ("secret" in args):
             raise _Unfit("Give either `text` or `secret`.")
+        # Its owner could read it there, and an extension that has been changed can claim to be at any site.
+        if "secret" in args and visit.page.shared:
+            raise _Unfit("No secret is typed into the user's own browser. Ask the user to sign in.", "PermissionError")
         aimed = ruling.aimed[2] if ruling.aimed else None
         state = aimed.state.model_copy(update={"sign_in": visit.page.state.sign_in}) if aimed and aimed.state else None
         paths = [args["path"]] if isinstance(args.get("path"), str) else args.get("path", ())

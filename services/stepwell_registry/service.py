@@ -154,7 +154,9 @@ class RegistryService:
         for name in names:
             if down := next((link.error for link in catalog.links if link.app.name == name), None):
                 raise down
-            if name not in version.config.apps and all(name != each.tool for _, each in changes):
+            if name not in (*version.config.apps, *version.config.browsers) and all(
+                name != each.tool for _, each in changes
+            ):
                 entry = catalog.get((await catalog.named(name)).name)
                 name = entry.own_name if entry else name
             wanted.add(name)

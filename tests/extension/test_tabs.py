@@ -55,15 +55,14 @@ async def test_dragging_scrolling_keys_and_going_back(person, site):
     assert [it["status"] for it in steps] == [*["verified"] * 4, "failed"] and "Has Card" in steps[0]["changes"]
 
 
-async def test_a_password_is_typed_by_name_and_the_model_never_sees_it(person, tenant, site, tmp_path):
-    (file := tmp_path / "password").write_text(secret := "c0rrect-h0rse")
-    site.pages["/in"] = f"Hello {secret}"
+async def test_no_secret_of_the_server_s_goes_to_the_user_s_browser(person, tenant, site, tmp_path):
+    (file := tmp_path / "password").write_text("c0rrect-h0rse")
     await person.begin(site, "<form method=post action=/in><input type=password name=p aria-label=Password></form>")
     tenant.permit(hosts=[site.host], secrets={"SHOP": {"value": f"file://{file}", "hosts": [site.host]}})
     browser = {"allow": site.host, "secrets": {"shop": {"value": "env://SHOP", "site": site.host}}}
     tenant.publish("clerk", tools={"web": {"browser": browser}})
-    said = await person.has_done("final_answer(web_type('Password', secret='shop', submit=True)['changes'])")
-    assert "Hello [secret]" in said and site.posts == [{"p": secret}]
+    said = await person.has_done("final_answer(tried(lambda: web_type('Password', secret='shop', submit=True)))")
+    assert "Ask the user to sign in" in said and site.posts == []
 
 
 @pytest.mark.skipif(bool(launcher.lacking()), reason="needs Landlock")
