@@ -13,12 +13,18 @@ from stepwell_screens.targets import Refs
 
 GONE_LISTED = 5
 _TIME = re.compile(
-    r"(?i)\b\d{1,2}(?::\d\d){1,2}(?:\.\d+)?\b|\b\d+ ?(?:s|secs?|seconds?|m|mins?|minutes?|h|hours?) (?:ago|left)\b"
+    r"\b\d{1,2}(?::\d\d){1,2}(?:\.\d+)?\b|\b\d+(?: ?/ ?\d+)? ?sec(?:ond)?s?\b"
+    r"|\b\d+ ?(?:s|m|mins?|minutes?|h|hours?) (?:ago|left)\b"
 )
 
 
 def timeless(text: str) -> str:
-    return _TIME.sub("", text)
+    """Without what a clock or a countdown would change. It is not for a field's value."""
+    return _TIME.sub("", text) if ":" in text or "sec" in text or " ago" in text or " left" in text else text
+
+
+def _lasting(element: Element) -> tuple[object, ...]:
+    return () if element.role == "timer" else (element.role, timeless(element.name), *element.facts[2:])
 
 
 @dataclass(frozen=True)
@@ -36,12 +42,10 @@ class Changes:
 
     def tell(self, restless: Collection[str] = ()) -> bool:
         """Whether there is more to them than clocks, and elements that were changing by themselves."""
-        altered = (
-            now
-            for was, now in self.changed
-            if "timer" not in (now.role, was.role) and timeless(repr(was.facts)) != timeless(repr(now.facts))
-        )
-        return self.reordered or any(each.key not in restless for each in (*self.new, *self.gone, *altered))
+        altered = (now for was, now in self.changed if _lasting(was) != _lasting(now))
+        # A ripple or a caret is a box that comes and goes.
+        passing = (each for each in (*self.new, *self.gone) if each.role != "box")
+        return self.reordered or any(each.key not in restless for each in (*passing, *altered))
 
     def lines(self, screen: Screen, refs: Refs, budget: int) -> list[str]:
         marked = [*(("+", each) for each in self.new), *(("~", now) for _, now in self.changed)]
@@ -73,24 +77,27 @@ class Restless:
 
 
 def between(before: Screen, after: Screen) -> Changes:
+    if before.elements is after.elements:
+        return Changes([], [], [], [], reordered=False)
     gone = [each for each in before.elements if not after.get(each.key)]
-    spare = Counter(each.facts for each in gone)
+    spare = Counter((each.facts, each.quiet) for each in gone)
     new, changed, redrawn = list[Element](), list[tuple[Element, Element]](), list[Element]()
     for now in after.elements:
         if was := before.get(now.key):
-            changed += [(was, now)] * (was.facts != now.facts)
-        elif spare[now.facts]:
-            spare[now.facts] -= 1
+            if was.facts != now.facts:
+                changed.append((was, now))
+        elif spare[now.facts, now.quiet]:
+            spare[now.facts, now.quiet] -= 1
             redrawn.append(now)
         else:
             new.append(now)
     lost = []
     for each in gone:
-        lost += [each] * (spare[each.facts] > 0)
-        spare[each.facts] -= 1
+        lost += [each] * (spare[each.facts, each.quiet] > 0)
+        spare[each.facts, each.quiet] -= 1
     moved = not (new or lost or changed) and [it.facts for it in before.elements] != [it.facts for it in after.elements]
     return Changes(new, changed, lost, redrawn, moved)
 
 
 def fingerprint(screen: Screen) -> str:
-    return digest([screen.url, timeless(repr([each.facts for each in screen.elements]))])
+    return digest([screen.url, repr([*map(_lasting, screen.elements)])])

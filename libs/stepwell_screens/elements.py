@@ -1,6 +1,7 @@
 """A screen as a tree of elements."""
 
 import json
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -58,7 +59,8 @@ class Element:
     @property
     def facts(self) -> tuple[object, ...]:
         """All that counts as a change of it. Focus moves with every click, and so does not."""
-        return self.role, self.name, self.value, self.note, *(each for each in self.states if each != "focused")
+        own = self.role, self.name, self.value, self.note
+        return (*own, *(each for each in self.states if each != "focused")) if self.states else own
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Screen:
     _records: dict[str, str] = field(default_factory=dict)
 
     def get(self, key: str) -> Element | None:
-        return self.elements[self._places[key]] if key in self._places else None
+        return None if (at := self._places.get(key)) is None else self.elements[at]
 
     def above(self, element: Element) -> Iterator[Element]:
         """From its parent up."""
@@ -85,6 +87,10 @@ class Screen:
         while end < len(self.elements) and self.elements[end].depth > element.depth:
             end += 1
         return self.elements[start:end]
+
+    def named(self, name: str) -> Sequence[Element]:
+        """Loosely."""
+        return self._names.get(loosely(name), ())
 
     def place(self, element: Element) -> int:
         return self._places[element.key]
@@ -107,6 +113,14 @@ class Screen:
         return next((each for each in reversed(self.elements) if "focused" in each.states), None)
 
     @cached_property
+    def _names(self) -> dict[str, list[Element]]:
+        found: dict[str, list[Element]] = {}
+        for each in self.elements:
+            if each.name:
+                found.setdefault(loosely(each.name), []).append(each)
+        return found
+
+    @cached_property
     def _places(self) -> dict[str, int]:
         return {each.key: at for at, each in enumerate(self.elements)}
 
@@ -119,6 +133,13 @@ class Screen:
             found.append(line[-1] if line else -1)
             line.append(at)
         return found
+
+
+def loosely(text: str) -> str:
+    """A name as it is compared."""
+    if not text.isascii():
+        text = "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
+    return " ".join(text.casefold().replace("\u2019", "'").split()).strip(" :*.")
 
 
 def _is_button(element: Element) -> bool:

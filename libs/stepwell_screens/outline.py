@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from stepwell_protocol.wording import short, tokens
-from stepwell_screens.elements import Element, Refusal, Screen
-from stepwell_screens.targets import Refs, loosely
+from stepwell_screens.elements import Element, Refusal, Screen, loosely
+from stepwell_screens.targets import Refs
 
 PIECE = 240
 """Characters. A longer text goes on in further lines, so that a page can end within it."""
@@ -63,7 +63,7 @@ def look(
         matches = _matches(screen, pool, shown, search)
         head.append(f"{len(matches):,} match {_quoted(short(search, 80))}." if matches else "Nothing matches.")
         shown = _in_context(screen, matches, shown)
-    pages = _paged([*_lines(shown, detail)], max(budget - tokens("\n".join(head)) - _FOOT_TOKENS, 100))
+    pages = _paged([*_lines(screen, shown, detail)], max(budget - tokens("\n".join(head)) - _FOOT_TOKENS, 100))
     if not 1 <= page <= len(pages):
         raise Refusal(f"There is no page {page}: this look has {len(pages)}. Ask for one of those.", "ValueError")
     lines = pages[page - 1]
@@ -118,15 +118,13 @@ def _header(screen: Screen, element: Element) -> Element | None:
     return None
 
 
-def _lines(elements: Sequence[Element], detail: bool) -> Iterator[Line]:
-    depths: list[int] = []
+def _lines(screen: Screen, elements: Sequence[Element], detail: bool) -> Iterator[Line]:
+    indents: dict[str, int] = {}
     for element in elements:
-        while depths and depths[-1] >= element.depth:
-            depths.pop()
-        text, indent = said(element, detail=detail), min(len(depths), 8)
+        indent = next((indents[each.key] + 1 for each in screen.above(element) if each.key in indents), 0)
+        indents[element.key], text = indent, said(element, detail=detail)
         pieces = re.findall(rf"\S.{{0,{PIECE - 1}}}(?= |$)|\S{{1,{PIECE}}}", text) if len(text) > PIECE else [text]
-        yield from (Line(element, piece, indent, at > 0) for at, piece in enumerate(pieces))
-        depths.append(element.depth)
+        yield from (Line(element, piece, min(indent, 8), at > 0) for at, piece in enumerate(pieces))
 
 
 def _paged(lines: Sequence[Line], budget: int) -> list[list[Line]]:

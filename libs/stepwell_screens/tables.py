@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from stepwell_screens.elements import Element, Screen
+from stepwell_screens.elements import Element, Refusal, Screen
 
 _WIDEST = 200
 
 
-def rows_of(screen: Screen, table: Element) -> list[dict[str, str]]:
+def rows_of(screen: Screen, table: Element, *, partial: bool = False) -> list[dict[str, str]]:
     """A cell that spans counts in each of its places. A column with no header is `column N`."""
+    # A sum over some of the rows would pass for one over all.
+    if not partial and re.fullmatch(r"shows \d+ of \d+ rows", table.note):
+        step = "Give partial=True for those, and scroll it or turn its pages for more. Or filter it."
+        raise Refusal(f"This table {table.note} at a time. {step}", "LookupError")
     grid = [*_grid(screen, table)]
     heads = next((at for at, (is_header, _) in enumerate(grid) if not is_header), len(grid))
     names: list[str] = []
@@ -30,7 +34,7 @@ def _grid(screen: Screen, table: Element) -> Iterator[tuple[bool, list[str]]]:
             across, down = (
                 map(int, found.groups()) if (found := re.fullmatch(r"spans (\d+)x(\d+)", cell.note)) else (1, 1)
             )
-            text = cell.name or _values(screen, cell)
+            text = cell.name or ("" if "header" in row.states else _values(screen, cell))
             for _ in range(min(across, _WIDEST)):
                 while column in texts:
                     column += 1

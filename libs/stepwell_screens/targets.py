@@ -3,16 +3,17 @@
 import difflib
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeAlias
 
 from stepwell_protocol.screens import REF
 from stepwell_protocol.wording import short
-from stepwell_screens.elements import Element, Refusal, Screen
+from stepwell_screens.elements import Element, Refusal, Screen, loosely
 
 Fits: TypeAlias = Callable[[Element], bool]
+_Identity: TypeAlias = tuple[str, str, str]
+"""A role, a name and a record."""
 
 LISTED = 8
 _AS_SHOWN = re.compile(rf"\[?(?:ref=)?({REF})\]?(?: +[a-z]+ +\".*)?", re.DOTALL)
@@ -32,13 +33,14 @@ class Refs:
     def __init__(self, given: int = 0) -> None:
         self.given = given
         self._by_key: dict[str, str] = {}
-        self._shown: dict[str, tuple[str, str, tuple[str, str, str]]] = {}
+        self._shown: dict[str, tuple[str, str, _Identity]] = {}
 
     def show(self, screen: Screen, element: Element) -> str:
         now, ref = _identity(screen, element), self._by_key.get(element.key)
-        if ref is None or self._shown[ref][2] != now:
+        if ref is None or not _is_still(self._shown[ref][2], now):
             self.given += 1
             ref = self._by_key[element.key] = f"e{self.given}"
+        if ref not in self._shown or len(now[2]) > len(self._shown[ref][2][2]):
             self._shown[ref] = element.key, element.label, now
         return ref
 
@@ -53,14 +55,20 @@ class Refs:
         if (element := screen.get(key)) is None:
             raise Refusal(f"{ref} ({label}) is stale: it is no longer there. {again}", "LookupError")
         # A page may keep an element, and put another record's data in it.
-        if (now := _identity(screen, element)) != was:
+        if not _is_still(was, now := _identity(screen, element)):
             how = f"is now {element.label}" if now[:2] != was[:2] else f'is now in "{short(now[2], 60)}"'
             raise Refusal(f"{ref} ({label}) is stale: it {how}. {again}", "LookupError")
         return element
 
 
-def _identity(screen: Screen, element: Element) -> tuple[str, str, str]:
+def _identity(screen: Screen, element: Element) -> _Identity:
     return element.role, element.name, screen.record(element)
+
+
+def _is_still(was: _Identity, now: _Identity) -> bool:
+    """Its record may have unfolded or folded, as an item does that holds a menu."""
+    words = zip(filter(None, was[2].split(" | ")), filter(None, now[2].split(" | ")), strict=False)
+    return was[:2] == now[:2] and all(old == new for old, new in words)
 
 
 def resolve(screen: Screen, refs: Refs, target: str, fits: Fits = lambda each: each.acts) -> Element:
@@ -94,16 +102,12 @@ def candidates(screen: Screen, target: str, fits: Fits) -> list[Element]:
 def lasting_name(screen: Screen, element: Element, fits: Fits = lambda each: each.acts) -> str | None:
     """A target that means this element alone, and needs no look."""
     quoted = f"{element.role} {json.dumps(element.name, ensure_ascii=False)}" if element.name else element.role
-    record = screen.record(element).split(" | ")
+    before = (each.name for each in reversed(screen.elements[: screen.place(element)][-8:]) if not each.acts)
+    record = screen.record(element).split(" | ") if screen.record(element) else [*filter(None, before)]
     for name in (element.name, quoted, *(f"{quoted} near {each}" for each in record[:3] if each)):
         if 0 < len(name) <= 200 and not re.fullmatch(REF, name) and candidates(screen, name, fits) == [element]:
             return name
     return None
-
-
-def loosely(text: str) -> str:
-    text = "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
-    return " ".join(text.casefold().replace("\u2019", "'").split()).strip(" :*.")
 
 
 def _named(screen: Screen, target: str, fits: Fits) -> list[Element]:
@@ -111,16 +115,11 @@ def _named(screen: Screen, target: str, fits: Fits) -> list[Element]:
     if with_role := _WITH_ROLE.fullmatch(target.strip()):
         readings.append((with_role[1], _unquoted(f'"{with_role[2]}"') if with_role[3] is None else with_role[3]))
     for role, name in dict.fromkeys(readings):
-        wanted, pool = loosely(name), [each for each in screen.elements if role in ("", each.role)]
-        pool = [it for it in pool if it.name == name or (len(it.name) < 2 * len(name) + 9 and _is(it.name, wanted))]
+        pool = [it for it in screen.named(name) if role in ("", it.role) and (loosely(name) or it.name == name)]
         if name and pool:
             pool = [*filter(fits, pool)] or [each for each in pool if each.acts] or pool
             return _innermost(screen, [each for each in pool if each.name == name] or pool)
     return [each for each in screen.elements if each.role == target.strip().lower()]
-
-
-def _is(name: str, wanted: str) -> bool:
-    return bool(wanted) and loosely(name) == wanted
 
 
 def _innermost(screen: Screen, found: list[Element]) -> list[Element]:
@@ -135,9 +134,9 @@ def _anchors(screen: Screen, words: str) -> list[Element]:
     if not (wanted := loosely(words)):
         return []
     within = re.compile(rf"(?<!\w){re.escape(wanted)}(?!\w)")
-    texts = [(each, loosely(each.name or each.value or "")) for each in screen.elements]
-    exact = [each for each, text in texts if text == wanted]
-    return _innermost(screen, exact or [each for each, text in texts if within.search(text)])
+    exact = [*screen.named(words), *(it for it in screen.elements if not it.name and loosely(it.value or "") == wanted)]
+    holding = (each for each in screen.elements if within.search(loosely(each.name or each.value or "")))
+    return _innermost(screen, exact or [*holding])
 
 
 def _nearest(screen: Screen, namesakes: Sequence[Element], anchors: Sequence[Element]) -> list[Element]:

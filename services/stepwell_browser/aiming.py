@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from stepwell_browser.keys import Chord
@@ -14,7 +15,7 @@ from stepwell_protocol.screens import Aim, Touched
 from stepwell_protocol.sites import address_of, covers
 from stepwell_protocol.wording import short
 from stepwell_screens.changes import timeless
-from stepwell_screens.elements import FIELDS, Element, Refusal, Screen
+from stepwell_screens.elements import FIELDS, Element, Refusal, Screen, loosely
 from stepwell_screens.targets import Absent, Fits, resolve
 
 PATIENCE_SECONDS = 1.5
@@ -28,6 +29,12 @@ FITS: dict[str, Fits] = {
     "upload": lambda each: each.role == "file",
 }
 _POINTED = ("click", "hover", "drag", "download")
+_OBSTACLES = {
+    "gone": "has just gone. Look again.",
+    "inert": "takes no clicks now. See what the page wants first.",
+    "covered": "is covered by something with no words, such as a menu's backdrop. Press Escape, or wait for it to go.",
+    "hidden": "is out of view, and scrolling does not reach it. Open what holds it first.",
+}
 
 
 class _Unready(Refusal):
@@ -44,6 +51,8 @@ class Aimed:
     """Where a pointer reaches it."""
     end: Element | None = None
     """Of a drag."""
+    options: dict[int, str] = field(default_factory=dict)
+    """Those to select in one of the browser's own lists, by their places."""
 
     def aim(self, order: Order) -> Aim:
         touched = [*filter(None, [self.element]), *self.others, *filter(None, [self.end])]
@@ -79,15 +88,18 @@ async def aim(session: Session, order: Order) -> Aimed:
 
 async def reach(session: Session, element: Element, offset: Json = None) -> Json:
     """Scrolls to it if need be."""
-    document, key = session.reader.place(element)
-    if (spot := await document.ask("point", key, offset)) is None:
-        raise _Unready(f"{element.label} has just gone. Look again.", "LookupError")
-    if not spot["reached"] and spot["cover"]:
-        cover = short(session.hidden(str(spot["cover"])), 120)
+    spot = await session.reader.ask("point", element, offset)
+    if cover := short(session.hidden(str(spot.get("cover") or "")), 120):
         raise _Unready(f'{element.label} is covered by "{cover}". Close or dismiss that first, or wait for it to go.')
-    if not spot["reached"]:
-        raise _Unready(f"{element.label} is out of view, and scrolling does not reach it. Open what holds it first.")
+    if why := spot.get("why"):
+        raise _Unready(f"{element.label} {_OBSTACLES[why]}", "LookupError" if why == "gone" else "RuntimeError")
     return spot
+
+
+def landed(screen: Screen, beside: Element, keys: Iterable[str]) -> list[Element]:
+    """The elements that a frame has named by its own keys. `beside` is any other of that frame."""
+    name = beside.key.partition(":")[0]
+    return [*filter(None, (screen.get(f"{name}:{key}") for key in keys))]
 
 
 async def _aim(session: Session, order: Order, screen: Screen) -> Aimed:
@@ -95,49 +107,104 @@ async def _aim(session: Session, order: Order, screen: Screen) -> Aimed:
     if not target.strip() and action not in ("type", "press"):
         raise Refusal("The target is empty. Give a reference from a look, or an element's name.", "ValueError")
     element = resolve(screen, session.refs, target, fits(action)) if target.strip() else screen.focused
-    aimed = Aimed(screen, element)
-    if element and action != "hover" and any("disabled" in each.states for each in (element, *screen.above(element))):
-        raise _Unready(f"{element.label} is disabled. See what the page wants first.")
+    aimed = Aimed(screen, element and _labelled(screen, element, action))
     if action == "type":
-        _check_typing(order, element)
-    is_native = bool(element and (element.role == "file" or element.note.startswith("options:")))
-    if element and is_native and action == "click":
-        verb = "upload" if element.role == "file" else "select"
-        raise Refusal(f"A click does nothing to {element.label}. Use the {verb} tool on it.", "ValueError")
-    if element and (action in _POINTED or (action in ("select", "upload") and not is_native)):
-        await _point(session, aimed, element, args)
-    elif element and target and element.role != "file":
-        # A person could not type behind a dialog either. Some pages hide the field that takes their keys.
-        await reach(session, element) if "focused" not in element.states and element.box.width > 2 else None
-    if action == "select" and element:
-        role, options = "option" if is_native else "menuitem", args["option"]
-        aimed.others += [replace(element, role=role, name=str(it), note="") for it in as_list(options)]
-    if action == "drag":
-        aimed.end = resolve(screen, session.refs, args["to"]) if args.get("to") else None
-        if element and ("password" in element.states or any(each.secret for each in (element, *aimed.others))):
-            raise Refusal("Nothing is dragged out of a secret. Type it by its name instead.", "PermissionError")
+        _check_typing(order, aimed.element)
+    if aimed.element:
+        await _approach(session, order, aimed, aimed.element)
     if action == "press" or (action == "type" and args.get("submit")):
         await _press(session, aimed, Chord.of(args["key"]) if action == "press" else Chord.of("Enter"))
     return aimed
 
 
+def _labelled(screen: Screen, element: Element, action: str) -> Element:
+    """For a text that is only the start of a field's name, that field."""
+    if element.acts or action not in FITS or not element.name:
+        return element
+    after = screen.elements[screen.place(element) :][:12]
+    return next((it for it in after if FITS[action](it) and it.name.startswith(element.name)), element)
+
+
+async def _approach(session: Session, order: Order, aimed: Aimed, element: Element) -> None:
+    action, args = order.action, order.args
+    if action != "hover" and any("disabled" in each.states for each in (element, *aimed.screen.above(element))):
+        raise _Unready(f"{element.label} is disabled. See what the page wants first.")
+    is_list = element.note.startswith("options:")
+    if action == "click" and (is_list or element.role == "file"):
+        verb = "select" if is_list else "upload"
+        raise Refusal(f"A click does nothing to {element.label}. Use the {verb} tool on it.", "ValueError")
+    if action in _POINTED or (action == "select" and not is_list) or (action == "upload" and element.role != "file"):
+        await _point(session, aimed, element, args)
+    # A person could not type behind a dialog either. Some pages hide the field that takes their keys.
+    elif args.get("target") and element.role != "file" and "focused" not in element.states and element.box.width > 2:
+        await reach(session, element)
+    if action == "select":
+        await _select(session, aimed, element, [*map(str, as_list(args["option"]))], is_list)
+    if action == "drag":
+        await _drag(session, aimed, element, args)
+
+
 async def _point(session: Session, aimed: Aimed, element: Element, args: dict[str, Json]) -> None:
-    offset = [args.get("x"), args.get("y")]
+    offset, screen = [args.get("x"), args.get("y")], aimed.screen
     aimed.spot = await reach(session, element, None if offset == [None, None] else offset)
-    name, screen = element.key.partition(":")[0], aimed.screen
-    on_the_way = filter(None, (screen.get(f"{name}:{key}") for key in aimed.spot["keys"]))
     within = {each.key for each in screen.below(element)}
-    aimed.others += [each for each in on_the_way if each.acts or each.key in within]
-    link = next((each for each in (element, *aimed.others) if each.role == "link"), None)
+    line = [each for each in landed(screen, element, aimed.spot["keys"]) if each.acts or each.key in within]
+    aimed.others += line
+    if first := next((each for each in line if each.acts), None):
+        aimed.others += _faces(screen, first)
+    link = next((each for each in (element, *line) if each.role == "link"), None)
     if link and re.match("https?:", link.detail) and not is_listed(session.wanted.reach, link.detail):
         raise blocked(link.detail, session.wanted, "That link leads to")
+
+
+def _faces(screen: Screen, control: Element) -> list[Element]:
+    """What else says what it does: its icons, or the one button that it is drawn around."""
+    inner = screen.below(control)
+    controls = [each for each in inner if each.acts]
+    icons = [each for each in inner if each.role == "img" and each.quiet][:3]
+    return (controls if len(controls) == 1 and control.role in ("clickable", "listitem") else []) + icons
+
+
+async def _select(session: Session, aimed: Aimed, element: Element, wanted: list[str], is_list: bool) -> None:
+    # What a page draws as an option may be anything.
+    roles = ("option",) if is_list else ("option", "menuitem", "clickable")
+    if is_list:
+        if len(wanted) != 1 and element.role != "listbox":
+            raise Refusal(f"{element.label} takes one option. Give just one.", "ValueError")
+        listed = await session.reader.ask("values", element)
+        options = [(session.hidden(label), value, is_off) for label, value, is_off in listed]
+        aimed.options = {at: options[at][0] for at in sorted(_place(options, each) for each in wanted)}
+    names = aimed.options.values() or wanted
+    aimed.others += [replace(element, role=role, name=name, note="") for name in names for role in roles]
+
+
+def _place(options: list[tuple[str, str, bool]], wanted: str) -> int:
+    for same in (lambda it: it[0] == wanted, lambda it: loosely(it[0]) == loosely(wanted), lambda it: it[1] == wanted):
+        if found := [at for at, each in enumerate(options) if same(each) and not each[2]]:
+            return found[0]
+    like = [label for label, _, is_off in options if loosely(wanted) in loosely(label) and not is_off]
+    listed = " | ".join((like or [label for label, _, is_off in options if not is_off])[:20])
+    raise Absent(f"There is no option {short(wanted, 80)!r}. Choose from: {short(listed, 600)}")
+
+
+async def _drag(session: Session, aimed: Aimed, element: Element, args: dict[str, Json]) -> None:
+    screen, dx, dy = aimed.screen, args.get("dx") or 0, args.get("dy") or 0
+    aimed.end = end = resolve(screen, session.refs, args["to"]) if args.get("to") else None
+    if not (end or dx or dy):
+        raise Refusal("Say where to: give `to`, or `dx` and `dy`.", "ValueError")
+    if "password" in element.states or any(each.secret for each in (element, *aimed.others)):
+        raise Refusal("Nothing is dragged out of a secret. Type it by its name instead.", "PermissionError")
+    document, key = session.reader.place(end or element)
+    under = landed(screen, end or element, await document.ask("under", key if end else "", dx, dy))
+    under += screen.above(end) if end else ()
+    aimed.others += [each for each in under if each.acts or each.role in ("text", "img")]
 
 
 async def _press(session: Session, aimed: Aimed, chord: Chord) -> None:
     element = aimed.element
     if element:
         document, key = session.reader.place(element)
-        aimed.others += [each for each in aimed.screen.above(element) if each.acts]
+        aimed.others += [*(it for it in aimed.screen.above(element) if it.acts), *_faces(aimed.screen, element)]
     else:
         document, key = await session.reader.document(session.tab.main_frame), ""
     access = chord.key.lower() if "Alt" in chord.held else ""
@@ -186,7 +253,7 @@ def _around(screen: Screen, element: Element) -> str:
 
     def said(each: Element) -> str:
         ticks = [state for state in each.states if state in ("checked", "selected", "filled")]
-        return "" if each.role in ("timer", "status") else timeless(f"{each.name} {each.value or ''} {' '.join(ticks)}")
+        return "" if each.role in ("timer", "status") else f"{timeless(each.name)} {each.value or ''} {' '.join(ticks)}"
 
     for side in (screen.elements[:start][::-1], screen.elements[end:]):
         room = AROUND

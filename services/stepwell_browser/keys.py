@@ -46,6 +46,10 @@ class Chord:
     def moves(self) -> bool:
         return self.key in _MOVING
 
+    @property
+    def selects(self) -> bool:
+        return ("Shift" in self.held and self.moves) or str(self) == "ControlOrMeta+a"
+
 
 def modifiers(given: list[str]) -> tuple[str, ...]:
     if unknown := [each for each in given if each.lower() not in _MODIFIERS]:

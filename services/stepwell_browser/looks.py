@@ -35,7 +35,7 @@ async def table(step: Step) -> Json:
     after = screen.elements[screen.place(found) :][:5] if found.role == "heading" else ()
     if (whole := next((each for each in (*line, *after) if each.role == "table"), None)) is None:
         raise Refusal(f"{found.label} is no table, and is in none. Look, and name one.", "LookupError")
-    return tables.rows_of(screen, whole)
+    return tables.rows_of(screen, whole, partial=bool(step.args.get("partial")))
 
 
 async def screenshot(step: Step) -> Json:

@@ -16,8 +16,8 @@ from stepwell_browser.steps import Step, Verdict
 from stepwell_protocol.base import Json
 from stepwell_protocol.sites import address_of
 from stepwell_protocol.wording import short
-from stepwell_screens.elements import Refusal, Screen
-from stepwell_screens.targets import loosely, resolve
+from stepwell_screens.elements import Refusal, Screen, loosely
+from stepwell_screens.targets import resolve
 
 ALIVE_SECONDS = 3
 
@@ -58,6 +58,8 @@ async def back(step: Step) -> Json:
     with suppress(Error):
         await tab.go_back(wait_until="commit", timeout=step.left)
     if tab.url == "about:blank" != was:
+        # Until it has loaded, Chromium may refuse to leave it.
+        await step.settle()
         await tab.go_forward(wait_until="commit", timeout=step.left)
 
     async def judge(after: Screen) -> Verdict | None:
@@ -70,7 +72,7 @@ async def scroll(step: Step) -> Json:
     session, way, target = step.session, step.args.get("direction") or "down", step.args.get("target")
     step.aimed = aimed = Aimed(screen := await session.read())
     if target:
-        aimed.element = resolve(screen, session.refs, target, lambda each: each.note.startswith("scrolls"))
+        aimed.element = resolve(screen, session.refs, target, lambda each: "scrolls" in each.note)
         document, key = session.reader.place(aimed.element)
     else:
         document, key = await session.reader.document(session.tab.main_frame), ""

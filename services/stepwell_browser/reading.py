@@ -4,14 +4,15 @@ import asyncio
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 from itertools import count
 from urllib.parse import quote, quote_plus
 
 from playwright.async_api import ElementHandle, Error, Frame, JSHandle, Page
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from stepwell_chassis.redaction import REDACTED
 from stepwell_protocol.base import Json, storable
@@ -21,14 +22,15 @@ FRAME_SECONDS = 3
 DEEPEST_FRAME = 5
 MOST_FRAMES = 30
 
-_Row = tuple[str, int, str, str, str | None, list[str], Box, bool, bool, str, str, bool]
+_Row = tuple[str, int, str, str, str | None, list[str], tuple[float, float, float, float], bool, bool, str, str, bool]
 _READING = TypeAdapter(tuple[str, list[_Row], bool])
+_SCRIPTS = ("names", "describing", "reading", "pointing", "acting")
 _WORD = re.compile(r"[a-z]{1,20}")
 
 
 @cache
 def _script() -> str:
-    parts = (files(__package__) / "scripts" / f"{name}.js" for name in ("names", "reading", "acting"))
+    parts = (files(__package__) / "scripts" / f"{name}.js" for name in _SCRIPTS)
     return "() => {\n" + "\n".join(each.read_text("utf-8") for each in parts) + "\n}"
 
 
@@ -39,8 +41,8 @@ class Hidden:
         self._spellings: set[str] = set()
         self._pattern: re.Pattern[str] | None = None
 
-    def __bool__(self) -> bool:
-        return self._pattern is not None
+    def __len__(self) -> int:
+        return len(self._spellings)
 
     def add(self, secrets: Iterable[str]) -> None:
         found = {
@@ -54,6 +56,16 @@ class Hidden:
         return storable(self._pattern.sub(REDACTED, text) if self._pattern else text)
 
 
+@dataclass(frozen=True)
+class _Reading:
+    edition: int = 0
+    setting: tuple[object, ...] = ()
+    """All that its elements were made from, besides the page's own reply."""
+    title: str = ""
+    elements: list[Element] = field(default_factory=list)
+    is_cut: bool = False
+
+
 @dataclass
 class Document:
     """What one frame shows until it goes elsewhere."""
@@ -62,6 +74,7 @@ class Document:
     script: JSHandle
     origin: tuple[float, float] = (0, 0)
     """Of its viewport, in the tab's."""
+    last: _Reading = field(default_factory=_Reading)
 
     async def ask(self, function: str, *args: Json) -> Json:
         return await self.script.evaluate(f"(it, args) => it.{function}(...args)", args)
@@ -78,28 +91,38 @@ class Reader:
         self._hidden, self._may_read = hidden, may_read
         self._documents: dict[str, Document] = {}
         self._names = map(str, count(1))
+        self._last = Screen()
 
     def place(self, element: Element) -> tuple[Document, str]:
         """And its key there."""
         name, _, key = element.key.partition(":")
         return self._documents[name], key
 
+    async def ask(self, function: str, element: Element, *args: Json) -> Json:
+        document, key = self.place(element)
+        return await document.ask(function, key, *args)
+
+    async def handle(self, element: Element) -> ElementHandle:
+        document, key = self.place(element)
+        return await document.handle("element", key)
+
     async def document(self, frame: Frame) -> Document:
         return self._documents[await self._name(frame)]
 
     async def read(self, page: Page) -> Screen:
         self._documents = {name: it for name, it in self._documents.items() if not it.frame.is_detached()}
-        screen = Screen()
         for last in (False, False, False, True):
             try:
-                screen.title, screen.elements = await self._frame(page.main_frame, page.url, 0, (0, 0), screen.notes)
+                title, elements = await self._frame(page.main_frame, page.url, 0, (0, 0), notes := list[str]())
                 break
             except Error:
                 # It went elsewhere while it was being read.
                 if last or page.is_closed():
                     raise
                 await asyncio.sleep(0.1)
-        screen.url = self._hidden(page.url)
+        # A copy keeps what has been worked out about the elements.
+        self._last = screen = copy(self._last) if elements is self._last.elements else Screen(elements)
+        screen.title, screen.url, screen.notes = title, self._hidden(page.url), notes
         return screen
 
     async def _name(self, frame: Frame) -> str:
@@ -118,35 +141,46 @@ class Reader:
     ) -> tuple[str, list[Element]]:
         document = self._documents[name := await self._name(frame)]
         document.origin, site = origin, frame.url if frame.url.startswith("http") else site
-        try:
-            title, rows, is_cut = _READING.validate_json(await document.ask("read"))
-        except ValidationError:
-            raise Refusal("This page's own scripts keep it from being read. Try a screenshot.") from None
-        notes += ["This page is too large, and its end is left out."] * is_cut
-        own = [self._element(name, row, site, depth, origin) for row in rows]
-        holders = [each for each in own if each.role == "frame"][:MOST_FRAMES]
-        inner = await asyncio.gather(*(self._inner(frame, each, notes) for each in holders))
-        within = dict(zip(holders, inner, strict=True))
-        return self._hidden(title), [it for each in own for it in (each, *within.get(each, ()))] if within else own
+        document.last = reading = await self._reading(name, site, depth, origin)
+        notes += ["This page is too large, and its end is left out."] * reading.is_cut
+        holders = [each for each in reading.elements if each.role == "frame"][:MOST_FRAMES]
+        if not holders:
+            return reading.title, reading.elements
+        filled = dict(zip(holders, await asyncio.gather(*(self._filled(it, notes) for it in holders)), strict=True))
+        return reading.title, [it for each in reading.elements for it in filled.get(each, (each,))]
 
-    async def _inner(self, parent: Frame, holder: Element, notes: list[str]) -> list[Element]:
-        document, key = self.place(holder)
+    async def _reading(self, name: str, site: str, depth: int, origin: tuple[float, float]) -> _Reading:
+        """The frame is always walked, and sends its elements only if they are not as they were."""
+        document, setting = self._documents[name], (site, depth, origin, len(self._hidden))
+        last = document.last
+        reply = await document.ask("read", last.edition if last.setting == setting else 0)
+        try:
+            edition, _, said = str(reply).partition(" ")
+            if not said and (int(edition), setting) == (last.edition, last.setting):
+                return last
+            title, rows, is_cut = _READING.validate_json(said)
+            elements = [self._element(name, row, site, depth, origin) for row in rows]
+            return _Reading(int(edition), setting, self._hidden(title), elements, is_cut)
+        except ValueError:
+            raise Refusal("This page's own scripts keep it from being read. Try a screenshot.") from None
+
+    async def _filled(self, holder: Element, notes: list[str]) -> list[Element]:
+        """A frame's element, and those that it shows."""
         with suppress(Error, TimeoutError, Refusal):
             async with asyncio.timeout(FRAME_SECONDS):
-                frame = await (await document.handle("element", key)).content_frame()
+                frame = await (await self.handle(holder)).content_frame()
                 if frame and frame.url.startswith(("http", "chrome-error")) and not self._may_read(frame.url):
-                    holder.note, holder.secret = "not allowed", True
-                    return []
+                    return [replace(holder, note="not allowed", secret=True)]
                 if frame and _depth(frame) <= DEEPEST_FRAME:
-                    return (await self._frame(frame, holder.site, holder.depth + 1, holder.box[:2], notes))[1]
+                    _, inner = await self._frame(frame, holder.site, holder.depth + 1, holder.box[:2], notes)
+                    return [holder, *inner]
         # What is not read may show a secret.
-        holder.note, holder.secret = "cannot be read now", bool(self._hidden)
-        return []
+        return [replace(holder, note="cannot be read now", secret=bool(self._hidden))]
 
     def _element(self, name: str, row: _Row, site: str, depth: int, origin: tuple[float, float]) -> Element:
-        key, level, role, text, value, states, box, acts, quiet, note, detail, secret = row
-        role, states = role if _WORD.fullmatch(role) else "text", [*filter(_WORD.fullmatch, states)]
-        box = Box(box.x + origin[0], box.y + origin[1], box.width, box.height) if depth else box
+        key, level, role, text, value, states, (x, y, width, height), acts, quiet, note, detail, secret = row
+        role, states = role if _WORD.fullmatch(role) else "text", states and [*filter(_WORD.fullmatch, states)]
+        box = Box(x + origin[0], y + origin[1], width, height)
         if (hide := self._hidden) or "\0" in f"{text}{value}{note}{detail}":
             shown = hide(text), value and hide(value), hide(note)
             secret |= shown != (text, value, note)

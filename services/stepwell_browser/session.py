@@ -67,6 +67,8 @@ class Session:
         self.seen = Screen()
         """As the last call left it."""
         self.restless = Restless()
+        self.pointer: tuple[Page, float, float] | None = None
+        """Where it was left."""
         self.picture: Picture | None = None
         self.sign_in = wanted.state.sign_in
         self.replies: dict[str, Reply] = {}

@@ -18,7 +18,7 @@ from stepwell_protocol.screens import Status
 from stepwell_protocol.wording import short
 from stepwell_screens import outline
 from stepwell_screens.changes import between, fingerprint
-from stepwell_screens.elements import Screen
+from stepwell_screens.elements import Element, Screen
 from stepwell_screens.targets import lasting_name
 
 Verdict: TypeAlias = tuple[Status, str]
@@ -36,6 +36,15 @@ class InDoubt(Exception):
     pass
 
 
+def saying(status: Status, why: str) -> Judge:
+    """For an action whose outcome is known before the screen is read."""
+
+    async def judge(after: Screen) -> Verdict:
+        return status, why
+
+    return judge
+
+
 class Step:
     def __init__(self, session: Session, order: Order) -> None:
         self.session, self.order, self.args = session, order, order.args
@@ -43,8 +52,17 @@ class Step:
         self.aimed = Aimed(Screen())
         self.sent = False
         """Input may have reached the page."""
+        self.hovered: Screen | None = None
+        """As it was with the pointer in place, before that was pressed."""
+        self.typed = ""
+        """The key of a field whose new text is no sign that Enter has done anything."""
         self.files: dict[str, bytes] = {}
         self._tab = session.current
+
+    @property
+    def target(self) -> Element:
+        assert self.aimed.element
+        return self.aimed.element
 
     @property
     def left(self) -> float:
@@ -57,9 +75,10 @@ class Step:
         restless = session.restless.since(session.seen, before)
         for last in (False, True):
             await self.settle()
+            await session.arrivals()
             if barred := session.news.barred:
                 return await self._barred(barred)
-            after = await session.read() if session.current else Screen()
+            after = await self._screen()
             verdict = self._by_requests() or (judge and await judge(after)) or self._by_changes(after, restless)
             if verdict[0] == "verified" or last:
                 break
@@ -131,6 +150,15 @@ class Step:
                 await download.cancel()
                 await download.delete()
 
+    async def _screen(self) -> Screen:
+        """Of the tab that is current once it has been read."""
+        while tab := self.session.current:
+            screen = await self.session.read()
+            if self.session.current is tab:
+                return screen
+            await self.settle()
+        return Screen()
+
     async def _barred(self, url: str) -> Json:
         """Chromium shows an error in that tab. If it is a pop-up, it is of no use."""
         session = self.session
@@ -160,14 +188,18 @@ class Step:
     def _by_changes(self, after: Screen, restless: set[str]) -> Verdict:
         session, before = self.session, self.aimed.screen
         if session.news.downloads:
-            return "verified", "A download has begun." + " This agent has no workspace to keep it in." * (
-                not session.wanted.takes_files
-            )
+            unkept = "" if session.wanted.takes_files else " This agent has no workspace to keep it in."
+            return "verified", f"A download has begun.{unkept}"
         if session.current is not self._tab:
             is_open = self._tab in session.tabs
             return "verified", "A new tab has opened, and is the current one." if is_open else "The tab has closed."
         if after.url != before.url or session.news.loads:
             return "verified", "The page has loaded." if session.news.loads else "The address has changed."
-        if session.news.alerts or between(before, after).tell(restless):
+        typed = (now := after.get(self.typed)) and now.value == str(self.args.get("text", now.value))
+        idle = restless | ({self.typed} if typed else set())
+        if session.news.alerts or between(self.hovered or before, after).tell(idle):
             return "verified", "The page has changed."
+        if typed or (self.hovered and between(before, after).tell(idle)):
+            cause = "the text in the field" if typed else "what the pointer brings up"
+            return "unverified", f"Only {cause} has changed. It may still have had its effect."
         return "unverified", "Nothing on the page has changed. It may still have had its effect."

@@ -9,7 +9,7 @@ from stepwell_protocol.screens import ElementRule, Touched
 from stepwell_protocol.sites import ANYWHERE, Browsing, address_of, covers
 from stepwell_protocol.tools import Risk, Tool
 from stepwell_registry.shaping import strictest
-from stepwell_screens.targets import loosely
+from stepwell_screens.elements import loosely
 
 LONGEST_LABEL = 60
 """The usual rules are for what a button says, and not for a sentence that has the word."""

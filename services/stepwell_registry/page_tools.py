@@ -31,7 +31,7 @@ def tools(app: str, config: Browsing, *, has_files: bool) -> list[Tool]:
     found: dict[Action, tuple[str, Schema, Schema]] = {
         "open": ("Go to a URL.", object_of(int(not config.start_url), url=_TEXT, new_tab=_FLAG), REPORT),
         "look": (
-            "The page, or only a target or the lines with some words. `detail` adds links and positions.",
+            "The page, or only a target or the lines with some words. `detail` adds links, shapes and positions.",
             object_of(0, search=_TEXT, page=_COUNT, target=_TARGET, detail=_FLAG),
             _TEXT,
         ),
@@ -81,7 +81,7 @@ def tools(app: str, config: Browsing, *, has_files: bool) -> list[Tool]:
         ),
         "table": (
             "All rows of a table, by its headers.",
-            object_of(0, target=_TARGET),
+            object_of(0, target=_TARGET, partial=_FLAG),
             {"type": "array", "items": {"type": "object", "additionalProperties": _TEXT}},
         ),
         "screenshot": (

@@ -170,7 +170,10 @@ async def test_a_list_that_the_page_draws_is_chosen_from(visit):
         <li role=option>Red<li role=option>Blue</ul><select aria-label=Size><option>S<option>M</select>"""
     )
     assert outcome(await tab.select("Colour", "blue")) == ("verified", "It is selected.")
-    assert outcome(await tab.select("Colour", "Pink")) == ("failed", "It is open, and has no option 'Pink'.")
+    assert outcome(await tab.select("Colour", "Pink")) == (
+        "failed",
+        "It offers no option 'Pink'. Choose from: Red | Blue",
+    )
     with pytest.raises(Refused, match=r"There is no option 'XL'. Choose from: S \| M"):
         await tab.select("Size", "XL")
 

@@ -36,13 +36,13 @@ async def test_a_form_reads_as_a_person_would_say_it(visit, site):
         "text: Fill this in.",
         "form",
         ' textbox "Account *" = "Acme" [required]',
-        ' textbox "Notes" = "One\\nTwo"',
+        ' textbox "Notes" = "One\\nTwo" (multiline)',
         ' searchbox "Search"',
         ' checkbox "Urgent" [checked]',
         ' combobox "Stage" = "Won" (options: Open | Won)',
         ' textbox "Password" [password, filled]',
         ' button "Save" [disabled]',
-        'clickable "icon trash"',
+        'clickable "trash"',
         'button "More" [collapsed]',
     ]
     assert tab.opened["changes"] == look
@@ -141,7 +141,7 @@ async def test_detail_has_addresses_shapes_and_places(visit, site):
         """<body style=margin:0><svg width=100 height=100 style=display:block><circle cx=50 cy=40 r=10 fill=red /></svg>
         <a href=/next>Next</a>"""
     )
-    assert lines(await tab.look()) == ["graphic (1 shapes, shown with detail)", 'link "Next"']
+    assert lines(await tab.look()) == ["graphic (1 shape, shown with detail)", 'link "Next"']
     look = await tab.look(detail=True)
     assert "circle rgb(255, 0, 0) at 40,30 size 20x20" in look and f'link "Next" {site.url}/next at 0,100' in look
 

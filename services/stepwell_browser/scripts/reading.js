@@ -1,20 +1,24 @@
-// Walks what a frame shows, into a list of elements in which each is followed by those within it.
+// Walks what a frame shows, into a list of entries in which each is followed by those within it.
 
 const MOST = 80000;
-const LONGEST_LABEL = 200;
-const LONGEST_ROW = 600;
-const SHAPES = words("circle ellipse rect polygon polyline line path image use");
+const DEEPEST = 200;
 
 const ids = new WeakMap();
 /** Fields that have been seen as passwords, or were given a secret. A button that reveals one changes nothing. */
 const secrets = new WeakSet();
+const hoverRules = new WeakMap();
+// One for all, since a document updates each of its ranges at every change.
+const range = new Range();
 let counted = 0;
-/** By key, as of the last reading: the element, and for a run of text its first and last nodes. */
+/** By key, as of the last reading. The entry of a run of text has its first and last nodes. */
 let known = new Map();
+let shadowRoots = [];
+let [edition, lastSaid] = [0, ""];
 
 function idOf(element) {
-  if (!ids.has(element)) ids.set(element, String((counted += 1)));
-  return ids.get(element);
+  let id = ids.get(element);
+  if (!id) ids.set(element, (id = String((counted += 1))));
+  return id;
 }
 
 function focusedElement() {
@@ -24,159 +28,31 @@ function focusedElement() {
 }
 
 function rangeOf({ first, last }) {
-  const range = new Range();
   range.selectNodeContents(first);
-  if (first.getRootNode() === last.getRootNode()) range.setEnd(last, last.length);
+  if (first !== last && first.getRootNode() === last.getRootNode()) range.setEnd(last, last.length);
   return range;
 }
 
-class Reading {
-  list = [];
-  run = null;
-  runs = new Map();
-  focused = focusedElement();
-
-  add(element, depth, role, more = {}) {
-    const { x, y, width, height } = more.rect ?? element.getBoundingClientRect();
-    const entry = { key: idOf(element), depth, role, name: "", states: [], box: [x, y, width, height], ...more };
-    known.set(entry.key, { element, ...more.range });
-    this.list.push(entry);
-    return entry;
+function attempt(work) {
+  try {
+    return work();
+  } catch {
+    return [];
   }
+}
 
-  /** Text goes on across inline elements, until something with a line of its own comes. */
-  text(node, depth, holder) {
-    if (!this.run && !node.data.trim()) return;
-    if (!this.run) {
-      const number = (this.runs.get(holder) ?? 0) + 1;
-      this.runs.set(holder, number);
-      this.run = { depth, text: "", first: node, key: `${idOf(holder)}.${number}`, at: this.list.length, spans: [] };
+/** The elements that show a hand only under the pointer. Another site's style sheet cannot be read. */
+function handedOnHover() {
+  const selectors = [...document.styleSheets].flatMap((sheet) => {
+    const rules = attempt(() => sheet.cssRules);
+    if (hoverRules.get(sheet)?.count !== rules.length) {
+      const found = [...rules].filter((it) => it.selectorText?.includes(":hover") && it.style.cursor === "pointer");
+      hoverRules.set(sheet, { count: rules.length, found: found.map((it) => it.selectorText) });
     }
-    this.run.text += node.data;
-    if (node.data.trim()) this.run.last = node;
-  }
-
-  flush() {
-    const { run } = this;
-    this.run = null;
-    if (!run) return;
-    const range = { first: run.first, last: run.last };
-    const rect = rangeOf(range).getBoundingClientRect();
-    if (!rect.width || !rect.height) return;
-    const name = tidy(run.text);
-    this.add(parentOf(run.first), run.depth, "text", { key: run.key, name, rect, range });
-    for (const [element, text] of run.spans) {
-      if (text !== name) this.add(element, run.depth + 1, "text", { name: text, quiet: true });
-    }
-  }
-
-  children(element, depth, holder, style) {
-    const isShut = tagOf(element) === "details" && !element.open;
-    for (const node of inner(element)) {
-      if (isShut && node.localName !== "summary") continue;
-      if (node.nodeType === Node.ELEMENT_NODE) this.element(node, depth, holder, style);
-      else if (node.nodeType === Node.TEXT_NODE && style.visibility === "visible") this.text(node, depth, holder);
-    }
-  }
-
-  element(element, depth, holder, above) {
-    const tag = tagOf(element);
-    if (UNSEEN.has(tag) || this.list.length > MOST || depth > 200) return;
-    if (tag === "input" || tag === "textarea" || tag === "select") return this.field(element, tag, depth);
-    const style = getComputedStyle(element);
-    if (style.display === "none" || style.contentVisibility === "hidden" || attribute(element, "inert") !== null) return;
-    if (tag === "br") return this.run && (this.run.text += " ");
-    const isInline = style.display === "inline" || style.display === "contents";
-    if (!isInline && style.overflow !== "visible" && tag !== "body" && !(element.clientWidth && element.clientHeight)) {
-      if (style.overflow === "hidden" || style.overflow === "clip") return;
-    }
-    const visible = style.visibility === "visible";
-    const role = visible ? roleOf(element, tag) : "";
-    const acts = visible && (CONTROLS.has(role) || takesClicks(element, tag, style, above));
-    const scrolls = visible && !isInline && /auto|scroll/.test(style.overflow) && tag !== "body" && scrolled(element);
-    if (role || acts || scrolls) return this.named(element, tag, role || (acts ? "clickable" : "region"), depth, style, acts);
-    if (visible && this.picture(element, tag, depth, style)) return;
-    if (!isInline || tag === "text") this.flush();
-    const before = this.run?.text.length ?? 0;
-    const { run } = this;
-    this.children(element, depth, isInline ? holder : element, style);
-    if (!isInline || tag === "text") this.flush();
-    else if (this.run && (!run || run === this.run)) {
-      const text = tidy(this.run.text.slice(before));
-      if (text && text.length <= LONGEST_LABEL && this.run.spans.at(-1)?.[1] !== text) this.run.spans.push([element, text]);
-    }
-  }
-
-  /** One with nothing in it, which is an icon or a patch of colour. */
-  picture(element, tag, depth, style) {
-    if (childrenOf(element).length && !SHAPES.has(tag)) return false;
-    const rect = element.getBoundingClientRect();
-    if (rect.width < 3 || rect.height < 3 || element.shadowRoot) return false;
-    const isIcon = /url\(/.test(style.backgroundImage + style.content + style.maskImage);
-    const colour = SHAPES.has(tag) ? style.fill : style.backgroundColor;
-    if (!isIcon && !SHAPES.has(tag) && colour === "rgba(0, 0, 0, 0)") return false;
-    this.flush();
-    const name = givenName(element, tag) || tidy(attribute(element, "title")) || hint(element, style);
-    const role = isIcon ? "img" : SHAPES.has(tag) ? tag : "box";
-    this.add(element, depth, role, { name, rect, quiet: !isIcon, detail: isIcon ? "" : colour });
-    return true;
-  }
-
-  named(element, tag, role, depth, style, acts) {
-    this.flush();
-    const at = this.list.length;
-    const entry = this.add(element, depth, role, { acts, states: statesOf(element, tag, role) });
-    if (element === this.focused && role !== "frame") entry.states.push("focused");
-    if (role !== "frame" && role !== "video") this.children(element, depth + 1, element, style);
-    this.flush();
-    const within = this.list.slice(at + 1);
-    entry.name = givenName(element, tag);
-    describe(entry, element, tag, style, within);
-    if (role === "cell" && within.length === 1 && within[0].role === "text") known.delete(this.list.pop().key);
-    const isEmpty = !within.length && !entry.name && !entry.value && !acts && !["cell", "frame", "canvas"].includes(role);
-    if (isEmpty || (!within.length && role !== "cell" && !(entry.box[2] && entry.box[3]))) {
-      known.delete(entry.key);
-      this.list.length = at;
-    }
-  }
-
-  field(element, tag, depth) {
-    if (element.type === "password" || /password/.test(attribute(element, "autocomplete"))) secrets.add(element);
-    const role = roleOf(element, tag);
-    const rect = surfaceOf(element).getBoundingClientRect();
-    const isShown = rect.width && rect.height && surfaceOf(element).checkVisibility({ visibilityProperty: true });
-    // A file field is usually hidden behind a button.
-    if (element.type === "hidden" || !(isShown || (role === "file" && parentOf(element)?.checkVisibility()))) return;
-    this.flush();
-    const entry = this.add(element, depth, role, { acts: true, rect, states: statesOf(element, tag, role) });
-    const isTick = role === "checkbox" || role === "radio" || role === "switch";
-    const face = role === "button" ? element.value || { submit: "Submit", reset: "Reset" }[element.type] : "";
-    entry.name =
-      givenName(element, tag) ||
-      tidy(face || attribute(element, "placeholder") || attribute(element, "title")) ||
-      (isShown && neighbour(element, isTick)) ||
-      hint(element, getComputedStyle(element));
-    if (element === this.focused) entry.states.push("focused");
-    if (face && tidy(face) !== entry.name) entry.note = tidy(face);
-    if (tag === "select") return this.options(element, entry);
-    if (secrets.has(element)) entry.states.push("password", element.value ? "filled" : "empty");
-    else if (role === "file") entry.value = [...element.files].map((each) => each.name).join(", ");
-    else if (!isTick && role !== "button") entry.value = element.value;
-    entry.secret = secrets.has(element) && element.type !== "password";
-    if (role === "slider") entry.note = `${element.min || 0} to ${element.max || 100}`;
-    if (/^(date|time|month|week|color|datetime-local)$/.test(element.type)) entry.note = element.type;
-  }
-
-  options(select, entry) {
-    const options = [...select.options].filter((each) => !each.hidden);
-    const names = options.map((each) => tidy(each.label));
-    entry.value = [...select.selectedOptions].map((each) => tidy(each.label)).join(", ");
-    entry.note = `options: ${names.slice(0, 12).join(" | ")}${names.length > 12 ? ` | ... ${names.length} in all` : ""}`;
-    options.forEach((option, at) => {
-      const states = [...(option.selected ? ["selected"] : []), ...(option.disabled ? ["disabled"] : [])];
-      this.add(option, entry.depth + 1, "option", { name: names[at], value: null, states, quiet: true });
-    });
-  }
+    return hoverRules.get(sheet).found;
+  });
+  const matching = (selector) => attempt(() => [...document.querySelectorAll(selector.replaceAll(":hover", ""))]);
+  return new Set(selectors.flatMap(matching));
 }
 
 /** A tick box is often drawn by its label, and is itself hidden. */
@@ -186,126 +62,239 @@ function surfaceOf(element) {
   return width > 2 && height > 2 && element.checkVisibility() ? element : (element.labels?.[0] ?? element);
 }
 
-function takesClicks(element, tag, style, above) {
+function takesClicks(element, tag, cursor, above) {
   if (tag === "body" || tag === "html" || (tag === "label" && element.control)) return false;
-  if (/pointer|grab|move|resize/.test(style.cursor) && style.cursor !== above.cursor) return true;
-  return Boolean(element.onclick) || attribute(element, "draggable") === "true" || attribute(element, "tabindex") === "0";
+  if (cursor !== above && /pointer|grab|move|resize/.test(cursor)) return true;
+  // React listens at its root for everything.
+  if (element.onclick) return !Object.keys(element).some((each) => each.startsWith("__reactContainer"));
+  return attribute(element, "draggable") === "true" || attribute(element, "tabindex") === "0";
 }
 
-function scrolled(element) {
-  const ways = [
-    element.scrollTop > 1 && "up",
-    element.scrollHeight - element.clientHeight - element.scrollTop > 2 && "down",
-    element.scrollLeft > 1 && "left",
-    element.scrollWidth - element.clientWidth - element.scrollLeft > 2 && "right",
-  ].filter(Boolean);
-  return ways.length ? `scrolls ${ways.join(", ")}` : "";
+/** One that is kept from both the eye and a screen reader. */
+const isDecoy = (element, style) => style.opacity === "0" && Boolean(element.closest("[aria-hidden=true]"));
+
+function isHidden(element, tag, style, display, overflow) {
+  if (display === "none" || attribute(element, "inert") !== null) return true;
+  if (display === "table-cell" || display === "table-row") return false;
+  const clips = (overflow === "hidden" || overflow === "clip") && display !== "inline" && display !== "contents";
+  if (clips && tag !== "body" && !(element.clientWidth && element.clientHeight)) return true;
+  return style.contentVisibility === "hidden" || isDecoy(element, style);
 }
 
-/** The words of the elements in a list, each said once. */
-function spoken(within) {
-  const parts = [];
-  let under = Infinity;
-  for (const each of within) {
-    if (each.depth > under) continue;
-    const says = each.name && !each.hinted && each.value === undefined && !/^(checkbox|radio|box|option)$/.test(each.role);
-    under = says || each.value !== undefined ? each.depth : Infinity;
-    if (says && !SHAPES.has(each.role)) parts.push(each.name);
+function fieldName(element, tag, role, isShown) {
+  const face = role === "button" ? element.value || { submit: "Submit", reset: "Reset" }[element.type] : "";
+  const name =
+    givenName(element, tag) ||
+    tidy(face || attribute(element, "placeholder") || attribute(element, "title")) ||
+    (isShown && (neighbour(element, TICKS.has(role)) || caption(element))) ||
+    (role === "radio" && attribute(element, "value")) ||
+    hint(element, getComputedStyle(element));
+  return { name, note: tidy(face) === name ? "" : tidy(face) };
+}
+
+class Reading {
+  list = [];
+  /** The text that is being gathered. */
+  run = null;
+  runs = new Map();
+  focused = focusedElement();
+  handed = handedOnHover();
+  roots = [];
+
+  add(element, depth, role, rect = element.getBoundingClientRect(), key = idOf(element)) {
+    const entry = {
+      element, key, depth, role, name: "", value: undefined, states: [], box: [rect.x, rect.y, rect.width, rect.height],
+      acts: false, quiet: false, note: "", detail: "", secret: false, hinted: false, wraps: false,
+    };
+    this.list.push(entry);
+    return entry;
   }
-  return parts.join(" ");
-}
 
-/** Gives an element the words within it, where one line can then stand for them all. */
-function describe(entry, element, tag, style, within) {
-  const { role } = entry;
-  const hush = (all) => all.forEach((each) => (each.quiet ||= !each.acts && each.role !== "frame"));
-  if (role === "textbox" || role === "searchbox") {
-    entry.value = secrets.has(element) ? "" : (element.innerText ?? "").replace(/\n$/, "");
-    entry.name ||= tidy(attribute(element, "aria-placeholder") || attribute(element, "data-placeholder"));
-    hush(within);
-  } else if (role === "cell") {
-    const [across, down] = ["col", "row"].map((way) => element[`${way}Span`] || +attribute(element, `aria-${way}span`) || 1);
-    Object.assign(entry, { name: spoken(within) || entry.name, quiet: !entry.acts && !entry.states.length });
-    if (across * down > 1) entry.note = `spans ${across}x${down}`;
-    entry.heads = tag === "th" || attribute(element, "role") === "columnheader";
-  } else if (role === "row") {
-    const cells = within.filter((each) => each.role === "cell");
-    const text = cells.map((each) => each.name).join(" | ");
-    const isHeader = cells.some((each) => each.heads) && cells.every((each) => each.heads || !each.name);
-    if (isHeader || element.closest("thead")) entry.states.push("header");
-    // A table that only lays a page out is read as that page.
-    if (text.length > LONGEST_ROW || within.some((each) => each.role === "table")) entry.quiet = true;
-    else {
-      entry.name = text;
-      hush(within.filter((each) => each.role !== "cell"));
+  /** Text goes on across inline elements, until something with a line of its own comes. */
+  text(node, depth, holder) {
+    const { data } = node;
+    const isBlank = !data.trim();
+    if (isBlank && !this.run) return;
+    if (!this.run) {
+      const number = (this.runs.get(holder) ?? 0) + 1;
+      this.runs.set(holder, number);
+      this.run = { depth, text: "", first: node, last: node, key: `${idOf(holder)}.${number}`, spans: [] };
     }
-  } else if (role === "heading" || (entry.acts && !HOLDERS.has(role)) || (entry.acts && role === "listitem")) {
-    const text = spoken(within);
-    if (text.length <= LONGEST_LABEL) {
-      if (entry.name && text && !entry.name.includes(text)) entry.note = text;
-      entry.name ||= text;
-      hush(within);
+    this.run.text += data;
+    if (!isBlank) this.run.last = node;
+  }
+
+  flush() {
+    const { run } = this;
+    this.run = null;
+    const name = tidy(run?.text);
+    const rect = name && rangeOf(run).getBoundingClientRect();
+    if (!rect?.width || !rect.height) return;
+    // An icon's words may be pushed off the page, and then stand for the icon.
+    const isPushed = rect.right + scrollX < 0;
+    const entry = this.add(parentOf(run.first), run.depth, "text", isPushed ? undefined : rect, run.key);
+    Object.assign(entry, { name }, isPushed ? {} : { first: run.first, last: run.last });
+    if (entry.element instanceof SVGElement) entry.detail = getComputedStyle(entry.element).fill;
+    for (const [element, text] of run.spans) {
+      if (text !== name) Object.assign(this.add(element, run.depth + 1, "text"), { name: text, quiet: true });
     }
-  } else if (role === "listitem") entry.quiet = true;
-  entry.name ||= role === "cell" || role === "row" ? "" : tidy(attribute(element, "title"));
-  if (!entry.name && (entry.acts || role === "img") && role !== "cell" && !spoken(within)) {
-    if (attribute(element, "alt") !== "" || entry.acts) Object.assign(entry, { name: hint(element, style), hinted: true });
   }
-  const now = attribute(element, "aria-valuetext") ?? attribute(element, "aria-valuenow");
-  if (now !== null || tag === "progress" || tag === "meter") entry.value = String(now ?? element.value);
-  if (role === "graphic") {
-    const shapes = within.filter((each) => each.detail).length;
-    if (entry.box[2] > 48 && shapes) entry.note = `${shapes} shapes, shown with detail`;
-    else if (!entry.acts) entry.quiet = !entry.name;
+
+  children(element, tag, depth, holder, cursor, isVisible) {
+    const isShut = tag === "details" && !element.open;
+    if (element.shadowRoot) this.roots.push(element.shadowRoot);
+    for (const node of inner(element, tag)) {
+      if (isShut && node.localName !== "summary") continue;
+      const type = node.nodeType;
+      if (type === Node.ELEMENT_NODE) this.element(node, depth, holder, cursor);
+      else if (type === Node.TEXT_NODE && isVisible) this.text(node, depth, holder);
+    }
   }
-  if (role === "link") entry.detail = typeof element.href === "string" ? element.href.slice(0, 2000) : "";
-  else if (entry.acts && style.backgroundColor !== "rgba(0, 0, 0, 0)" && role === "clickable") entry.detail = style.backgroundColor;
-  if (/auto|scroll/.test(style.overflow) && role !== "cell") entry.note = scrolled(element) || entry.note;
-  if (role === "frame") {
-    const [left, top] = [element.clientLeft + parseFloat(style.paddingLeft), element.clientTop + parseFloat(style.paddingTop)];
-    entry.box = [entry.box[0] + left, entry.box[1] + top, element.clientWidth, element.clientHeight];
+
+  /** `above` is its parent's cursor. */
+  element(element, depth, holder, above) {
+    const tag = tagOf(element);
+    if (UNSEEN.has(tag) || this.list.length > MOST || depth > DEEPEST) return;
+    if (NATIVE_FIELDS.has(tag)) return this.field(element, tag, depth);
+    const style = getComputedStyle(element);
+    const { display, overflow, cursor } = style;
+    if (isHidden(element, tag, style, display, overflow)) return;
+    if (tag === "br") return this.run && (this.run.text += " ");
+    const isInline = (display === "inline" && tag !== "text") || display === "contents";
+    const isVisible = style.visibility === "visible";
+    if (isVisible) {
+      const role = roleOf(element, tag);
+      const isHanded = this.handed.has(element) && tag !== "label";
+      const acts = CONTROLS.has(role) || isHanded || takesClicks(element, tag, cursor, above);
+      if (role || acts) return this.named(element, tag, role || "clickable", depth, style, cursor, acts);
+      if (!isInline && tag !== "body" && /auto|scroll/.test(overflow) && scrolled(element)) {
+        return this.named(element, tag, "region", depth, style, cursor, false);
+      }
+      if (this.picture(element, tag, depth, style)) return;
+    }
+    if (!isInline) this.flush();
+    const [run, before] = [this.run, this.run?.text.length ?? 0];
+    this.children(element, tag, depth, isInline ? holder : element, cursor, isVisible);
+    if (!isInline) this.flush();
+    else if (this.run && (!run || run === this.run)) this.span(element, tidy(this.run.text.slice(before)));
+  }
+
+  /** A part of a text can be named alone. */
+  span(element, text) {
+    const { spans } = this.run;
+    if (text && text.length <= LONGEST_LABEL && spans.at(-1)?.[1] !== text) spans.push([element, text]);
+  }
+
+  /** One with nothing in it, which is an icon, a shape, or a patch of colour. */
+  picture(element, tag, depth, style) {
+    const isShape = SHAPES.has(tag);
+    if (!isShape && (element.firstElementChild || element.shadowRoot || element.textContent.trim())) return false;
+    const rect = element.getBoundingClientRect();
+    if ((isShape ? Math.max : Math.min)(rect.width, rect.height) < 3) return false;
+    const isIcon = /url\(/.test(style.backgroundImage + style.content + style.maskImage);
+    const colour = isShape ? style.fill : style.backgroundColor;
+    const isOutlined = () => Math.min(rect.width, rect.height) > 9 && /[1-9]/.test(style.borderWidth);
+    if (!isIcon && !isShape && colour === CLEAR && !isOutlined()) return false;
+    this.flush();
+    const entry = this.add(element, depth, isIcon ? "img" : isShape ? tag : "box", rect);
+    const given = givenName(element, tag) || tidy(attribute(element, "title"));
+    const detail = isIcon ? "icon" : colour === CLEAR ? "outlined" : colour;
+    Object.assign(entry, { name: given || hint(element, style), hinted: !given, quiet: !isIcon, detail });
+    entry.states = statesOf(element, tag, entry.role);
+    return true;
+  }
+
+  named(element, tag, role, depth, style, cursor, acts) {
+    this.flush();
+    const at = this.list.length;
+    const entry = this.add(element, depth, role);
+    Object.assign(entry, { acts, states: statesOf(element, tag, role), name: givenName(element, tag) });
+    if (element === this.focused && role !== "frame") entry.states.push("focused");
+    const only = role === "cell" && !element.shadowRoot && element.firstChild;
+    // Most of a large page is cells that have one text, which needs no entry of its own.
+    if (only?.nodeType === Node.TEXT_NODE && !only.nextSibling) entry.name = tidy(only.data) || entry.name;
+    else if (role !== "frame" && role !== "video") this.children(element, tag, depth + 1, element, cursor, true);
+    this.flush();
+    const within = this.list.slice(at + 1);
+    describe(entry, element, tag, style, within);
+    if (role === "table") regridded(entry, element, this.list.splice(at + 1)).forEach((it) => this.list.push(it));
+    if (role === "cell" && within.length === 1 && within[0].role === "text") this.list.pop();
+    if (within.length || role === "cell") return;
+    const says = (entry.name && role !== "group") || entry.value || acts || role === "frame" || role === "canvas";
+    if (!(says && entry.box[2] && entry.box[3])) this.list.length = at;
+  }
+
+  field(element, tag, depth) {
+    if (element.type === "password" || /password/.test(attribute(element, "autocomplete"))) secrets.add(element);
+    const role = roleOf(element, tag);
+    const surface = surfaceOf(element);
+    const rect = surface.getBoundingClientRect();
+    const isShown = rect.width && rect.height && surface.checkVisibility({ visibilityProperty: true });
+    // A file field is usually hidden behind a button, and a code editor hides the one that takes its keys.
+    const counts = isShown || element === this.focused || (role === "file" && parentOf(element)?.checkVisibility());
+    const isSpare = role === "textbox" && element.ariaHidden === "true" && isDecoy(element, getComputedStyle(element));
+    if (element.type === "hidden" || !counts || isSpare) return;
+    this.flush();
+    const entry = this.add(element, depth, role, rect);
+    Object.assign(entry, { acts: true, states: statesOf(element, tag, role) }, fieldName(element, tag, role, isShown));
+    if (element === this.focused) entry.states.push("focused");
+    if (tag === "select") return this.options(element, entry);
+    if (secrets.has(element)) entry.states.push("password", element.value ? "filled" : "empty");
+    else if (role === "file") entry.value = [...element.files].map((each) => each.name).join(", ");
+    else if (!TICKS.has(role) && role !== "button") entry.value = element.value;
+    entry.secret = secrets.has(element) && element.type !== "password";
+    if (role === "slider") entry.note = `${element.min || 0} to ${element.max || 100}`;
+    if (/^(date|time|month|week|color|datetime-local)$/.test(element.type)) entry.note = element.type;
+    if (tag === "textarea") entry.note = ["multiline", isShown && scrolled(element)].filter(Boolean).join(", ");
+  }
+
+  options(select, entry) {
+    const options = [...select.options].filter((each) => !each.hidden);
+    entry.value = [...select.selectedOptions].map((each) => tidy(each.label)).join(", ");
+    entry.note = optionsNote(options.map((each) => tidy(each.label)));
+    for (const option of options) {
+      const states = ["selected", "disabled"].filter((each) => option[each]);
+      const said = { name: tidy(option.label), value: null, states, quiet: true };
+      Object.assign(this.add(option, entry.depth + 1, "option"), said);
+    }
   }
 }
 
-/** Without the text that only says again what a field beside it is called. */
-function withoutEchoes(list) {
-  list.forEach((each, at) => {
-    if (each.role !== "text" || each.quiet) return;
-    const near = [list[at - 1], list[at + 1], list[at + 2]];
-    each.quiet = near.some((other) => other?.acts && other.name === each.name && !/button|link|clickable/.test(other.role));
-  });
+function walk() {
+  const reading = new Reading();
+  const root = document.body ?? document.documentElement;
+  if (root) reading.element(root, 0, root, "");
+  reading.flush();
+  const { focused, list } = reading;
+  if (focused && NATIVE_FIELDS.has(tagOf(focused)) && !list.some((each) => each.element === focused)) {
+    reading.field(focused, tagOf(focused), 0);
+  }
+  known = new Map();
+  for (const each of list) known.set(each.key, each);
+  shadowRoots = reading.roots;
   return list;
 }
 
-/** A page usually has its open dialogs last, where a first look would not reach them. */
-function dialogsFirst(list) {
-  const [dialogs, rest] = [[], []];
-  let depth = Infinity;
-  for (const each of list) {
-    if (each.depth <= depth) depth = each.role === "dialog" ? each.depth : Infinity;
-    if (depth === Infinity) rest.push(each);
-    else dialogs.push({ ...each, depth: each.depth - depth });
-  }
-  return [...dialogs, ...rest];
-}
-
-function read() {
-  known = new Map();
-  const reading = new Reading();
-  const root = document.body ?? document.documentElement;
-  if (root) reading.element(root, 0, root, getComputedStyle(root));
-  reading.flush();
-  const rows = dialogsFirst(withoutEchoes(reading.list)).map((it) => [
-    it.key, it.depth, it.role, it.name.toWellFormed(), it.value?.toWellFormed() ?? null, it.states,
-    it.box.map((each) => Math.round(each * 10) / 10), !!it.acts, !!it.quiet, (it.note ?? "").toWellFormed(),
-    (it.detail ?? "").toWellFormed(), !!it.secret,
-  ]);
+function asJson(value) {
   // Some old libraries give arrays a `toJSON` that spoils them.
   const { toJSON } = Array.prototype;
-  delete Array.prototype.toJSON;
+  if (toJSON) delete Array.prototype.toJSON;
   try {
-    return JSON.stringify([document.title.toWellFormed(), rows, reading.list.length > MOST]);
+    return JSON.stringify(value);
   } finally {
     if (toJSON) Array.prototype.toJSON = toJSON;
   }
+}
+
+/** A reading's number, and then its JSON unless the caller has `had` that. */
+function read(had) {
+  const list = walk();
+  const rows = dialogsFirst(withoutEchoes(list)).map((it) => [
+    it.key, it.depth, it.role, it.name.toWellFormed(), it.value?.toWellFormed() ?? null, it.states,
+    it.box.map((each) => Math.round(each * 10) / 10), !!it.acts, !!it.quiet, it.note.toWellFormed(),
+    it.detail.toWellFormed(), it.secret,
+  ]);
+  const said = asJson([document.title.toWellFormed(), rows, list.length > MOST]);
+  if (said !== lastSaid) [lastSaid, edition] = [said, edition + 1];
+  return edition === had ? `${edition} ` : `${edition} ${said}`;
 }
