@@ -36,6 +36,7 @@ _EXPECTED = {
 _PATTERNS = {
     "name": "one line of plain text",
     "base_url": "an http or https URL",
+    "start_url": "an http or https URL",
     "mcp": "an http or https URL",
     "a2a": "an http or https URL",
     "token_url": "an http or https URL",

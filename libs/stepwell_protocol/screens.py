@@ -1,27 +1,39 @@
 """What acting on a screen comes to, be that a web page or a desktop."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import model_validator
 
 from stepwell_protocol.base import Message
-from stepwell_protocol.sections import ANY_CASE, Names, Section
+from stepwell_protocol.sections import ANY_CASE, AS_LIST, Names, Section
 from stepwell_protocol.tools import Risk
 
 Status: TypeAlias = Literal["verified", "unverified", "failed"]
 """The screen shows the action's effect; it shows nothing either way; or it shows that the action missed."""
 TaskMode: TypeAlias = Literal["api", "web", "hybrid"]
+Role: TypeAlias = Literal[
+    "button", "link", "checkbox", "radio", "switch", "textbox", "searchbox", "spinbutton", "slider", "combobox",
+    "listbox", "option", "menuitem", "tab", "treeitem", "file", "clickable", "text", "img", "row", "cell", "listitem",
+    "canvas", "dialog",
+]  # fmt: skip
+"""Those that a rule can name."""
 
 REF = r"e[1-9][0-9]{0,8}"
 """The pattern of an element's reference."""
+
+
+def only_fills(args: Mapping[str, object]) -> bool:
+    """Whether an action with these arguments just sets a field, which does nothing a second time."""
+    return "target" in args and not args.get("submit") and not {"text", "secret", "option"}.isdisjoint(args)
 
 
 class ElementRule(Section):
     """Raises the risk of acting on an element that has one of each list's entries."""
 
     site: Names = ()
-    role: Names = ()
+    role: Annotated[tuple[Annotated[Role, ANY_CASE], ...], AS_LIST] = ()
     name: Names = ()
     """Whole words in any case, or a glob over all of the name."""
     risk: Annotated[Risk, ANY_CASE]
@@ -39,7 +51,7 @@ class Touched(Message):
     role: str
     name: str
     site: str
-    """The URL of its frame."""
+    """The origin of its frame."""
 
 
 class Aim(Message):

@@ -118,11 +118,12 @@ class Browsing(Section):
             raise ValueError("`start_url` holds a password, which belongs under `secrets`")
         if self.start_url and not ((start := address_of(self.start_url)) and covers(self.sites, *start)):
             raise ValueError("the host of `start_url` is not under `allow`")
-        for name, secret in self.secrets.items():
-            for site in secret.site:
+        named = [(f"the secret {name}", each.site) for name, each in self.secrets.items()]
+        for whose, sites in [*named, *(("a rule", each.site) for each in self.rules)]:
+            for site in sites:
                 ports = [site] if re.search(r":[0-9]+$", site) else [f"{site}:{it}" for it in _ports(self.sites)]
                 if not within(self.sites, ports):
-                    raise ValueError(f"the secret {name} is for {site}, which is not under `allow`")
+                    raise ValueError(f"{whose} is for {site}, which is not under `allow`")
         return self
 
     @property

@@ -6,13 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, takewhile
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+from stepwell_protocol.screens import Status
 from stepwell_protocol.wording import short
 
 FIELDS = ("textbox", "searchbox", "combobox", "spinbutton", "slider")
 RECORDS = ("row", "listitem", "article")
 """Elements that stand for one thing among others like it."""
+
+Verdict: TypeAlias = tuple[Status, str]
+"""And why."""
 
 
 class Refusal(Exception):

@@ -58,8 +58,10 @@ class Aimed:
         touched = [*filter(None, [self.element]), *self.others, *filter(None, [self.end])]
         # What a control says on its face may not be its name.
         touched += [replace(each, name=each.note) for each in touched if each.note and each.role in ("button", "link")]
-        found = [Touched(role=each.role, name=short(each.name, 300), site=each.site) for each in touched]
-        found = [*dict.fromkeys(found)] or [Touched(role="page", name="", site=self.screen.url)]
+        said = {each.name for each in touched if each.role in ("button", "link")}
+        touched = [each for each in touched if each.role != "text" or each.name not in said]
+        found = [Touched(role=each.role, name=short(each.name, 300), site=_origin(each.site)) for each in touched]
+        found = [*dict.fromkeys(found)] or [Touched(role="page", name="", site=_origin(self.screen.url))]
         given = {name: value for name, value in order.args.items() if name not in ("target", "to")}
         what = digest([order.action, given, [[each.role, each.name, address_of(each.site)] for each in found]])
         around = [_around(self.screen, each) for each in (self.element, self.end) if each]
@@ -148,13 +150,21 @@ async def _point(session: Session, aimed: Aimed, element: Element, args: dict[st
     offset, screen = [args.get("x"), args.get("y")], aimed.screen
     aimed.spot = await reach(session, element, None if offset == [None, None] else offset)
     within = {each.key for each in screen.below(element)}
-    line = [each for each in landed(screen, element, aimed.spot["keys"]) if each.acts or each.key in within]
+    line = _outside_frames(landed(screen, element, aimed.spot["keys"]))
+    line = [each for each in line if each.acts or each.key in within]
     aimed.others += line
     if first := next((each for each in line if each.acts), None):
         aimed.others += _faces(screen, first)
     link = next((each for each in (element, *line) if each.role == "link"), None)
     if link and re.match("https?:", link.detail) and not is_listed(session.wanted.reach, link.detail):
         raise blocked(link.detail, session.wanted, "That link leads to")
+
+
+def _outside_frames(line: list[Element]) -> list[Element]:
+    """What is under the pointer within a frame would be missing from the aim."""
+    if frame := next((each for each in line if each.role == "frame"), None):
+        raise Refusal(f"That would land in {frame.label}. Name the element within it.", "ValueError")
+    return line
 
 
 def _faces(screen: Screen, control: Element) -> list[Element]:
@@ -195,13 +205,16 @@ async def _drag(session: Session, aimed: Aimed, element: Element, args: dict[str
     if "password" in element.states or any(each.secret for each in (element, *aimed.others)):
         raise Refusal("Nothing is dragged out of a secret. Type it by its name instead.", "PermissionError")
     document, key = session.reader.place(end or element)
-    under = landed(screen, end or element, await document.ask("under", key if end else "", dx, dy))
+    under = _outside_frames(landed(screen, end or element, await document.ask("under", key if end else "", dx, dy)))
     under += screen.above(end) if end else ()
     aimed.others += [each for each in under if each.acts or each.role in ("text", "img")]
 
 
 async def _press(session: Session, aimed: Aimed, chord: Chord) -> None:
-    element = aimed.element
+    element, focused = aimed.element, aimed.screen.focused
+    # A target that only holds the focused element leaves the key to that.
+    if element and focused and element in aimed.screen.above(focused):
+        aimed.others.append(element := focused)
     if element:
         document, key = session.reader.place(element)
         aimed.others += [*(it for it in aimed.screen.above(element) if it.acts), *_faces(aimed.screen, element)]
@@ -253,16 +266,20 @@ def _around(screen: Screen, element: Element) -> str:
 
     def said(each: Element) -> str:
         ticks = [state for state in each.states if state in ("checked", "selected", "filled")]
-        return "" if each.role in ("timer", "status") else f"{timeless(each.name)} {each.value or ''} {' '.join(ticks)}"
+        return "" if each.role == "timer" else f"{timeless(each.name)} {each.value or ''} {' '.join(ticks)}"
 
     for side in (screen.elements[:start][::-1], screen.elements[end:]):
         room = AROUND
         for each in side:
-            if not any(it.role in ("timer", "status", "frame") for it in screen.above(each)):
+            if not any(it.role == "timer" for it in screen.above(each)):
                 found.append(text := said(each).strip())
                 if (room := room - len(text)) <= 0:
                     break
     return digest([[*map(said, screen.elements[start:end])], [*filter(None, found)]])
+
+
+def _origin(url: str) -> str:
+    return found[0] if (found := re.match(r"\w+://[^/?#]*", url)) else ""
 
 
 def as_list(given: Json) -> list[Json]:

@@ -11,7 +11,8 @@ from playwright.async_api import TimeoutError as TooSlow
 
 from stepwell_browser import aiming, inputs, looks, moves
 from stepwell_browser.session import News, Session
-from stepwell_browser.steps import InDoubt, Step
+from stepwell_browser.steps import Step
+from stepwell_browser.traffic import InDoubt
 from stepwell_protocol.base import Json
 from stepwell_protocol.browser import WRITES, Action, Order
 from stepwell_protocol.screens import Aim, Picture
@@ -69,9 +70,14 @@ async def perform(session: Session, order: Order) -> tuple[Json, dict[str, bytes
     async def work() -> Json:
         if order.action in (*WRITES, "hover"):
             step.aimed = await aiming.aim(session, order)
-        if order.action in WRITES and order.expected not in ((now := step.aimed.aim(order)).what, now.print):
+        if order.action not in WRITES:
+            return await _ACTIONS[order.action](step)
+        if order.expected not in ((now := step.aimed.aim(order)).what, now.print):
             raise Refusal("The page changed just as this was about to be done, so it was not. Look again.")
-        return await _ACTIONS[order.action](step)
+        await session.outstanding.check(now.what)
+        report = await _ACTIONS[order.action](step)
+        session.outstanding.note(now.what, session.news.unanswered)
+        return report
 
     try:
         return await _guarded(session, order, work), step.files

@@ -12,19 +12,21 @@ from playwright.async_api import TimeoutError as TooSlow
 from stepwell_browser.aiming import Aimed
 from stepwell_browser.proxy import is_listed
 from stepwell_browser.session import blocked
-from stepwell_browser.steps import Step, Verdict
+from stepwell_browser.steps import Step
 from stepwell_protocol.base import Json
 from stepwell_protocol.sites import address_of
 from stepwell_protocol.wording import short
-from stepwell_screens.elements import Refusal, Screen, loosely
+from stepwell_screens.elements import Refusal, Screen, Verdict, loosely
 from stepwell_screens.targets import resolve
 
 ALIVE_SECONDS = 3
+_FILE = re.compile(r"\.(html?|php|aspx?|jsp|pdf|csv|json|txt|xlsx?)$")
 
 
 async def open_url(step: Step) -> Json:
     session, given = step.session, str(step.args.get("url") or step.session.wanted.start_url or "").strip()
-    url = _absolute(given, session.current.url if session.current else session.wanted.start_url)
+    shown = (session.current.url if session.current else "", session.last_url, session.wanted.start_url or "")
+    url = _absolute(given, next((each for each in shown if each.startswith("http")), ""), session.wanted.reach.sites)
     if not is_listed(session.wanted.reach, url):
         raise blocked(url, session.wanted)
     tab = await _fit_tab(step)
@@ -63,7 +65,7 @@ async def back(step: Step) -> Json:
         await tab.go_forward(wait_until="commit", timeout=step.left)
 
     async def judge(after: Screen) -> Verdict | None:
-        return ("failed", "There is no earlier page.") if tab.url == was and not step.session.news.faults else None
+        return ("failed", "There is no earlier page.") if tab.url == was else None
 
     return await step.report(judge, whole=True)
 
@@ -85,8 +87,10 @@ async def scroll(step: Step) -> Json:
 
 
 async def wait(step: Step) -> Json:
-    session, text, gone = step.session, loosely(step.args.get("text") or ""), bool(step.args.get("gone"))
-    seconds = min(step.args.get("seconds") or (10 if text else 1), step.order.seconds * 0.6)
+    # A model often writes wait(2).
+    args = step.args if isinstance(step.args.get("text", ""), str) else {"seconds": step.args["text"]}
+    session, text, gone = step.session, loosely(args.get("text") or ""), bool(args.get("gone"))
+    seconds = min(args.get("seconds") or (10 if text else 1), step.order.seconds * 0.6)
     step.aimed, deadline = Aimed(await session.read()), time.monotonic() + seconds
 
     def is_so(screen: Screen) -> bool:
@@ -125,12 +129,15 @@ async def tabs(step: Step) -> Json:
     ]
 
 
-def _absolute(given: str, here: str | None) -> str:
-    is_path = given.startswith(("/", "./", "../", "?", "#")) and here and here.startswith("http")
-    if is_path:
-        url = urljoin(here or "", given)
-    elif re.match(r"(?i)[\w.-]+(:\d+)?([/?#]|$)", given):
-        url = f"{'http' if re.match(r'(localhost|[0-9.]+)([:/]|$)', given) else 'https'}://{given}"
+def _absolute(given: str, here: str, sites: tuple[str, ...]) -> str:
+    """`about.html` is a path, and `shop.example.com` a host."""
+    first = re.split("[/?#]", given)[0].lower()
+    is_host = bool(re.fullmatch(r"localhost|[\w.-]+:\d+|[\w-]+(\.[\w-]+)+", first)) and not _FILE.search(first)
+    if is_host or any(first == each.partition(":")[0] for each in sites):
+        is_plain = re.fullmatch(r"(localhost|[0-9.]+)(:\d+)?", first) or here.startswith(f"http://{first}/")
+        url = f"{'http' if is_plain else 'https'}://{given}"
+    elif given and here and ":" not in first:
+        url = urljoin(here, given)
     else:
         url = given
     if not (re.match("(?i)https?://", url) and address_of(url)) or re.match(r"[^/]*//[^/?#]*[@\\]", url):

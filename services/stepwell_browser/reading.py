@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 from itertools import count
-from urllib.parse import quote, quote_plus
 
 from playwright.async_api import ElementHandle, Error, Frame, JSHandle, Page
 from pydantic import TypeAdapter
@@ -38,22 +37,29 @@ class Hidden:
     """Takes secrets out of a page's text before that is cut or searched, either of which would give parts away."""
 
     def __init__(self) -> None:
-        self._spellings: set[str] = set()
+        self._secrets: set[str] = set()
         self._pattern: re.Pattern[str] | None = None
 
     def __len__(self) -> int:
-        return len(self._spellings)
+        return len(self._secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        found = {
-            it for each in secrets for it in (each, " ".join(each.split()), quote(each, safe=""), quote_plus(each))
-        }
-        if found - {""} - self._spellings:
-            self._spellings |= found - {""}
-            self._pattern = re.compile("|".join(map(re.escape, sorted(self._spellings, key=len, reverse=True))), re.I)
+        if found := {*secrets} - {""} - self._secrets:
+            self._secrets |= found
+            self._pattern = re.compile("|".join(map(_spellings, sorted(self._secrets, key=len, reverse=True))), re.I)
 
     def __call__(self, text: str) -> str:
         return storable(self._pattern.sub(REDACTED, text) if self._pattern else text)
+
+
+def _spellings(secret: str) -> str:
+    """Each way of putting text in a URL escapes other characters, and a look joins runs of white space."""
+
+    def either(sign: str) -> str:
+        escaped = "".join(f"%(?:25)?{each:02x}" for each in sign.encode())
+        return rf"(?:\s|\+|%2b|{escaped})+" if sign.isspace() else f"(?:{re.escape(sign)}|{escaped})"
+
+    return "".join(map(either, re.sub(r"(\s)\s+", r"\1", secret)))
 
 
 @dataclass(frozen=True)
@@ -183,7 +189,8 @@ class Reader:
         box = Box(x + origin[0], y + origin[1], width, height)
         if (hide := self._hidden) or "\0" in f"{text}{value}{note}{detail}":
             shown = hide(text), value and hide(value), hide(note)
-            secret |= shown != (text, value, note)
+            # A link's address is not on the screen, and a field's placeholder is.
+            secret |= shown != (text, value, note) or (role != "link" and hide(detail) != detail)
             (text, value, note), detail = shown, hide(detail)
         own = role, text, value, states, box, acts, quiet, note, detail, secret, site
         return Element(f"{name}:{key}", depth + level, *own)

@@ -17,7 +17,7 @@ from stepwell_browser.links import Links
 from stepwell_browser.proxy import Proxy
 from stepwell_browser.session import Session
 from stepwell_browser.sharing import SharedSession
-from stepwell_browser.steps import InDoubt
+from stepwell_browser.traffic import InDoubt
 from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.metrics import Gauges, Meter
 from stepwell_protocol.browser import LINKED, WRITES, BrowserUnavailable, Order, Page, PageState, Reply

@@ -11,6 +11,7 @@ from playwright.async_api import BrowserContext, Dialog, Download, Error, Page, 
 
 from stepwell_browser.proxy import is_listed
 from stepwell_browser.reading import Hidden, Reader
+from stepwell_browser.traffic import AWAITED, KEPT, Outstanding, Traffic, changes
 from stepwell_protocol.browser import Page as Wanted
 from stepwell_protocol.browser import Reply
 from stepwell_protocol.screens import Picture
@@ -21,23 +22,16 @@ from stepwell_screens.stagnation import Stagnation
 from stepwell_screens.targets import Refs
 
 MOST_TABS = 10
-_AWAITED = ("document", "xhr", "fetch", "script")
-_KEPT = 20
 
 
 @dataclass
-class News:
+class News(Traffic):
     """What has happened since the present call began."""
 
     alerts: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
     """Hosts."""
     downloads: list[Download] = field(default_factory=list)
-    pending: set[Request] = field(default_factory=set)
-    loads: list[Request] = field(default_factory=list)
-    """The requests for tabs' pages."""
-    faults: dict[Request, int] = field(default_factory=dict)
-    """The error status of each of those, and of each request to change something. 0 stands for no reply."""
     turned_away: str = ""
     """As `barred`, where no request has shown it."""
 
@@ -63,10 +57,12 @@ class Session:
         self.interrupted = asyncio.Event()
         """A dialog has opened, or a tab or the whole browser has died."""
         self.is_gone = False
+        self.last_url = ""
+        """Of a site's page, and not of Chromium's own for an error."""
         self.news = News()
         self.seen = Screen()
         """As the last call left it."""
-        self.restless = Restless()
+        self.restless, self.outstanding = Restless(), Outstanding()
         self.pointer: tuple[Page, float, float] | None = None
         """Where it was left."""
         self.picture: Picture | None = None
@@ -104,11 +100,12 @@ class Session:
         self.interrupted.set()
 
     def block(self, host: str) -> None:
-        if host not in self.news.blocked and len(self.news.blocked) < _KEPT:
+        if host not in self.news.blocked and len(self.news.blocked) < KEPT:
             self.news.blocked.append(host)
 
     async def read(self) -> Screen:
-        screen = await self.reader.read(self.tab)
+        screen = await self.reader.read(tab := self.tab)
+        self.last_url = tab.url if tab.url.startswith("http") else self.last_url
         if len(self.tabs) > 1:
             screen.notes.append(f"Tab {self.tabs.index(self.tab) + 1} of {len(self.tabs)}.")
         return screen
@@ -149,7 +146,7 @@ class Session:
 
     def _asked(self, dialog: Dialog) -> None:
         if dialog.type == "alert":
-            self.news.alerts = [*self.news.alerts, self.hidden(dialog.message)][-_KEPT:]
+            self.news.alerts = [*self.news.alerts, self.hidden(dialog.message)][-KEPT:]
             self._later(dialog.accept())
         elif self.dialog:
             self._later(dialog.dismiss())
@@ -159,27 +156,22 @@ class Session:
 
     def _requested(self, request: Request) -> None:
         if _is_of_a_tab(request):
-            self.news.loads = [*self.news.loads, request][-_KEPT:]
+            self.news.loads = [*self.news.loads, request][-KEPT:]
         if address_of(request.url) and not is_listed(self.wanted.reach, request.url):
-            self.block(_host(request.url))
-        elif request.resource_type in _AWAITED:
+            self.block(host := _host(request.url))
+            self.news.kept_back = host if changes(request) else self.news.kept_back
+        elif request.resource_type in AWAITED:
             self.news.pending.add(request)
 
     def _answered(self, request: Request, status: int) -> None:
-        if status >= 400:
-            self._fault(request, status)
+        self.news.answered(request, status)
         if request.resource_type == "document":
             self.news.pending.discard(request)
 
     def _failed(self, request: Request) -> None:
         if "ABORTED" not in (request.failure or ""):
-            self._fault(request, 0)
+            self.news.answered(request, 0)
         self.news.pending.discard(request)
-
-    def _fault(self, request: Request, status: int) -> None:
-        news = self.news
-        if request in news.pending and (changes(request) or request in news.loads) and len(news.faults) < _KEPT:
-            news.faults[request] = status
 
     def _later(self, work: Awaitable[None]) -> None:
         asyncio.ensure_future(work).add_done_callback(lambda task: task.cancelled() or task.exception())
@@ -193,10 +185,6 @@ def blocked(url: str, wanted: Wanted, lead: str = "Blocked:") -> Refusal:
 
 def _host(url: str) -> str:
     return spelled(*address) if (address := address_of(url)) else ""
-
-
-def changes(request: Request) -> bool:
-    return request.method not in ("GET", "HEAD", "OPTIONS") and request.resource_type in _AWAITED
 
 
 def _is_of_a_tab(request: Request) -> bool:

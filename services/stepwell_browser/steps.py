@@ -11,17 +11,17 @@ from typing import TypeAlias
 from playwright.async_api import Error
 
 from stepwell_browser.aiming import Aimed, fits
-from stepwell_browser.session import Session, blocked, changes
+from stepwell_browser.session import Session, blocked
+from stepwell_browser.traffic import InDoubt
 from stepwell_protocol.base import Json, digest
 from stepwell_protocol.browser import LARGEST_FILE, WRITES, Order
 from stepwell_protocol.screens import Status
 from stepwell_protocol.wording import short
 from stepwell_screens import outline
 from stepwell_screens.changes import between, fingerprint
-from stepwell_screens.elements import Element, Screen
+from stepwell_screens.elements import Element, Screen, Verdict
 from stepwell_screens.targets import lasting_name
 
-Verdict: TypeAlias = tuple[Status, str]
 Judge: TypeAlias = Callable[[Screen], Awaitable[Verdict | None]]
 """Reads an action's own effect from the screen after it. None leaves it to whether anything has changed."""
 
@@ -30,10 +30,6 @@ REQUEST_SECONDS = 3
 """How long a page's own requests are waited for. The one for a tab's page gets all of the call's time."""
 SECOND_LOOK_SECONDS = 0.45
 POP_UP_SECONDS = 3
-
-
-class InDoubt(Exception):
-    pass
 
 
 def saying(status: Status, why: str) -> Judge:
@@ -79,7 +75,8 @@ class Step:
             if barred := session.news.barred:
                 return await self._barred(barred)
             after = await self._screen()
-            verdict = self._by_requests() or (judge and await judge(after)) or self._by_changes(after, restless)
+            amiss = session.news.verdict(writes=self.order.action in WRITES)
+            verdict = amiss or (judge and await judge(after)) or self._by_changes(after, restless)
             if verdict[0] == "verified" or last:
                 break
             await asyncio.sleep(SECOND_LOOK_SECONDS)
@@ -169,32 +166,23 @@ class Step:
                 if self._tab and tab is not self._tab and tab in session.own:
                     await tab.close()
                     session.current = self._tab if self._tab in session.tabs else session.current
+        if session.news.has_changed:
+            lead = "The site took the request, so do not repeat this. It then led to"
+            return self.result(("unverified", str(blocked(url, session.wanted, lead))))
         return self.result(("failed", str(blocked(url, session.wanted, "It led to"))))
-
-    def _by_requests(self) -> Verdict | None:
-        news = self.session.news
-        for request, status in news.faults.items():
-            how = f"answered {status}" if status else "gave no reply"
-            is_unknown = changes(request) and status in (0, 500, 502, 504)
-            if is_unknown and request in news.loads and self.order.action in WRITES:
-                raise InDoubt(f"the form was sent, and the site {how}")
-            if is_unknown:
-                return "unverified", f"The site {how} to the page's request. Check before you repeat this."
-            return "failed", f"The site {how}."
-        if any(map(changes, news.pending)):
-            return "unverified", "The page still waits for its site. Wait, and do not repeat this."
-        return None
 
     def _by_changes(self, after: Screen, restless: set[str]) -> Verdict:
         session, before = self.session, self.aimed.screen
         if session.news.downloads:
             unkept = "" if session.wanted.takes_files else " This agent has no workspace to keep it in."
             return "verified", f"A download has begun.{unkept}"
-        if session.current is not self._tab:
+        if session.current is not self._tab and self.order.action != "open":
             is_open = self._tab in session.tabs
             return "verified", "A new tab has opened, and is the current one." if is_open else "The tab has closed."
         if after.url != before.url or session.news.loads:
             return "verified", "The page has loaded." if session.news.loads else "The address has changed."
+        if (host := session.news.kept_back) and not session.news.has_changed:
+            return "unverified", f"The page's request to {host} was blocked. See whether this needed it."
         typed = (now := after.get(self.typed)) and now.value == str(self.args.get("text", now.value))
         idle = restless | ({self.typed} if typed else set())
         if session.news.alerts or between(self.hovered or before, after).tell(idle):

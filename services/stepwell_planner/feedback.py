@@ -11,6 +11,7 @@ from stepwell_planner.holding import Holding
 from stepwell_protocol.base import plain
 from stepwell_protocol.events import CellEnded, ClockRead, Event, Failure, ShapesLearned
 from stepwell_protocol.registry import Registry
+from stepwell_protocol.screens import only_fills
 
 PASSAGE_CHARS = 12_000
 
@@ -42,7 +43,8 @@ class Feedback:
         ended, log, failed = finished.ended, finished.log, finished.ended.outcome not in SUCCEEDED
         if failed and not log.asked:
             log = await self._run.database.read(partial(CellLog.load, cell=cell))
-        writes = log.writes if failed else []
+        # A page that has been lost must be filled in again.
+        writes = [each for each in log.writes if not (each.touched and only_fills(each.args))] if failed else []
         self._history.loose_writes += writes
         # A run below that has failed is not done, and its error says how far it got.
         told = {at for at, end in log.finished.items() if end.error and end.error in (ended.error or "")}

@@ -19,6 +19,7 @@ from stepwell_protocol.knowledge import Knowledge
 from stepwell_protocol.registry import CallRequest, CallResult, Unmade
 from stepwell_protocol.routines import ROUTINES
 from stepwell_protocol.runs import Version
+from stepwell_protocol.screens import only_fills
 from stepwell_protocol.sources import acts_as_caller
 from stepwell_protocol.teams import RemoteAgent, call_id
 from stepwell_protocol.tools import Raised, Returned, Tool
@@ -172,8 +173,7 @@ class Calling:
     async def _on_a_page(self, version: Version, catalog: Catalog, request: CallRequest, tool: Tool) -> CallResult:
         from stepwell_registry.page_rulings import PageCall
 
-        # Filling a field in again does nothing a second time.
-        fills = tool.screen in ("type", "select") and not request.call.args.get("submit")
+        fills = only_fills(request.call.args)
         ruling = self._ruling(
             PageCall, version, catalog, request.model_copy(update={"repeat": request.repeat and not fills})
         )

@@ -14,7 +14,7 @@ from stepwell_screens.elements import loosely
 LONGEST_LABEL = 60
 """The usual rules are for what a button says, and not for a sentence that has the word."""
 
-_PRESSED = ("button", "link", "menuitem", "clickable", "text", "img", "dialog")
+_PRESSED = ("button", "link", "menuitem", "option", "clickable", "text", "img", "dialog")
 _USUAL: dict[Risk, tuple[str, str]] = {
     "financial": (
         "pay|buy|purchase|donate|refund|withdraw|transfer|wire|order now"
@@ -53,9 +53,9 @@ def _applies(rule: ElementRule, element: Touched, name: str) -> bool:
     address = address_of(element.site)
     # One that cannot be placed may be anywhere.
     is_there = not rule.site or ANYWHERE in rule.site or address is None or covers(rule.site, *address)
-    roles = {*map(str.lower, rule.role)}
+    roles: set[str] = {*rule.role}
     # A page may make a button of anything.
-    roles |= {"clickable"} if roles & {"button", "link"} else set()
+    roles |= {"clickable", "text", "img"} if roles & {"button", "link"} else set()
     return (
         is_there
         and element.role in (roles or [element.role])

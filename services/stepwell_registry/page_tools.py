@@ -10,6 +10,7 @@ from stepwell_registry.shaping import strictest
 from stepwell_registry.sources.parameters import object_of
 
 _TEXT: Schema = {"type": "string"}
+_WORDS: Schema = {"type": ["string", "number"]}
 _TARGET: Schema = {"type": "string", "maxLength": 1000}
 _NUMBER: Schema = {"type": "number", "minimum": -100_000, "maximum": 100_000}
 _FLAG: Schema = {"type": "boolean", "default": False}
@@ -22,8 +23,7 @@ _TAB = object_of(4, tab={"type": "integer"}, title=_TEXT, url=_TEXT, current={"t
 
 
 def tools(app: str, config: Browsing, *, has_files: bool) -> list[Tool]:
-    text = _TEXT | {"type": ["string", "number"]}
-    typing = object_of(1 if config.secrets else 2, target=_TARGET, text=text, submit=_FLAG)
+    typing = object_of(1 if config.secrets else 2, target=_TARGET, text=_WORDS, submit=_FLAG)
     if config.secrets:
         typing["properties"]["secret"] = {"enum": [*config.secrets]}
     clicking: Schema = {"count": _COUNT | {"maximum": 3}, "button": {"enum": ["left", "right"]}, "hold": _SOME}
@@ -36,7 +36,7 @@ def tools(app: str, config: Browsing, *, has_files: bool) -> list[Tool]:
             _TEXT,
         ),
         "click": (
-            "x and y are from the target's corner.",
+            "Click. x and y are from the target's corner.",
             object_of(1, target=_TARGET, x=_NUMBER, y=_NUMBER, **clicking),
             REPORT,
         ),
@@ -46,31 +46,35 @@ def tools(app: str, config: Browsing, *, has_files: bool) -> list[Tool]:
             typing,
             REPORT,
         ),
-        "select": ("Choose in a list.", object_of(2, target=_TARGET, option=_SOME), REPORT),
+        "select": (
+            "Choose in a list.",
+            object_of(2, target=_TARGET, option={"anyOf": [_WORDS, _SOME["anyOf"][1] | {"items": _WORDS}]}),
+            REPORT,
+        ),
         "press": (
-            "A key, such as Enter or Control+A.",
+            "Press a key, such as Enter or Control+A.",
             object_of(1, key=_TEXT, target=_TARGET, times=_COUNT | {"maximum": 200}),
             REPORT,
         ),
-        "hover": ("", object_of(1, target=_TARGET, x=_NUMBER, y=_NUMBER), REPORT),
+        "hover": ("Move the pointer onto it.", object_of(1, target=_TARGET, x=_NUMBER, y=_NUMBER), REPORT),
         "scroll": (
-            "Only for what loads as you scroll.",
+            "Scroll, for what loads only then.",
             object_of(0, direction=ways, target=_TARGET, pixels=_NUMBER | {"minimum": 0}),
             REPORT,
         ),
         "drag": (
-            "Onto `to`, or by dx and dy.",
+            "Drag onto `to`, or by dx and dy.",
             object_of(1, target=_TARGET, to=_TARGET, dx=_NUMBER, dy=_NUMBER, x=_NUMBER, y=_NUMBER),
             REPORT,
         ),
         "wait": (
-            "Until a text is there, or is gone.",
-            object_of(0, text=_TEXT, gone=_FLAG, seconds={"type": "number", "exclusiveMinimum": 0}),
+            "Wait until a text is there, or is gone.",
+            object_of(0, text=_WORDS, gone=_FLAG, seconds={"type": "number", "exclusiveMinimum": 0}),
             REPORT,
         ),
-        "back": ("", object_of(0), REPORT),
+        "back": ("Go back.", object_of(0), REPORT),
         "tabs": (
-            "List them, after switching to one or closing one.",
+            "List the tabs, after switching to one or closing one.",
             object_of(0, switch={"type": "integer"}, close={"type": "integer"}),
             {"type": "array", "items": _TAB},
         ),

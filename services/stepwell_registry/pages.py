@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -69,6 +69,10 @@ class Pages:
         run_id, config = request.lease.run_id, version.config.browsers[tool.app].browser
         async with self._turns.setdefault(root_of(run_id), asyncio.Lock()):
             visit = await self._visit(version, run_id, tool.app, secrets)
+            # A call that is a run by itself has put nothing in a page, so a new one at `start_url` is as good.
+            if request.cell == 0:
+                anew = visit.page.state.model_copy(update={"session": ""})
+                visit = replace(visit, page=visit.page.model_copy(update={"state": anew}))
             ruling.config, ruling.keep = config, partial(_keep, visit=visit)
             if version.config.workspace:
                 ruling.megabytes = version.workspace(

@@ -92,18 +92,18 @@ async def test_paying_asks_with_a_screenshot_however_the_button_is_pressed(brows
     assert (await approved(agent, run)).answer == "verified" and site.posts == [{"name": "Zoë"}]
 
 
-async def test_rules_raise_a_risk_by_site_role_and_name_and_nothing_lowers_it(browsing, model, site):
+async def test_rules_raise_a_risk_by_site_role_and_name_and_nothing_lowers_it(browsing, model, site, bank):
     site.pages["/"] = (
         "<a href=#a>Archive all</a> <button>Archive</button> <button>Archives</button> <button>Pay</button>"
     )
     rules = [
         {"site": site.host, "role": "button", "name": "archive", "risk": "delete"},
-        {"site": "a.example", "risk": "external"},
+        {"site": (elsewhere := bank.url.removeprefix("http://")), "risk": "external"},
     ]
     agent = browsing(rules={"risk": {"web_*": "read"}}, usual_rules=False)
     model.says(cell("web_click('Pay')"), "Done")
     assert (await agent.invoke("Go")).usage.cost_units == 1
-    config = {"browser": {"start_url": site.url, "rules": rules, "usual_rules": False}}
+    config = {"browser": {"allow": [site.host, elsewhere], "start_url": site.url, "rules": rules, "usual_rules": False}}
     agent = browsing(rules=config)
     model.says(cell("for name in ['Archive all', 'Archives', 'Pay', 'Archive']:\n    web_click(name)"))
     [asked] = (await agent.invoke("Go")).approvals
@@ -134,6 +134,7 @@ async def test_a_run_that_wakes_to_no_page_is_told_and_its_approval_holds_once_f
     await asyncio.to_thread(eventually, has_stopped_asking)
     again = await approved(agent, run)
     assert "The page is gone, since it was idle for too long" in model.last_told
+    assert "Already done" not in model.last_told
     assert again.status == "waiting" and site.posts == [{"name": "Zoë"}]
     assert (await agent.verify_audit()).ok
 
@@ -257,6 +258,9 @@ async def test_a_click_whose_process_is_killed_is_in_doubt(browsing, project, mo
             "UNSET_P, which is not set",
         ),
         ({"allow": "a.example", "rules": [{"name": "Pay", "risk": "read"}]}, "only raises risk"),
+        ({"allow": "a.example", "rules": [{"role": "buton", "risk": "delete"}]}, "it should be 'button'"),
+        ({"allow": "a.example", "rules": [{"site": "b.example", "risk": "delete"}]}, "a rule is for b.example"),
+        ({"start_url": "localhost:3000"}, "must be an http or https URL"),
         ({"allow": "a.example", "start": "x"}, "Did you mean `start_url`"),
     ],
 )
@@ -285,3 +289,15 @@ async def test_sending_a_click_again_asks_if_its_button_has_come_to_pay(browsing
     await agent.resolve(run.approvals[0].id, "retry")
     [asked] = (await agent.resume(run.run_id)).approvals
     assert (asked.kind, asked.scene.element, site.requests.count("/paid")) == ("call", 'button "Pay now"', 0)
+
+
+@pytest.mark.embedded_only("a server's page outlasts the command")
+async def test_one_call_is_approved_and_made_from_another_process(browsing, project, site):
+    browsing()
+
+    def paying():
+        run = project.json("tools", "call", "web_click", "--args", '{"target": "Pay now"}', code=3)
+        project.cli("approvals", "approve", run["approvals"][0]["id"])
+        return project.json("resume", run["run_id"])
+
+    assert (await asyncio.to_thread(paying))["answer"]["status"] == "verified" and len(site.posts) == 1

@@ -229,3 +229,47 @@ async def test_a_form_is_not_sent_again_when_a_kept_tls_connection_drops(site, t
         assert len(site.posts) == 1
     finally:
         await asyncio.gather(strict.aclose(), service.aclose())
+
+
+@pytest.mark.parametrize("text", ["500\n", "\n", "5\r", "5\r\n0", "x" * 200 + "\n"])
+async def test_a_line_break_in_a_field_sends_no_form(visit, site, text):
+    tab = await visit("<form method=post><input aria-label=Amount><button>Pay</button></form>")
+    assert (await tab.type("Amount", text))["status"] == "verified" and site.posts == []
+
+
+async def test_nothing_within_a_frame_or_a_group_is_pressed_outside_the_aim(visit):
+    tab = await visit(
+        """<fieldset aria-label=Wallet style=width:300px><iframe title=Checkout srcdoc="<button autofocus style='width:100%;height:99vh'>Pay</button>"></iframe></fieldset>
+        <div><input aria-label=Amount><button>Buy</button></div>"""
+    )
+    for action, args in (
+        ("click", {"target": "Checkout"}),
+        ("click", {"target": "Wallet"}),
+        ("drag", {"target": "Checkout", "dx": 1}),
+    ):
+        with pytest.raises(Refused, match='would land in frame "Checkout"'):
+            await tab.aim(action, **args)
+    await tab.click("Pay")
+    assert "Pay" in {each.name for each in (await tab.aim("press", target="Wallet", key="Enter")).touched}
+    assert "Buy" in {each.name for each in (await tab.aim("type", target="Amount", text="1", submit=True)).touched}
+
+
+@pytest.mark.parametrize("is_framed", [False, True])
+async def test_an_approval_is_bound_to_a_total_that_is_a_status_or_in_a_frame(visit, site, is_framed):
+    site.pages["/cart"] = cart = (
+        "<p role=status id=t>$10</p><button>Pay</button><button onclick=t.append(0)>More</button>"
+    )
+    tab = await visit("<iframe src=/cart></iframe>" if is_framed else cart)
+    before = await tab.aim("click", target="Pay")
+    await tab.click("More")
+    after = await tab.aim("click", target="Pay")
+    assert before.what == after.what and before.print != after.print
+
+
+async def test_a_secret_is_hidden_however_an_address_escapes_it(visit, site):
+    site.pages["/in"] = "<script>document.write(encodeURIComponent(location.search), ' ', location.search)</script>"
+    tab = await visit("<form action=/in><input type=password name=p aria-label=Password></form>")
+    report = await tab.type(
+        "Password", secret="it", submit=True, password=Password(value="Tr0ub@dor*3 ~é!", sites=(site.host,))
+    )
+    assert "Tr0ub" not in str([report, tab.reply.state, tab.aimed]) and report["changes"].count("[secret]") == 3

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from stepwell_browser import aiming
 from stepwell_browser.inputs.keyboard import TEXTUAL, enter
 from stepwell_browser.inputs.pointer import click_on
-from stepwell_browser.steps import Step, Verdict, saying
+from stepwell_browser.steps import Step, saying
 from stepwell_protocol.base import Json
 from stepwell_protocol.wording import short
-from stepwell_screens.elements import Element, Refusal, Screen, loosely
+from stepwell_screens.elements import Element, Refusal, Screen, Verdict, loosely
 
 SUGGESTION_SECONDS = 1.5
 """For a field that waits before it searches."""

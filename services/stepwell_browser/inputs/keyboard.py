@@ -6,10 +6,10 @@ from playwright.async_api import ElementHandle
 
 from stepwell_browser.inputs import verdicts
 from stepwell_browser.keys import Chord
-from stepwell_browser.steps import Step, Verdict
+from stepwell_browser.steps import Step
 from stepwell_protocol.base import Json
 from stepwell_protocol.wording import short
-from stepwell_screens.elements import Element, Refusal, Screen
+from stepwell_screens.elements import Element, Refusal, Screen, Verdict
 
 KEY_BY_KEY = 120
 """Characters. A longer text is put in at once."""
@@ -22,6 +22,7 @@ _FORMS |= {"datetime-local": "2026-01-31T13:45", "number": "12.5", "range": "a n
 async def type_into(step: Step) -> Json:
     element, reader, text = step.target, step.session.reader, str(step.args.get("text", ""))
     handle, kind = await reader.handle(element), await reader.ask("kind", element)
+    text = _fitted(kind, text)
     if password := step.order.password:
         step.sent = True
         is_there = await reader.ask("giveSecret", element, password.value)
@@ -72,15 +73,20 @@ async def press(step: Step) -> Json:
 
 async def enter(step: Step, handle: ElementHandle, kind: str, text: str) -> None:
     """White space is never a key: one that reached a button, had the focus moved, would press that."""
-    keyboard = step.session.tab.keyboard
+    keyboard, text = step.session.tab.keyboard, _fitted(kind, text)
     step.sent = True
-    # An editor rebuilds its paragraphs at a new line, and would lose the place of the keys after it.
-    if kind not in TEXTUAL or len(text) > KEY_BY_KEY or (kind == "editor" and "\n" in text):
+    if kind not in TEXTUAL or len(text) > KEY_BY_KEY or "\n" in text:
         await handle.fill(text, timeout=step.left)
         return
     await handle.fill("", timeout=step.left)
     for piece in re.findall(r"[!-~]+|[^!-~]+", text):
         await (keyboard.type if re.match("[!-~]", piece) else keyboard.insert_text)(piece)
+
+
+def _fitted(kind: str, text: str) -> str:
+    """In a field of one line, Chromium takes a line break for Enter, and sends the form."""
+    lines = re.split(r"\r\n?|\n", text)
+    return "\n".join(lines) if kind in ("textarea", "editor") else " ".join(filter(None, lines))
 
 
 def _has_focus(screen: Screen, element: Element) -> bool:

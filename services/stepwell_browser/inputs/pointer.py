@@ -7,9 +7,9 @@ from playwright.async_api import ElementHandle, Error
 from stepwell_browser.aiming import as_list
 from stepwell_browser.inputs import verdicts
 from stepwell_browser.keys import modifiers
-from stepwell_browser.steps import Step, Verdict
+from stepwell_browser.steps import Step
 from stepwell_protocol.base import Json
-from stepwell_screens.elements import FIELDS, Element, Refusal, Screen
+from stepwell_screens.elements import FIELDS, Element, Refusal, Screen, Verdict
 
 STEADY_MS = 2500
 QUICKLY_READ = 3000

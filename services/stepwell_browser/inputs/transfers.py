@@ -8,10 +8,10 @@ from urllib.parse import unquote
 from playwright.async_api import FilePayload
 
 from stepwell_browser.inputs.pointer import click_on
-from stepwell_browser.steps import Step, Verdict, saying
+from stepwell_browser.steps import Step, saying
 from stepwell_protocol.base import Json
 from stepwell_protocol.browser import LARGEST_FILE
-from stepwell_screens.elements import Element, Refusal, Screen
+from stepwell_screens.elements import Element, Refusal, Screen, Verdict
 
 CHOOSER_SECONDS = 3
 

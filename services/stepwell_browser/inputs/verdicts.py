@@ -3,10 +3,10 @@
 import re
 from decimal import Decimal
 
-from stepwell_browser.steps import Step, Verdict
+from stepwell_browser.steps import Step
 from stepwell_protocol.wording import counted, short
 from stepwell_screens.changes import between
-from stepwell_screens.elements import Element, Screen, loosely
+from stepwell_screens.elements import Element, Screen, Verdict, loosely
 
 MOST_BOXES = 12
 """Over which a code is spread, one character in each."""

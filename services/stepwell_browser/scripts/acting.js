@@ -18,7 +18,8 @@ const fieldsOf = (form) => (form instanceof HTMLFormElement ? [...own(HTMLFormEl
 const BUTTONS = "button, [role=button], input:is([type=button], [type=submit], [type=reset])";
 
 function pressedByEnter(element) {
-  const form = element.form ?? element.closest("form, dialog, [role=dialog], [role=form]");
+  const nearest = () => element.matches("input") && lineOf(element).find((each) => each.querySelector(BUTTONS));
+  const form = element.form ?? element.closest("form, dialog, [role=dialog], [role=form]") ?? nearest();
   if (!form || element.matches(`a, summary, ${BUTTONS}`)) return [];
   const submit = fieldsOf(form).find((each) => each.type === "submit" || each.type === "image");
   // With no button of its own, a script decides which of those around it Enter stands for.

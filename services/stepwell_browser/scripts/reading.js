@@ -243,6 +243,7 @@ class Reading {
     else if (role === "file") entry.value = [...element.files].map((each) => each.name).join(", ");
     else if (!TICKS.has(role) && role !== "button") entry.value = element.value;
     entry.secret = secrets.has(element) && element.type !== "password";
+    if (element.placeholder && tidy(element.placeholder) !== entry.name) entry.detail = tidy(element.placeholder);
     if (role === "slider") entry.note = `${element.min || 0} to ${element.max || 100}`;
     if (/^(date|time|month|week|color|datetime-local)$/.test(element.type)) entry.note = element.type;
     if (tag === "textarea") entry.note = ["multiline", isShown && scrolled(element)].filter(Boolean).join(", ");
