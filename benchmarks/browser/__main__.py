@@ -17,8 +17,8 @@ from tests.console.browser import CHROMIUM
 
 PARTS = ("miniwob", "table", "threads")
 AIM = 0.95
-FIRST_SEED, SEEDS = 1001, 5
-"""The solutions and the engine were debugged on seeds below 100."""
+FIRST_SEED, SEEDS = 2001, 5
+"""The solutions and the engine were debugged on seeds below 2000."""
 
 METHOD = (
     "This measures the tools, and not a model. Each solution is a script that reads its instruction from a look and "

@@ -225,6 +225,16 @@ async def test_an_icon_is_clicked_on_a_stroke_that_has_no_box(visit):
     assert "text: Less" in (await tab.click("Less"))["changes"] and "line" not in await tab.look(detail=True)
 
 
+async def test_a_point_in_a_drawing_is_hit_exactly_and_an_icon_keeps_its_name_under_the_pointer(visit):
+    tab = await visit(
+        f"""{SAY}<svg aria-label=Map width=100 height=100 onclick="say([event.offsetX, event.offsetY])">
+        <line x1=10 y1=10 x2=90 y2=60 stroke=blue stroke-width=9 /></svg>
+        <style>i:hover {{ background-image: url(/like-hover.png) !important }}</style><i style="{ICON.format("like")}"></i>"""
+    )
+    assert "text: 50,35" in (await tab.click("Map", x=50, y=35))["changes"]
+    assert (await tab.hover("like"))["changes"] == ""
+
+
 async def test_a_reference_outlasts_a_menu_that_unfolds_beside_it_and_a_card_s_button_has_a_lasting_name(visit):
     tab = await visit(
         """<ul><li><button onclick="menu.hidden ^= 1">More</button><a href=#a id=menu hidden>Export</a></ul>

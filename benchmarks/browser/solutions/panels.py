@@ -79,12 +79,10 @@ def navigate_tree():
     [wanted] = asked(r'"(.*)"')
     opened = []
     for _ in range(9):
-        found = named(wanted, "listitem")
+        found = named(wanted, "listitem", "text")
         if found:
             return web_click(found[0])
         # Only its icon tells a folder from a file.
-        lines = seen("listitem", "img", detail=True)
-        folders = [lines[at - 1]["ref"] for at, it in enumerate(lines) if it["role"] == "img"]
-        opened += [it for it in folders if it not in opened][:1]
+        opened += [it["ref"] for it in seen("img", detail=True) if it["ref"] not in opened][:1]
         web_click(opened[-1])
     return None

@@ -101,7 +101,7 @@ function describeControl(entry, within) {
 /** One that takes clicks and has no role. It may be a button, a card, or only a wrapper around controls. */
 function describeClickable(entry, style, within) {
   // It may listen for all the items of a list, each of which does another thing.
-  const hasList = within.filter((each) => each.role === "listitem").length > 1;
+  const hasList = [entry, ...within].filter((each) => each.role === "listitem").length > 1;
   const own = besides(within, (each) => each.acts || (hasList && each.role === "listitem"));
   const names = within.filter((each) => each.acts && !each.quiet && each.box[2] > 2).map((each) => each.name);
   const controls = names.length;

@@ -121,7 +121,8 @@ function caption(element) {
 }
 
 const FILLER = words(
-  "icon icons ui btn button fa fas far fab bi mdi mui ql svg img root base glyphicon lucide solid regular outlined",
+  "icon icons ui btn button fa fas far fab bi mdi mui ql svg img root base glyphicon lucide solid regular " +
+    "outlined hover",
 );
 const ICON_CLASS = /icon|^(fa|bi|mdi|lucide)-/i;
 const STYLING_CLASS = /^(ui-(state|corner|widget)|css-|sc-|jss|Mui-|Mui\w+-(?!root))|-only$/;

@@ -59,7 +59,7 @@ function landing(entry, offset) {
     const line = lineAt(x, y);
     const depth = line.findIndex((each) => owners.includes(each) || (isDrawn && each === parentOf(surface)));
     const reached = depth >= 0 || Boolean(isThrough && line.length);
-    const spot = { x, y, line, reached, entry };
+    const spot = { x, y, line, reached, entry, offset };
     if (reached && !line.slice(0, Math.max(depth, 0)).some(isControl)) return spot;
     if (!best || (reached && !best.reached)) best = spot;
   }
@@ -78,8 +78,9 @@ function obstacle({ line, entry }) {
 function told(spot) {
   if (!spot?.line.length) return { why: "hidden" };
   if (!spot.reached) return obstacle(spot);
-  // A stroke may have no box of its own.
-  const element = spot.line.find((each) => hasArea(each.getBoundingClientRect())) ?? spot.line[0];
+  // A stroke may have no box of its own, and no shape's is exact enough for a point that is given.
+  const isFirm = (it) => hasArea(it.getBoundingClientRect()) && !(spot.offset && it.ownerSVGElement);
+  const element = spot.line.find(isFirm) ?? spot.line[0];
   const { left, top } = element.getBoundingClientRect();
   aimed = { ...spot, element, within: [spot.x - left, spot.y - top] };
   const style = getComputedStyle(element);
@@ -102,7 +103,8 @@ function point(key, offset) {
 function isCrowded() {
   const { left, top } = aimed.element.getBoundingClientRect();
   const line = lineAt(left + aimed.within[0], top + aimed.within[1]);
-  return line.slice(0, Math.max(line.indexOf(aimed.element), 0)).some(isControl);
+  const over = line.slice(0, Math.max(line.indexOf(aimed.element), 0));
+  return over.some((each) => !aimed.line.includes(each) && isControl(each));
 }
 
 function middleOf(key) {
