@@ -67,7 +67,7 @@ async def test_the_top_account_goes_from_the_crm_to_the_page_and_a_routine_repea
         assert run.answer == "Added Garnet Retail (verified)." and focus == [
             sales.Focus("Garnet Retail", "south", 3_480_000)
         ]
-        assert model.last_told.count('textbox "Account"') == 1 and "web_click(target" in model.prompts[0][0]["content"]
+        assert model.last_told.count('textbox "Name"') == 1 and "web_click(target" in model.prompts[0][0]["content"]
         saving = await agent.save_routine(run.run_id)
         assert saving.error is None and "web_click('Add account')" in saving.approvals[0].args["routine"]
         await approved(agent, saving)

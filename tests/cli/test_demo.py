@@ -75,7 +75,7 @@ def test_the_top_account_is_added_to_the_page_and_one_that_is_only_claimed_is_wr
 
 @pytest.mark.slow
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize(("name", "jobs"), [("crm", 2), ("supervisor", 1), ("skills", 1)])
+@pytest.mark.parametrize(("name", "jobs"), [("crm", 2), ("supervisor", 1), ("skills", 1), ("browser", 1)])
 def test_the_real_local_model_gets_each_job_right(tmp_path, name, jobs):
     pytest.importorskip("openvino_genai", reason="needs the local extra")
     done = subprocess.run(

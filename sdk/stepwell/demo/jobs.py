@@ -152,7 +152,7 @@ BROWSER_JOBS = (
         "Get the top account by revenue from the CRM, then add it to this page.",
         """\
 top = max(crm_list_accounts(), key=lambda account: account["revenue"])
-web_type("Account", top["name"])
+web_type("Name", top["name"])
 web_select("Region", top["region"])
 web_type("Revenue", top["revenue"])
 added = web_click("Add account")

@@ -25,7 +25,7 @@ _PAGE = """<!doctype html>
 <h1>Focus accounts</h1>
 <table><tr><th>Account<th>Region<th>Revenue</tr>{rows}</table>
 <form method="post">
-  <label>Account <input name="name" required></label>
+  <label>Name <input name="name" required></label>
   <label>Region <select name="region" required><option></option>{regions}</select></label>
   <label>Revenue <input name="revenue" type="number" min="0" required></label>
   <button>Add account</button>
@@ -56,7 +56,7 @@ def create_app(focus: list[Focus]) -> FastAPI:
     async def add(request: Request) -> Response:
         form = dict(parse_qsl((await request.body()).decode(errors="replace")))
         if not (form.get("name") and form.get("region") in REGIONS and form.get("revenue", "").isdecimal()):
-            return HTMLResponse("<h1>Give an account, a region and a whole number</h1>", 422)
+            return HTMLResponse("<h1>Give a name, a region and a whole number</h1>", 422)
         focus.append(Focus(form["name"], form["region"], int(form["revenue"])))
         return RedirectResponse("./", 303)
 

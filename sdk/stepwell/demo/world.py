@@ -25,7 +25,7 @@ from stepwell_protocol.workspaces import WorkspaceConfig
 
 FEW = {"crm": ("crm_list_accounts", "crm_list_deals"), "mail": ("mail_send_email",)}
 """The tools that the demo's jobs are offered."""
-PAGE = 'Always fill in all three: type "Account", select "Region" and type "Revenue". Then click "Add account".'
+PAGE = 'The page has the field "Name", the list "Region", the field "Revenue" and the button "Add account".'
 
 
 @dataclass
