@@ -5,13 +5,17 @@ import random
 import pytest
 
 SAMPLED = (
+    "acceptance/test_browser.py",
     "acceptance/test_crashes.py",
     "acceptance/test_delegation.py",
+    "browser/test_widgets.py",
     "cli/test_commands.py",
     "cli/test_viz.py",
+    "console/test_browsing.py",
     "console/test_screens.py",
     "console/test_workbench.py",
     "evals/test_command.py",
+    "extension/test_tabs.py",
     "knowledge/test_commands.py",
     "mcp_suite/test_conformance.py",
     "mcp_suite/test_reference_servers.py",
@@ -20,6 +24,8 @@ SAMPLED = (
     "models/test_local_setup.py",
     "monitoring/test_destinations.py",
     "platform/test_belongings.py",
+    "platform/test_browser.py",
+    "platform/test_browser_replicas.py",
     "platform/test_cli.py",
     "platform/test_client.py",
     "platform/test_evaluations.py",
@@ -31,6 +37,9 @@ SAMPLED = (
 )
 ALWAYS = (
     "test_those_checks_can_fail",
+    "test_the_top_account_goes_from_the_crm_to_the_page_and_a_routine_repeats_that[embedded]",
+    "test_the_top_account_goes_from_the_crm_to_the_page_and_a_routine_repeats_that[cluster]",
+    "test_no_request_of_a_held_tab_leaves_the_list",
     "test_a_team_of_three_levels_outlives_its_planner_and_its_registry",
     "test_a_short_round_of_chaos",
     "test_langchain_s_own_tracer_sends_langsmith_nothing_of_a_tool",

@@ -52,7 +52,12 @@ async def asker(chrome, site, other):
         )
         made = await asyncio.wait_for(came.get(), 30)
         await made.ask("hold")
-        made.tab = (await made.ask("follow", sites=[site.host]))["tab"]
+
+        async def followed():
+            said = await made.ask("follow", sites=[site.host])
+            return isinstance(said, dict) and said["tab"]
+
+        made.tab = await until(followed)
         yield made
 
 

@@ -1,6 +1,6 @@
 // The panel's line to the service worker, which lets go of all tabs when that line ends.
 
-const ALIVE_MS = 20_000;
+const [ALIVE_MS, SILENT_MS] = [5000, 15_000];
 const [AGAIN_MS, LINKING_MS] = [100, 10_000];
 
 export class Worker extends EventTarget {
@@ -8,12 +8,16 @@ export class Worker extends EventTarget {
   now = { tabs: [] };
   #port;
   #talk = null;
+  #unanswered = 0;
 
   constructor() {
     super();
     this.#connect();
-    // Chrome ends a worker that has heard nothing for 30 s.
-    setInterval(() => this.post({ kind: "alive" }), ALIVE_MS);
+    // Chrome ends a worker that has heard nothing for 30 s. A port to one that was just ending may never close.
+    setInterval(() => {
+      if (this.#port && (this.#unanswered += ALIVE_MS) > SILENT_MS) this.#reconnect();
+      else this.post({ kind: "alive" });
+    }, ALIVE_MS);
   }
 
   post(message) {
@@ -41,14 +45,23 @@ export class Worker extends EventTarget {
 
   #connect() {
     this.#port = chrome.runtime.connect();
-    this.#port.onMessage.addListener((now) => this.#become(now));
+    this.#unanswered = 0;
+    this.#port.onMessage.addListener((now) => {
+      this.#unanswered = 0;
+      if (now.tabs) this.#become(now);
+    });
     this.#port.onDisconnect.addListener(() => {
       void chrome.runtime.lastError;
-      this.#port = null;
-      this.#become({ tabs: this.now.tabs });
-      setTimeout(() => this.#connect(), AGAIN_MS);
+      this.#reconnect();
     });
     if (this.#talk) this.post(this.#talk);
+  }
+
+  #reconnect() {
+    this.#port?.disconnect();
+    this.#port = null;
+    this.#become({ tabs: this.now.tabs });
+    setTimeout(() => this.#connect(), AGAIN_MS);
   }
 
   #become(now) {

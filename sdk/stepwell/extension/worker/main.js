@@ -103,6 +103,8 @@ async function heed(port, message) {
       connect(message.settings);
       if (!isWorking()) release();
       return report();
+    case "alive":
+      return port.postMessage({});
     case "retry":
       connect(null);
       return connect(message.settings);
