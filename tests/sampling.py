@@ -8,6 +8,11 @@ SAMPLED = (
     "acceptance/test_browser.py",
     "acceptance/test_crashes.py",
     "acceptance/test_delegation.py",
+    "acceptance/test_screens.py",
+    "browser/test_acting.py",
+    "browser/test_guards.py",
+    "browser/test_looking.py",
+    "browser/test_requests.py",
     "browser/test_widgets.py",
     "cli/test_commands.py",
     "cli/test_viz.py",
@@ -15,6 +20,8 @@ SAMPLED = (
     "console/test_screens.py",
     "console/test_workbench.py",
     "evals/test_command.py",
+    "extension/test_link.py",
+    "extension/test_panel.py",
     "extension/test_tabs.py",
     "knowledge/test_commands.py",
     "mcp_suite/test_conformance.py",
@@ -39,7 +46,12 @@ ALWAYS = (
     "test_those_checks_can_fail",
     "test_the_top_account_goes_from_the_crm_to_the_page_and_a_routine_repeats_that[embedded]",
     "test_the_top_account_goes_from_the_crm_to_the_page_and_a_routine_repeats_that[cluster]",
+    "test_the_top_account_goes_from_the_crm_to_the_shared_tab[single]",
     "test_no_request_of_a_held_tab_leaves_the_list",
+    "test_no_request_of_a_page_reaches_another_host",
+    "test_a_password_shows_in_no_look_and_no_picture_even_when_the_page_reveals_it",
+    "test_a_table_of_2000_rows_is_under_4000_tokens_and_each_row_can_be_reached",
+    "test_ten_threads_browse_at_once_and_share_no_cookie",
     "test_a_team_of_three_levels_outlives_its_planner_and_its_registry",
     "test_a_short_round_of_chaos",
     "test_langchain_s_own_tracer_sends_langsmith_nothing_of_a_tool",
@@ -50,7 +62,7 @@ ALWAYS = (
 )
 NEVER = ("test_schemathesis_finds_no_500[cluster-8-True]",)
 """It takes over a minute, and the same routes are tried in one process."""
-THINNED = ("console/test_screens.py",)
+THINNED = ("console/test_screens.py", "extension/test_tabs.py", "platform/test_browser_replicas.py")
 """Of these it runs a sixth."""
 
 

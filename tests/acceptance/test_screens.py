@@ -32,7 +32,7 @@ async def test_the_sdk_and_the_cli_give_an_approval_s_screenshot_and_a_run_s_fra
     await approved(agent, run)
     assert [each.kind for each in await agent.frames(run.run_id)] == ["after", "asked", "after"]
     shown = (await cli("runs", "show", run.run_id)).stdout
-    assert f'on button "Pay now" at {site.url}/\n  ← web_click: verified. ' in shown
+    assert f'on button "Pay now" at {site.url}\n  ← web_click: verified. ' in shown
     await cli(*shown.partition("Its screenshots: stepwell ")[2].split()[:3], "-o", "out")
     assert [each.read_bytes() == shot for each in sorted((project.folder / "out").iterdir())] == [False, True, False]
     for number, fault in ((4, "has no frame 4"), ("../..", "a frame's number"), (2**63, "a frame's number")):
