@@ -1,4 +1,4 @@
-"""Keeps `make test` short: of the suites that start the most processes, it runs a third. `make test-full` runs all."""
+"""Keeps `make test` short: of the suites that start the most processes, it runs a sixth. `make test-full` runs all."""
 
 import random
 
@@ -62,8 +62,6 @@ ALWAYS = (
 )
 NEVER = ("test_schemathesis_finds_no_500[cluster-8-True]",)
 """It takes over a minute, and the same routes are tried in one process."""
-THINNED = ("console/test_screens.py", "extension/test_tabs.py", "platform/test_browser_replicas.py")
-"""Of these it runs a sixth."""
 
 
 def mark_the_rest_slow(items):
@@ -76,6 +74,6 @@ def mark_the_rest_slow(items):
             suites.setdefault(f"{item.path.name} on a cluster", []).append(item)
     for suite, tests in suites.items():
         own = [each for each in tests if each.name not in ALWAYS]
-        left_out = len(own) * 5 // 6 if suite in THINNED else len(own) * 2 // 3
+        left_out = len(own) * 5 // 6
         for item in random.Random(suite).sample(sorted(own, key=lambda each: each.name), left_out):
             item.add_marker(pytest.mark.slow)
