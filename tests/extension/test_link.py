@@ -9,6 +9,7 @@ from importlib.resources import files
 
 import pytest
 
+from tests.console.browser import needs_chromium
 from tests.outside import cell
 from tests.platform.conftest import ok
 from tests.servers import Single
@@ -17,6 +18,9 @@ client = pytest.importorskip("websockets.sync.client", reason="needs the browser
 ConnectionClosed = pytest.importorskip("websockets.exceptions").ConnectionClosed
 
 both = pytest.mark.parametrize("server", ["single", "cluster"], indirect=True)
+
+# The cluster has a browser service only then.
+pytestmark = needs_chromium
 
 
 @pytest.fixture
