@@ -60,7 +60,7 @@ def add_until_every_replica_has_a_page(http, pages):
         assert len(threads) < 20, pages()
         threads.append(thread := f"thread-{len(threads)}")
         done = ok(http.post("/v1/runs", json={"agent": "sales", "input": JOB.task, "thread_id": thread, "wait": True}))
-        assert (done["status"], done["answer"]) == ("done", "Added Garnet Retail (verified)."), done
+        assert (done["status"], done["answer"]) == ("done", "Added Garnet Retail (verified)."), done["error"]
     assert sum(pages()) == len(threads)
     return threads
 
@@ -121,6 +121,8 @@ class TestInTheChart:
         space.values["services"] = {"browser": own | {"resources": {"requests": {"cpu": "50m"}}}}
         space.shell(documented("upgrade"))
         space.kubectl("rollout", "status", "deployment/stepwell-browser", "--timeout=120s")
+        # A registry from before the upgrade knows no browser, and answers until it has drained.
+        eventually(lambda: all("deletionTimestamp" not in pod["metadata"] for pod in space.items("pods")), 120)
         with api(space, "office") as http:
             publish(http, "sales", f"{space.demo}/sales/", crm={"openapi": f"{space.demo}/crm/openapi.json"})
             space.threads = add_until_every_replica_has_a_page(http, lambda: self.pages(space))
