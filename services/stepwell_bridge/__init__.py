@@ -1,0 +1,1 @@
+"""The desktop bridge: linked hosts, what is on their screens, and actions that are checked."""
