@@ -1,0 +1,21 @@
+"""Whether the screen is locked, by the word of logind or of a screen saver."""
+
+import os
+
+from stepwell_host.linux.buses import Buses, together
+
+_SAVERS = (
+    *("org.freedesktop.ScreenSaver", "org.gnome.ScreenSaver", "org.cinnamon.ScreenSaver"),
+    *("org.mate.ScreenSaver", "org.xfce.ScreenSaver"),
+)
+_LOGIND = "org.freedesktop.login1"
+
+
+async def locked(buses: Buses) -> bool:
+    savers = [buses.session.call((name, "/" + name.replace(".", "/")), f"{name}.GetActive") for name in _SAVERS]
+    # `auto` is this process's session, or for a user's service that user's graphical one.
+    own = "".join(each if each.isalnum() else f"_{ord(each):02x}" for each in os.environ.get("XDG_SESSION_ID", ""))
+    own = f"_3{own}" if own[:1].isdigit() else own
+    session = (_LOGIND, f"/org/freedesktop/login1/session/{own or 'auto'}")
+    answers = await together(buses.system.get(session, f"{_LOGIND}.Session.LockedHint"), *savers)
+    return any(each is True for each in answers)

@@ -1,0 +1,116 @@
+"""The pill's window, and the stop hotkey."""
+
+import itertools
+import re
+from collections.abc import Callable
+
+from PIL import Image
+from Xlib import XK, X, error
+from Xlib.ext import composite, shape
+
+from stepwell_host.desktop import Box
+from stepwell_host.faults import Fault
+from stepwell_host.keys import MODIFIERS, Chord
+from stepwell_host.linux import pictures, windows
+from stepwell_host.linux.keyboard import keysym
+from stepwell_host.linux.x11 import Server
+from stepwell_host.linux.xkb import Xkb
+
+_MASKS = {"ctrl": X.ControlMask, "alt": X.Mod1Mask, "shift": X.ShiftMask, "meta": X.Mod4Mask}
+
+
+class LinuxOverlay:
+    def __init__(self) -> None:
+        self._x = x = Server()
+        self._shown = False
+        self._watched: dict[Chord, Callable[[], None]] = {}
+        self._grabs: dict[tuple[int, int], Chord] = {}
+        with x.talking():
+            self._window = x.root.create_window(0, 0, 1, 1, 0, X.CopyFromParent, override_redirect=True)
+            self._window.set_wm_class(windows.PILL, windows.PILL)
+            self._shaped = x.display.has_extension(shape.extname)
+            if self._shaped:
+                self._window.shape_rectangles(shape.SO.Set, shape.SK.Input, X.Unsorted, 0, 0, [])
+            x.root.change_attributes(event_mask=X.SubstructureNotifyMask)
+            x.sync()
+        # The window and the hotkey end with this connection, so there is no sense in another.
+        self._display = x.display
+
+    def show(self, face: Image.Image, box: Box) -> None:
+        x, window = self._x, self._window
+        face = face.convert("RGBA").resize((box.width, box.height), Image.Resampling.LANCZOS)
+        with x.talking(), x.alone():
+            if not self._shown and x.display.has_extension(composite.extname):
+                # The server then keeps each window's own pixels, from which `capture` fills in what the pill covers.
+                x.root.composite_redirect_subwindows(composite.RedirectAutomatic)
+            # As its background, which the server repaints without asking us.
+            pixmap = window.create_pixmap(box.width, box.height, depth := x.display.screen().root_depth)
+            pen, rows = pixmap.create_gc(), max(1, 16_000 // box.width)
+            for top in range(0, box.height, rows):
+                strip = face.crop((0, top, box.width, min(box.height, top + rows))).convert("RGB")
+                pixmap.put_image(
+                    pen, 0, top, *strip.size, X.ZPixmap, depth, 0, strip.tobytes("raw", pictures.layout(x))
+                )
+            window.change_attributes(background_pixmap=pixmap)
+            pen.free()
+            pixmap.free()
+            window.configure(**box._asdict(), stack_mode=X.Above)
+            if self._shaped:
+                window.shape_rectangles(shape.SO.Set, shape.SK.Bounding, X.Unsorted, 0, 0, _solid(face))
+            window.map()
+            window.clear_area()
+            self._shown = True
+
+    def hide(self) -> None:
+        x = self._x
+        with x.talking():
+            self._window.unmap()
+            if self._shown and x.display.has_extension(composite.extname):
+                x.root.composite_unredirect_subwindows(composite.RedirectAutomatic)
+            self._shown = False
+            x.sync()
+
+    def watch(self, chord: Chord, pressed: Callable[[], None]) -> None:
+        if not chord or chord[-1] in MODIFIERS:
+            raise Fault("bad_command", "A hotkey needs a key besides its modifiers. Choose one like ctrl+alt+escape.")
+        with self._x.talking():
+            self._grab(chord)
+        self._watched[chord] = pressed
+
+    def wait(self, seconds: float) -> None:
+        x, own = self._x, self._window.id
+        with x.talking():
+            if x.display is not self._display:
+                raise Fault("host_fault", "The pill has lost the X server. Start the host again.")
+            for each in x.events(seconds):
+                if each.type == X.KeyPress:
+                    if chord := self._grabs.get((each.detail, each.state & sum(_MASKS.values()))):
+                        self._watched[chord]()
+                elif each.type in (X.MapNotify, X.ConfigureNotify) and self._shown and each.window.id != own:
+                    self._window.configure(stack_mode=X.Above)
+
+    def _grab(self, chord: Chord) -> None:
+        x, name = self._x, "+".join(chord)
+        xkb, symbol, mask = Xkb(x), keysym(chord[-1]), sum(_MASKS[each] for each in chord[:-1])
+        codes = [code for group in range(4) for code, levels in xkb.keys(group).items() if symbol in levels[:2]]
+        if not codes:
+            raise Fault("unsupported", f"This keyboard's layout has no key for {name}. Choose another hotkey.")
+        locks = {code for code, levels in xkb.keys(0).items() if {XK.XK_Num_Lock, XK.XK_Scroll_Lock} & set(levels)}
+        bits = {X.LockMask} | {1 << at for at, its in enumerate(x.display.get_modifier_mapping()) if locks & set(its)}
+        variants = [mask | sum(each) for each in itertools.product(*((0, bit) for bit in bits))]
+        taken = error.CatchError(error.BadAccess)
+        for each in variants:
+            x.root.grab_key(codes[0], each, False, X.GrabModeAsync, X.GrabModeAsync, onerror=taken)
+        x.sync()
+        if taken.get_error():
+            for each in variants:
+                x.root.ungrab_key(codes[0], each)
+            x.sync()
+            raise Fault("unsupported", f"Another program has taken {name}. Choose another hotkey.")
+        self._grabs[codes[0], mask] = chord
+
+
+def _solid(face: Image.Image) -> list[tuple[int, int, int, int]]:
+    alpha, width = face.getchannel("A").tobytes(), face.width
+    rows = (re.finditer(rb"[\x80-\xff]+", alpha[top * width : (top + 1) * width]) for top in range(face.height))
+    return [(run.start(), top, len(run[0]), 1) for top, runs in enumerate(rows) for run in runs]
