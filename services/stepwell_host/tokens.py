@@ -34,7 +34,7 @@ _RUN = re.compile(r"[A-Za-z0-9+/_-]{20,}+={0,2}")
 _PART = re.compile(r"[A-Za-z0-9]{20,}+")
 _PIECE = re.compile(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")
 _HEX = re.compile(r"(?:0x)?[0-9a-f]++|[0-9A-F]++")
-_NUMBERING = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d(?:T[\d-]{2,8}Z?)?", re.IGNORECASE)
+NUMBERING = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d(?:T[\d-]{2,8}Z?)?", re.IGNORECASE)
 _PATH = re.compile(r"(?<![^\s\"'(=])(?:~?/|\.\.?/|[A-Za-z]:\\)\S++")
 _UNSAYABLE = re.compile(r"[b-df-hj-np-tv-xz]{4,}+", re.IGNORECASE)
 
@@ -70,7 +70,7 @@ def _random(text: str) -> Iterator[tuple[int, int]]:
     for path in _PATH.finditer(text):
         pathed[path.start() : path.end()] = b"\1" * len(path[0])
     for run in _RUN.finditer(text):
-        bare = _NUMBERING.sub("", run[0])
+        bare = NUMBERING.sub("", run[0])
         cased = bare not in (bare.lower(), bare.upper())
         if len(bare) >= 24 and cased and jumbled(bare) and not re.search(r"/[a-z]{3,}/[a-z]{3}", bare[:12]):
             yield run.span()

@@ -1,0 +1,161 @@
+"""The programs that turn a picture of a line into words. Neither writes to disk or uses the network."""
+
+import io
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from PIL import Image, ImageOps
+
+from stepwell_host.desktop import Box
+
+
+class Unread(Exception):
+    """The engine failed, or ran out of time."""
+
+
+class Word(NamedTuple):
+    text: str
+    box: Box
+    sure: float
+
+
+class Engine(Protocol):
+    """`deadline` is by `time.monotonic`."""
+
+    name: str
+
+    def find(self, picture: Image.Image, deadline: float) -> list[Box]:
+        """The lines in a photograph or the like."""
+
+    def read(self, strips: Sequence[Image.Image], deadline: float) -> Iterator[list[Word]]:
+        """The words in each, which is one line, dark on white. Their boxes are rough."""
+
+
+class Tesseract:
+    name = "tesseract"
+
+    def __init__(self, program: str) -> None:
+        self._program = program
+
+    def find(self, picture: Image.Image, deadline: float) -> list[Box]:
+        scale = 2 if picture.width * picture.height < 1_000_000 else 1
+        page = picture.convert("L").resize((picture.width * scale, picture.height * scale), Image.Resampling.BICUBIC)
+        rows = self._run([page, ImageOps.invert(page)], "11", deadline)
+        return [Box(*(int(each) // scale for each in row[6:10])) for row in rows if row[0] == "4"]
+
+    def read(self, strips: Sequence[Image.Image], deadline: float) -> Iterator[list[Word]]:
+        # In lots, so that what has been read is kept when time runs out.
+        for start in range(0, len(strips), 150):
+            lot = strips[start : start + 150]
+            pages = [_fitted(each, 30, 12) for each in lot]
+            found: list[list[Word]] = [[] for _ in lot]
+            for row in self._run(pages, "7", deadline):
+                if row[0] == "5" and row[11].strip():
+                    at = int(row[1]) - 1
+                    scale = lot[at].width / (pages[at].width - 24)
+                    box = Box(round((int(row[6]) - 12) * scale), 0, round(int(row[8]) * scale), lot[at].height)
+                    found[at].append(Word(row[11].strip(), box, max(0, float(row[10]) / 100)))
+            yield from found
+
+    def _run(self, pages: Sequence[Image.Image], layout: str, deadline: float) -> list[list[str]]:
+        pages[0].save(sent := io.BytesIO(), "TIFF", save_all=True, append_images=pages[1:], dpi=(300, 300))
+        settings = ("-c", "tessedit_create_tsv=1", "-c", "tessedit_do_invert=0")
+        hidden = 0
+        if sys.platform == "win32":
+            hidden = subprocess.CREATE_NO_WINDOW
+        try:
+            done = subprocess.run(
+                [self._program, "stdin", "stdout", "--psm", layout, *settings],
+                input=sent.getvalue(),
+                capture_output=True,
+                timeout=max(0, deadline - time.monotonic()),
+                # Its threads spend longer waiting for each other than they save.
+                env=os.environ | {"OMP_THREAD_LIMIT": "1"},
+                creationflags=hidden,
+            )
+        except subprocess.TimeoutExpired:
+            raise Unread("tesseract ran out of time") from None
+        except OSError as error:
+            raise Unread(f"tesseract did not start ({error.strerror})") from None
+        rows = [each.split("\t") for each in done.stdout.decode(errors="replace").splitlines()]
+        rows = [each for each in rows if len(each) == 12]
+        if done.returncode or not rows:
+            why = done.stderr.decode(errors="replace").strip().partition("\n")[0][:200]
+            raise Unread(f"tesseract failed ({why or 'it gave no answer'})")
+        return rows
+
+
+class Rapid:
+    name = "rapidocr"
+
+    def __init__(self) -> None:
+        self._loaded: Any = None
+
+    def find(self, picture: Image.Image, deadline: float) -> list[Box]:
+        scale = min(1.5, (1_500_000 / (picture.width * picture.height)) ** 0.5)
+        page = picture.resize((max(1, round(picture.width * scale)), max(1, round(picture.height * scale))))
+        page = page.crop((0, 0, max(64, page.width), max(64, page.height)))
+        found = self._call("det", page, deadline)
+        corners = [] if found is None else [(*(each.min(0) / scale), *(each.max(0) / scale)) for each in found]
+        return [Box(int(left), int(top), int(right - left), int(bottom - top)) for left, top, right, bottom in corners]
+
+    def read(self, strips: Sequence[Image.Image], deadline: float) -> Iterator[list[Word]]:
+        for strip in strips:
+            page = _fitted(strip, 32, 8)
+            letters = self._call("rec", page, deadline)
+            scale, words, fresh = strip.width / (page.width - 16), list[Word](), True
+            for letter, place, sure in letters:
+                x = round((place * page.width - 8) * scale)
+                if letter.isspace():
+                    fresh = True
+                elif fresh or x - words[-1].box.x - words[-1].box.width > 1.5 * strip.height:
+                    words.append(Word(letter, Box(x, 0, 0, strip.height), sure))
+                    fresh = False
+                else:
+                    text, box, had = words[-1]
+                    mean = (had * len(text) + sure) / (len(text) + 1)
+                    words[-1] = Word(text + letter, box._replace(width=x - box.x), mean)
+            yield words
+
+    def _call(self, model: str, page: Image.Image, deadline: float) -> Any:
+        if time.monotonic() > deadline:
+            raise Unread("RapidOCR ran out of time")
+        try:
+            import numpy as np
+
+            self._loaded = self._loaded or _rapid()
+            pixels = np.asarray(page.convert("RGB"))[:, :, ::-1]
+            if model == "det":
+                return self._loaded._load_det_model()(pixels).boxes
+            # Its own call pads each line to 320 pixels, and does not say where the letters are.
+            reading = self._loaded._load_rec_model()
+            odds = reading.session((pixels.transpose(2, 0, 1)[None] / 127.5 - 1).astype(np.float32))[0]
+            best = odds.argmax(1).tolist()
+            return [
+                (reading.postprocess_op.character[each], (at + 0.5) / len(best), float(odds[at, each]))
+                for at, each in enumerate(best)
+                if each and (not at or each != best[at - 1])
+            ]
+        except Exception as error:  # Its libraries' errors have no other class in common.
+            raise Unread(f"RapidOCR failed ({type(error).__name__}: {str(error)[:200]})") from error
+
+
+def _rapid() -> Any:
+    import rapidocr
+    from rapidocr.main import RapidOCR
+
+    # Given their paths, it never looks for models online.
+    folder = Path(rapidocr.__file__).parent / "models"
+    paths = {f"{part}.model_path": str(max(folder.glob(f"*_{part.lower()}_*.onnx"))) for part in ("Det", "Rec")}
+    threads = {"EngineConfig.onnxruntime.intra_op_num_threads": max(1, min(4, (os.cpu_count() or 1) // 2))}
+    return RapidOCR(params=paths | threads | {"Global.log_level": "error", "Det.limit_side_len": 64})
+
+
+def _fitted(strip: Image.Image, height: int, margin: int) -> Image.Image:
+    width = max(1, round(strip.width * height / strip.height))
+    return ImageOps.expand(strip.resize((width, height), Image.Resampling.BICUBIC), margin, 255)

@@ -1,0 +1,157 @@
+"""The words in a picture of a window. Nothing here is masked."""
+
+import os
+import shutil
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from hashlib import blake2b
+from importlib.util import find_spec
+from itertools import pairwise
+from typing import TypeAlias, TypeVar
+
+from PIL.Image import Image
+
+from stepwell_host import ink
+from stepwell_host.desktop import Box, Capability, platform
+from stepwell_host.engines import Engine, Rapid, Tesseract, Unread, Word
+
+__all__ = ["Reader", "Row", "Unread", "Word", "capability", "reader"]
+
+Row: TypeAlias = list[list[Word]]
+"""The runs that are level with each other, from the left. Ink that could not be read is a word with no text."""
+
+_SETTING = "STEPWELL_HOST_OCR"
+_EXTRA = "pip install 'stepwell-host[ocr]'"
+_INSTALL = {
+    "linux": "apt install tesseract-ocr",
+    "macos": "brew install tesseract",
+    "windows": "winget install UB-Mannheim.TesseractOCR",
+}
+_Kept = TypeVar("_Kept")
+
+
+class Reader:
+    """It remembers each line by its pixels, so the engine gets only those that it has not seen."""
+
+    def __init__(self, engine: Engine, seconds: float = 20) -> None:
+        self.engine, self.seconds = engine, seconds
+        self._windows: OrderedDict[bytes, list[Row]] = OrderedDict()
+        self._pictures: OrderedDict[bytes, list[Box]] = OrderedDict()
+        self._strips: OrderedDict[bytes, list[Word]] = OrderedDict()
+
+    def read(self, picture: Image, deadline: float | None = None) -> list[Row]:
+        """From the top, in the picture's pixels. Raises `Unread`."""
+        if (key := _digest(picture)) not in self._windows:
+            self._windows[key] = _rows(self._words(picture, deadline or time.monotonic() + self.seconds))
+        rows = _recalled(self._windows, key)
+        for kept, most in ((self._windows, 32), (self._pictures, 200), (self._strips, 5000)):
+            while len(kept) > most:
+                kept.popitem(last=False)
+        return rows
+
+    def _words(self, picture: Image, deadline: float) -> list[Word]:
+        whole = Box(0, 0, *picture.size)
+        lines, pictures = ink.layout(ink.edges(picture))
+        for each in pictures:
+            area = ink.grown(each, 2 * ink.TALLEST, 8).within(whole) or each
+            if (key := _digest(cut := picture.crop(ink.corners(area)))) not in self._pictures:
+                self._pictures[key] = self.engine.find(cut, deadline)
+            for found in _recalled(self._pictures, key):
+                box = found._replace(x=found.x + area.x, y=found.y + area.y)
+                if box.within(each) and not any(_share(box, line) > 0.5 for line in lines):
+                    lines = [*(line for line in lines if _share(line, box) < 0.7), box]
+        boxes = [box for each in lines if (box := ink.grown(each, 1, 0).within(whole))]
+        strips = [ink.strip(picture, each) for each in boxes]
+        keys = [_digest(each) for each in strips]
+        new = {key: strip for key, strip in zip(keys, strips, strict=True) if key not in self._strips}
+        for key, words in zip(new, self.engine.read(list(new.values()), deadline), strict=True):
+            self._strips[key] = _snapped(words, new[key])
+        return [
+            word._replace(box=word.box._replace(x=word.box.x + box.x, y=box.y))
+            for key, box in zip(keys, boxes, strict=True)
+            for word in _recalled(self._strips, key)
+        ]
+
+
+def reader() -> Reader | None:
+    """With the engine that STEPWELL_HOST_OCR names, or else the better of those that are installed."""
+    wanted = os.environ.get(_SETTING, "").strip().lower()
+    if wanted in ("", "rapidocr") and find_spec("rapidocr") and find_spec("onnxruntime"):
+        return Reader(Rapid())
+    # Windows' installer leaves it off the PATH, and macOS gives a short PATH to what starts at login.
+    usual = (os.path.join(os.environ.get("PROGRAMFILES", "/"), "Tesseract-OCR"), "/opt/homebrew/bin", "/usr/local/bin")
+    program = shutil.which("tesseract") or shutil.which("tesseract", path=os.pathsep.join(usual))
+    return Reader(Tesseract(program)) if wanted in ("", "tesseract") and program else None
+
+
+def capability() -> Capability:
+    if found := reader():
+        return Capability("ocr", True, found.engine.name)
+    wanted, install = os.environ.get(_SETTING, "").strip().lower(), _INSTALL[platform()]
+    if wanted not in ("", "rapidocr", "tesseract"):
+        return Capability(
+            "ocr", False, f"{_SETTING} is {wanted}", f"Unset {_SETTING}, or make it rapidocr or tesseract."
+        )
+    fix = {"": f"`{_EXTRA}` or `{install}`", "rapidocr": f"`{_EXTRA}`", "tesseract": f"`{install}`"}[wanted]
+    return Capability(
+        "ocr", False, f"{wanted or 'an OCR engine'} is not installed", f"Run {fix}, and restart the host."
+    )
+
+
+def _digest(picture: Image) -> bytes:
+    return blake2b(picture.tobytes(), digest_size=16, salt=picture.width.to_bytes(4)).digest()
+
+
+def _recalled(kept: OrderedDict[bytes, _Kept], key: bytes) -> _Kept:
+    kept.move_to_end(key)
+    return kept[key]
+
+
+def _share(box: Box, other: Box) -> float:
+    both = box.within(other)
+    return both.width * both.height / (box.width * box.height) if both else 0
+
+
+def _snapped(words: Sequence[Word], strip: Image) -> list[Word]:
+    """Shares all of the line's ink out among its words, parting them at its gaps."""
+    if not words:
+        return [Word("", Box(0, 0, *strip.size), 0)]
+    marks = ink.columns(strip.point([255] * 170 + [0] * 86)) or [(0, strip.width)]
+    gaps = [(one[1], other[0]) for one, other in pairwise(marks)]
+    sides, slack = [marks[0][0]], strip.height // 4
+    for one, other in pairwise(words):
+        low, high = sorted((one.box.x + one.box.width, other.box.x))
+        near = [each for each in gaps if each[1] >= low - slack and each[0] <= high + slack and each[0] > sides[-1]]
+        sides += max(near, key=lambda each: each[1] - each[0], default=(max(sides[-1] + 1, (low + high) // 2),) * 2)
+    sides.append(marks[-1][1])
+    return [
+        word._replace(box=Box(left, 0, max(1, right - left), strip.height))
+        for word, left, right in zip(words, sides[::2], sides[1::2], strict=True)
+    ]
+
+
+def _rows(words: Sequence[Word]) -> list[Row]:
+    rows: list[list[Word]] = []
+    for word in sorted(words, key=lambda each: (each.box.centre[1], each.box.x)):
+        first = rows[-1][0].box if rows else None
+        if first and word.box.centre[1] - first.centre[1] <= 0.45 * min(max(first.height, word.box.height), 24):
+            rows[-1].append(word)
+        else:
+            rows.append([word])
+    return [_runs(sorted(each, key=lambda word: word.box.x)) for each in rows]
+
+
+def _runs(words: Sequence[Word]) -> Row:
+    """Parts a row wherever it has more than one space, which is wider where all letters are as wide as each other."""
+    read = [each for each in words if each.text]
+    letter = sum(each.box.width for each in read) / max(1, sum(len(each.text) for each in read))
+    steps = [(other.box.x - one.box.x) / (len(one.text) + 1) for one, other in pairwise(read)]
+    even = sum(abs(each / letter - 1.04) < 0.13 for each in steps) > len(steps) / 2
+    runs = [[words[0]]]
+    for one, other in pairwise(words):
+        if one.text and other.text and other.box.x - one.box.x - one.box.width <= (1.9 if even else 1.3) * letter:
+            runs[-1].append(other)
+        else:
+            runs.append([other])
+    return runs
