@@ -15,9 +15,7 @@ _HEAD = (rq.Card8("opcode"), rq.Card8("minor"), rq.RequestLength(), rq.Binary("b
 
 class _Question(rq.ReplyRequest):  # type: ignore[misc]
     _request = rq.Struct(*_HEAD)
-
-    def _parse_response(self, data: Any) -> None:
-        self._data = {"raw": bytes(data[: len(data)])}
+    _reply = rq.Struct(rq.ReplyCode(), rq.Pad(1), rq.Card16("sequence_number"), rq.ReplyLength(), rq.Binary("raw"))
 
 
 class _Order(rq.Request):  # type: ignore[misc]
@@ -39,7 +37,7 @@ class Xkb:
 
     def state(self) -> State:
         raw = self._send(_Question, 4, struct.pack("=H2x", _CORE_KEYBOARD)).raw
-        return State(held=raw[9] | raw[10], locked=raw[11], group=raw[12])
+        return State(held=raw[1] | raw[2], locked=raw[3], group=raw[4])
 
     def lock(self, modifiers: int, on: bool) -> None:
         self._send(_Order, 5, struct.pack("=HBB8x", _CORE_KEYBOARD, modifiers, modifiers if on else 0))
@@ -47,7 +45,7 @@ class Xkb:
     def keys(self, group: int) -> dict[int, tuple[int, ...]]:
         """Each keycode's symbols in that layout, level by level."""
         raw = self._send(_Question, 8, struct.pack("=HH20x", _CORE_KEYBOARD, _KEYSYMS)).raw
-        return _parsed(raw[8:], group)
+        return _parsed(bytes(raw), group)
 
     def _send(self, kind: Any, minor: int, body: bytes) -> Any:
         return kind(display=self.display.display, opcode=self._opcode, minor=minor, body=body)
