@@ -7,13 +7,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from stepwell_host.desktop import Box
 
 TALLEST = 48
 """In pixels. Anything taller is a picture, in which the engine looks for lines itself."""
 _LEAST = 5
+_THIN = 7
 _EDGE = [0] * 24 + [255] * 232
 _ANY = [0] + [255] * 255
 _STRETCH = re.compile(rb"\xff(?:\x00{0,6}+\xff)*+")
@@ -34,7 +35,53 @@ def grown(box: Box, across: int, down: int) -> Box:
     return Box(box.x - across, box.y - down, box.width + 2 * across, box.height + 2 * down)
 
 
-def edges(picture: Image.Image) -> Image.Image:
+def layout(picture: Image.Image) -> tuple[list[Box], list[Box]]:
+    """The lines of text in it, and the pictures. Outlines that would be read as letters are painted out of it."""
+    marks, pieces, bars, pictures = _edges(picture), [], [], []
+    blots = _blots(marks, Box(0, 0, *marks.size))
+    for blot in (inner for each in blots for inner in _unboxed(picture, marks, each)):
+        for each in _unstacked(marks, blot):
+            if each.height > TALLEST:
+                pictures += [each] * (each.width > 16)
+            else:
+                text, sides = _unframed(marks, each)
+                pieces += text
+                bars += sides
+    lines = _lines(pieces)
+    # A bar that is in step with a line is one of its letters.
+    stems = [
+        bar
+        for bar in bars
+        if any(_joins(line, bar) and not _overshoots(bar, line) and bar.height < 1.6 * line.height for line in lines)
+    ]
+    lines = _lines(lines + stems) if stems else lines
+    return [each for each in lines if each.height >= _LEAST and each.width > 2], _gathered(pictures)
+
+
+def strip(picture: Image.Image, box: Box) -> Image.Image:
+    """Dark on white, whatever its colours were, and even where a part of it is selected."""
+    cut = picture.crop(corners(box))
+    paper = Image.new("RGB", cut.size, _paper(picture, box))
+    upper, lower = (cut.crop((0, y, box.width, y + 1)).tobytes() for y in (0, box.height - 1))
+    at = 0
+    for (colour, same), run in groupby(
+        (upper[x : x + 3], upper[x : x + 3] == lower[x : x + 3]) for x in range(0, len(upper), 3)
+    ):
+        part = Box(at, 0, len(list(run)), box.height)
+        if same and part.width > 2 * box.height and _paper(cut, part) == tuple(colour):
+            paper.paste(tuple(colour), corners(part))
+        at += part.width
+    ink = ImageChops.difference(cut, paper).convert("L")
+    deepest = max(1, max(shade for shade, count in enumerate(ink.histogram()) if count))
+    return ink.point([min(255, max(0, 280 - shade * 280 // deepest)) for shade in range(256)])
+
+
+def columns(marks: Image.Image) -> list[tuple[int, int]]:
+    """Where each stretch of columns with something in it starts and ends."""
+    return [each.span() for each in _MARKS.finditer(bytes(marks.getprojection()[0]))]
+
+
+def _edges(picture: Image.Image) -> Image.Image:
     """The sides of strokes. A level rule has none, and long upright ones are left out."""
     marks = _strongest(ImageChops.difference(picture, ImageChops.offset(picture, 1, 0))).point(_EDGE)
     marks.paste(0, (0, 0, 1, marks.height))
@@ -42,39 +89,9 @@ def edges(picture: Image.Image) -> Image.Image:
     return ImageChops.subtract(marks, rules.filter(ImageFilter.BoxBlur((0, 32))).point(_ANY))
 
 
-def layout(marks: Image.Image) -> tuple[list[Box], list[Box]]:
-    """The lines among those edges, and the pictures."""
-    pieces, pictures = [], []
-    for blot in _blots(marks, Box(0, 0, *marks.size)):
-        for each in _unstacked(marks, blot):
-            if each.height > TALLEST:
-                pictures += [each] * (each.width > 16)
-            else:
-                pieces += _unframed(marks, each)
-    return _lines(pieces), _gathered(pictures)
-
-
-def strip(picture: Image.Image, box: Box) -> Image.Image:
-    """Dark on white, whatever its colours were, and even where a part of it is selected."""
-    cut = picture.crop(corners(box))
-    paper = Image.new("RGB", cut.size, max(cut.getcolors(box.width * box.height) or [(0, 0)])[1])
-    upper, lower = (cut.crop((0, y, box.width, y + 1)).tobytes() for y in (0, box.height - 1))
-    at = 0
-    for (colour, same), run in groupby(
-        (upper[x : x + 3], upper[x : x + 3] == lower[x : x + 3]) for x in range(0, len(upper), 3)
-    ):
-        width = len(list(run))
-        if same and width > 2 * box.height:
-            paper.paste(tuple(colour), (at, 0, at + width, box.height))
-        at += width
-    ink = ImageChops.difference(cut, paper).convert("L")
-    deepest = max(1, max(shade for shade, count in enumerate(ink.histogram()) if count))
-    return ink.point([max(0, 255 - shade * 255 // deepest) for shade in range(256)])
-
-
-def columns(marks: Image.Image) -> list[tuple[int, int]]:
-    """Where each stretch of columns with something in it starts and ends."""
-    return [each.span() for each in _MARKS.finditer(bytes(marks.getprojection()[0]))]
+def _paper(picture: Image.Image, box: Box) -> tuple[int, ...]:
+    cut = picture.crop(corners(grown(box, 2, 2).within(Box(0, 0, *picture.size)) or box))
+    return tuple(ImageStat.Stat(cut).median)
 
 
 def _strongest(difference: Image.Image) -> Image.Image:
@@ -112,6 +129,33 @@ def _blots(marks: Image.Image, box: Box) -> list[Box]:
     return [Box(box.x + left, box.y + top, right - left, bottom - top) for left, top, right, bottom in roots]
 
 
+def _unboxed(picture: Image.Image, marks: Image.Image, box: Box) -> list[Box]:
+    """Takes an outline that hugs its text out of both."""
+    if not (14 <= box.height <= 2 * TALLEST and box.width > box.height):
+        return [box]
+    cut, width, paper = picture.crop(corners(box)), box.width, _paper(picture, box)
+    inked = _strongest(ImageChops.difference(cut, Image.new("RGB", cut.size, paper))).point(_EDGE)
+    left, rule = bytearray(inked.tobytes()), re.compile(rb"\xff{%d,}" % box.height)
+    top, middle, bottom = (
+        [each.start() for y in rows for each in rule.finditer(left, y * width, (y + 1) * width)]
+        for rows in (range(2), range(4, 5), range(box.height - 2, box.height))
+    )
+    # A selection is filled, and an underline has nothing above it.
+    if middle or not (top and bottom) or left.count(255) > 0.45 * len(left):
+        return [box]
+    outline = top + bottom
+    for at in outline:
+        for near in (at + down + across for down in (-width, 0, width) for across in (-1, 0, 1)):
+            if 0 <= near < len(left) and left[near]:
+                left[near] = 0
+                outline.append(near)
+    gone = ImageChops.subtract(inked, Image.frombytes("L", cut.size, bytes(left)))
+    picture.paste(paper, corners(box), gone)
+    for across in (0, 1):
+        marks.paste(0, (box.x + across, box.y), gone)
+    return _blots(marks, box)
+
+
 def _unstacked(marks: Image.Image, box: Box) -> Iterator[Box]:
     """Parts lines that touch, where a tail meets a letter beneath it."""
     if box.height < 18 or box.width < 12:
@@ -129,51 +173,62 @@ def _unstacked(marks: Image.Image, box: Box) -> Iterator[Box]:
             yield from _unstacked(marks, each)
 
 
-def _unframed(marks: Image.Image, box: Box) -> list[Box]:
-    """Without a border's sides or a caret, which are straight, thin, and reach past the letters both ways."""
+def _unframed(marks: Image.Image, box: Box) -> tuple[list[Box], list[Box]]:
+    """Its text, and the bars that may be a border's sides or a caret: straight, thin, and longer than letters."""
     if box.height < 13:
-        return [box]
+        return [box], []
     cut, glyphs, bars = marks.crop(corners(box)), [], set()
     fullness = cut.resize((box.width, 1), Image.Resampling.BOX).tobytes()
     if max(fullness) < 150:
-        return [box]
+        return [box], []
     for left, right in columns(cut):
         _, top, _, bottom = cut.crop((left, 0, right, box.height)).getbbox() or (0, 0, 0, 0)
         glyphs.append(glyph := Box(box.x + left, box.y + top, right - left, bottom - top))
-        if glyph.width <= 7 and glyph.height >= box.height - 2 and max(fullness[left:right]) >= 150:
+        if glyph.width <= _THIN and glyph.height >= box.height - 2 and max(fullness[left:right]) >= 150:
             bars.add(glyph)
     letters = [each for each in glyphs if each not in bars]
-    if letters and (around(letters).y < box.y + 2 or corners(around(letters))[3] > box.y + box.height - 2):
-        return [box]
-    if not letters:
-        return [box] * (box.height < 18)
-    return [around(list(group)) for bar, group in groupby(glyphs, bars.__contains__) if not bar]
+    if not letters and box.height >= 18 and all(max(fullness[a:b]) >= 185 for a, b in columns(cut)):
+        return [], glyphs
+    if not letters or not _overshoots(box, around(letters)):
+        return [box], []
+    return [around(list(group)) for bar, group in groupby(glyphs, bars.__contains__) if not bar], sorted(bars)
+
+
+def _overshoots(bar: Box, text: Box) -> bool:
+    return text.height >= 7 and bar.y + 2 <= text.y and bar.y + bar.height - 2 >= text.y + text.height
 
 
 def _lines(pieces: Sequence[Box]) -> list[Box]:
     """Joins those that are level and close, and gives each line its dots, accents and underscores."""
     lines: list[Box] = []
     by_row: dict[int, set[int]] = {}
-    for piece in sorted(pieces, key=lambda each: (each.height < _LEAST, each.x)):
+    for piece in sorted(pieces, key=lambda each: (each.height < _LEAST, each.width <= _THIN, each.x)):
         rows = range(piece.y // 16 - 1, (piece.y + piece.height) // 16 + 2)
         near = [at for at in set().union(*(by_row.get(row, ()) for row in rows)) if _joins(lines[at], piece)]
         if near:
             at = min(near, key=lambda at: abs(lines[at].centre[1] - piece.centre[1]))
             lines[at] = around([lines[at], piece])
-        elif piece.height >= _LEAST:
+        else:
             for row in rows[1:-1]:
                 by_row.setdefault(row, set()).add(len(lines))
             lines.append(piece)
-    return [each for each in lines if each.width > 2]
+    # What has grown may now reach its neighbour.
+    return lines if len(lines) == len(pieces) else _lines(lines)
 
 
 def _joins(line: Box, piece: Box) -> bool:
     apart = max(piece.x - line.x - line.width, line.x - piece.x - piece.width)
+    if apart > TALLEST:
+        return False
     shared = min(line.y + line.height, piece.y + piece.height) - max(line.y, piece.y)
-    low, high = sorted((line.height, piece.height))
-    if piece.height < _LEAST:
-        return apart <= 0.5 * high and shared >= -0.15 * high and piece.width <= 3 * high
-    return apart <= max(10, high) and shared >= 0.65 * low and (high <= 2 * low + 2 or apart < 2)
+    small, large = sorted((line, piece), key=lambda each: each.height)
+    low, high = small.height, large.height
+    if high < _LEAST or (large.width <= _THIN and _overshoots(large, small)):
+        return False
+    if low < _LEAST or (low <= 0.45 * high and small.width <= 0.7 * high):
+        tall = around([line, piece]).height
+        return apart <= 0.6 * high and shared >= -0.15 * high and small.width <= 3 * high and tall <= 1.45 * high
+    return apart <= max(10, 1.3 * high) and shared >= 0.65 * low and (high <= 2 * low + 2 or apart < 2)
 
 
 def _gathered(pictures: Sequence[Box]) -> list[Box]:

@@ -9,16 +9,18 @@ from stepwell_host import labels, tokens
 _ALIKE = {each: group[0] for group in ("0oqdø@", "1il|!j", "5s$", "2z", "8b", "9g", "vu", "ce") for each in group}
 _DIGIT = r"[\dOoQDIlSsBZ|@ø]"
 _CARD = re.compile(
-    rf"(?<![\w.,])(?=[2-6S])(?:{_DIGIT}{{14,19}}|{_DIGIT}{{4}}(?:[ .-]{{0,2}}{_DIGIT}{{4}}){{3}}"
+    rf"(?<![\w.,])(?:{_DIGIT}{{14,19}}|{_DIGIT}{{4}}(?:[ .-]{{0,2}}{_DIGIT}{{4}}){{3}}"
     rf"|{_DIGIT}{{4}}(?:[ -]{_DIGIT}{{3,6}}){{3}}|{_DIGIT}{{4}}[ -]?{_DIGIT}{{6}}[ -]?{_DIGIT}{{4,5}})(?![.,]?\d)"
 )
-_IBAN = re.compile(rf"\b[A-Z][A-Z1l] ?{_DIGIT}{{2}}(?: {{0,2}}[A-Z\dol@]){{11,32}}+")
-_SSN = re.compile(rf"(?<![\w-]){_DIGIT}{{3}} ?[-–—~] ?{_DIGIT}{{2}} ?[-–—~] ?{_DIGIT}{{4}}(?![\d-])")  # noqa: RUF001
+_IBAN = re.compile(rf"\b[A-Z][A-Z1l£]{{0,2}} ?£?{_DIGIT}{{2}}(?: {{0,2}}[A-Z\dol@]){{11,32}}+")
+_SSN = re.compile(
+    rf"(?<![\w-]){_DIGIT}{{3}}[ .·]{{0,2}}[-–—~][ -]{{0,2}}{_DIGIT}{{2}}[ .·]{{0,2}}[-–—~][ -]{{0,2}}{_DIGIT}{{4}}(?![\d-])"
+)  # noqa: RUF001
 _PREFIX = re.compile(
     r"(?<![A-Za-z])(?:(?i:swh?[_ ]{1,2}(?=\S{0,12}\d)|sk[-_ ]{1,2}(?:ant|pro|[l1i]ive|test)|gh[pousr]_|github.pat"
     r"|x[o0]x[abprs]-)|A[KS][I1lT]A|A[I1l]za|ey[J\]])\S{6,}+"
 )
-_URL = re.compile(r"[:;] ?[/l1I]{2} ?[^\s:/@]{1,60}+ ?[:;] ?((?:[^\s/@]++ ?){1,3}+)@")
+_URL = re.compile(r"(?://|[:;] ?[/l1I]{2}) ?(?:[^\s:;/@]{1,60}+ ?[:;] ?)?((?:[^\s@]{1,100}+ ?){1,3}+)(?<!/)@")
 _LONG = re.compile(r"\S{16,}+")
 _LABELS = ("password", "passphrase", "passwort", "kennwort", "contrasena", "apikey", "secret", "token", "bearer")
 _LABELLED = re.compile(r"([^\s:;=]{5,40}+) ?[:;=]")
@@ -50,12 +52,16 @@ def shapes(line: str) -> Iterator[tuple[int, int]]:
     """No checksum is asked for, since one wrong digit would fail it."""
     for shape in (_CARD, _IBAN, _SSN):
         yield from (each.span() for each in shape.finditer(line) if sum(map(str.isdigit, each[0])) >= 7)
-    for shape in (_PREFIX, _URL):
-        yield from (each.span(each.lastindex or 0) for each in shape.finditer(line))
+    yield from (each.span(1) for each in _URL.finditer(line))
+    yield from tokens_in(line)
+    yield from labels.values(respelled(line))
+
+
+def tokens_in(line: str) -> Iterator[tuple[int, int]]:
+    yield from (each.span() for each in _PREFIX.finditer(line))
     for each in _LONG.finditer(line):
         if not re.match(r"~?/[a-z]+/|[A-Z]:\\|\w+://|\S+@\S+:[~/]", each[0]) and _random(each[0]):
             yield each.span()
-    yield from labels.values(respelled(line))
 
 
 def respelled(line: str) -> str:

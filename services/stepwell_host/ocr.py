@@ -43,7 +43,9 @@ class Reader:
     def read(self, picture: Image, deadline: float | None = None) -> list[Row]:
         """From the top, in the picture's pixels. Raises `Unread`."""
         if (key := _digest(picture)) not in self._windows:
-            self._windows[key] = _rows(self._words(picture, deadline or time.monotonic() + self.seconds))
+            self._windows[key] = _rows(
+                self._words(picture.copy(), deadline or time.monotonic() + self.seconds), picture
+            )
         rows = _recalled(self._windows, key)
         for kept, most in ((self._windows, 32), (self._pictures, 200), (self._strips, 5000)):
             while len(kept) > most:
@@ -52,7 +54,7 @@ class Reader:
 
     def _words(self, picture: Image, deadline: float) -> list[Word]:
         whole = Box(0, 0, *picture.size)
-        lines, pictures = ink.layout(ink.edges(picture))
+        lines, pictures = ink.layout(picture)
         for each in pictures:
             area = ink.grown(each, 2 * ink.TALLEST, 8).within(whole) or each
             if (key := _digest(cut := picture.crop(ink.corners(area)))) not in self._pictures:
@@ -61,7 +63,7 @@ class Reader:
                 box = found._replace(x=found.x + area.x, y=found.y + area.y)
                 if box.within(each) and not any(_share(box, line) > 0.5 for line in lines):
                     lines = [*(line for line in lines if _share(line, box) < 0.7), box]
-        boxes = [box for each in lines if (box := ink.grown(each, 1, 0).within(whole))]
+        boxes = [inside for each in lines if (inside := ink.grown(each, 1, 0).within(whole))]
         strips = [ink.strip(picture, each) for each in boxes]
         keys = [_digest(each) for each in strips]
         new = {key: strip for key, strip in zip(keys, strips, strict=True) if key not in self._strips}
@@ -131,7 +133,7 @@ def _snapped(words: Sequence[Word], strip: Image) -> list[Word]:
     ]
 
 
-def _rows(words: Sequence[Word]) -> list[Row]:
+def _rows(words: Sequence[Word], picture: Image) -> list[Row]:
     rows: list[list[Word]] = []
     for word in sorted(words, key=lambda each: (each.box.centre[1], each.box.x)):
         first = rows[-1][0].box if rows else None
@@ -139,18 +141,26 @@ def _rows(words: Sequence[Word]) -> list[Row]:
             rows[-1].append(word)
         else:
             rows.append([word])
-    return [_runs(sorted(each, key=lambda word: word.box.x)) for each in rows]
+    return [_runs(sorted(each, key=lambda word: word.box.x), picture) for each in rows]
 
 
-def _runs(words: Sequence[Word]) -> Row:
-    """Parts a row wherever it has more than one space, which is wider where all letters are as wide as each other."""
+def _walled(picture: Image, gap: Box) -> bool:
+    if gap.width < 7:
+        return False
+    shades = picture.crop(ink.corners(ink.grown(gap, -2, 0))).convert("L").tobytes()
+    return max(shades) - min(shades) > 40
+
+
+def _runs(words: Sequence[Word], picture: Image) -> Row:
+    """Parts a row at a border, and at more than one space, which is wider where all letters are of one width."""
     read = [each for each in words if each.text]
     letter = sum(each.box.width for each in read) / max(1, sum(len(each.text) for each in read))
     steps = [(other.box.x - one.box.x) / (len(one.text) + 1) for one, other in pairwise(read)]
     even = sum(abs(each / letter - 1.04) < 0.13 for each in steps) > len(steps) / 2
     runs = [[words[0]]]
     for one, other in pairwise(words):
-        if one.text and other.text and other.box.x - one.box.x - one.box.width <= (1.9 if even else 1.3) * letter:
+        gap = Box(left := one.box.x + one.box.width, other.box.centre[1], other.box.x - left, 1)
+        if one.text and other.text and gap.width <= (1.9 if even else 1.3) * letter and not _walled(picture, gap):
             runs[-1].append(other)
         else:
             runs.append([other])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from stepwell_host import ink, labels, misread
 from stepwell_host.desktop import Box
@@ -14,6 +14,7 @@ _CONTROLS = re.compile(
     r"|change|generate|connect|confirm|required|optional|yes|no|edit|delete|username|email|name|\w)?\W*",
     re.IGNORECASE,
 )
+_EVERYDAY = re.compile(r"(?:[$€£][\d,.]+|\d\d?:\d\d(?::\d\d)?|\d{4}-\d\d-\d\d|~?(?:/[a-z][a-z._-]+){2,})[.,]?")
 
 
 def sighted(rows: Sequence[Row], masker: Masker, width: int) -> list[Box]:
@@ -25,6 +26,7 @@ def sighted(rows: Sequence[Row], masker: Masker, width: int) -> list[Box]:
     if masker.usual:
         secret |= {word for at in range(len(rows)) for word in _answers(rows, at)}
         blocks = list(_private_keys(lines, texts, width))
+        secret |= {word for row in rows for run in row for word in _split(run)}
     _spread(secret, lines, width)
     return blocks + [box for line in lines for box in _covers(line, secret)]
 
@@ -57,6 +59,14 @@ def _matched(rows: Sequence[Row], texts: Sequence[str], masker: Masker) -> set[W
     return {word for first, last in spans for word in owners[first:last] if word}
 
 
+def _split(run: Sequence[Word]) -> Iterator[Word]:
+    """Pieces that make a token once they are put together."""
+    for odd, group in groupby(run, lambda each: _odd(each) or bool(re.fullmatch("[a-f]+", each.text))):
+        pieces = list(group)
+        if odd and len(pieces) > 1 and max(len(each.text) for each in pieces) >= 7:
+            yield from pieces if any(misread.tokens_in("".join(each.text for each in pieces))) else ()
+
+
 def _answers(rows: Sequence[Row], at: int) -> Iterator[Word]:
     """The value beside a label, or else beneath it."""
     for place, run in enumerate(rows[at]):
@@ -85,6 +95,8 @@ def _value(run: Sequence[Word], *, sure: bool) -> bool:
 
 
 def _odd(word: Word) -> bool:
+    if _EVERYDAY.fullmatch(word.text):
+        return False
     return not labels.plain(word.text) or word.sure < 0.6 or len(word.text) > 15 or word.text.isupper()
 
 
@@ -126,7 +138,8 @@ def _spread(secret: set[Word], lines: Sequence[Sequence[Word]], width: int) -> N
             near += [first] * (full or (_odd(first) and len(first.text or "????") > 3 and first.text[-1:] != ":"))
         if not any(each.text for each in line[:at]) and (above := _neighbour(lines, row, -1, word)):
             last = next((each for each in reversed(above) if len(each.text) > 1 or each.box.width > tall), above[-1])
-            near += [last] * (_odd(last) and _right(last) >= min(_right(word) - tall, width - 4 * tall))
+            full = _right(last) >= width - 4 * tall or (len(last.text) > 12 and _right(last) >= _right(word) - tall)
+            near += [last] * (full and _odd(last))
         left += [each for each in near if each not in secret]
         secret.update(near)
 
