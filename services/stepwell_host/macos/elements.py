@@ -102,7 +102,9 @@ def _delivered(error: int) -> bool:
 
 
 def _unwrapped(value: Native) -> tuple[int | None, Any]:
-    if value is None or isinstance(value, str | int | float) or Quartz.CFGetTypeID(value) != AX.AXValueGetTypeID():
+    if value is None or isinstance(value, str | int | float):
         return None, value
+    if (sort := Quartz.CFGetTypeID(value)) != AX.AXValueGetTypeID():
+        return None, None if sort == Quartz.CFNullGetTypeID() else value
     kind = AX.AXValueGetType(value)
     return kind, None if kind == AX.kAXValueTypeIllegal else AX.AXValueGetValue(value, kind, None)[1]

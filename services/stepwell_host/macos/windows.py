@@ -95,9 +95,13 @@ def _front(showing: Sequence[Joined]) -> int:
 
 
 def _focused(pid: int, own: Sequence[Joined]) -> Joined | None:
-    element = None
-    with suppress(Silent):
+    try:
         element = elements.one(elements.application(pid), AX.kAXFocusedWindowAttribute) if own else None
+    except Silent:
+        return None
+    if element is None and all(each.element is None for each in own):
+        # It offers no tree at all.
+        return next((each for each in own if each.level == 0), None)
     found = next((each for each in own if element is not None and each.element == element), None)
     # A sheet takes its window's keys.
     while found and (sheets := [e for e in own if e.window.owner == found.window.id and e.window.kind == "dialog"]):
