@@ -39,8 +39,8 @@ _PLACE = re.compile(
     rf"(?:[(\[]|<(?:point|bbox|box)>|<\|box_start\|>|^)\s{{0,20}}"
     rf"({_PAIR}(?:[\])(\[,\s]{{1,20}}{_PAIR})?)\s{{0,20}}(?:[)\]<]|$)"
 )
-_AXES = [re.compile(rf"""\b{axis}1?["']?\s?[:=]\s?["']?({_NUMBER})(?![\d.eE])""") for axis in "xy"]
-_FAR_AXES = [re.compile(rf"""\b{axis}2["']?\s?[:=]\s?["']?({_NUMBER})(?![\d.eE])""") for axis in "xy"]
+_NAMED = re.compile(rf"""\b([xy][12]?|width|height)["']?\s?[:=]\s?["']?({_NUMBER})(?![\d.eE])""")
+_LABEL = re.compile(r'"(?:label|description|text)":\s?"[^"]{0,500}"')
 _PATCH, _FEWEST_PATCHES, _MOST_PATCHES = 28, 100, 16384
 
 _Reply = TypeVar("_Reply", bound=BaseModel)
@@ -161,19 +161,20 @@ class _Server(NamedTuple):
 
 def _point(said: str) -> tuple[float, float] | None:
     """The first place in the action, or the centre of it if it is a box. Numbers in a thought do not count."""
-    action = re.split(r"Action:|</think>", said)[-1].strip()
+    action = _LABEL.sub("", re.split(r"Action:|</think>", said)[-1]).strip()
     if action.startswith(("Thought:", "Reflection:", "Action_Summary:", "<think>")):
         return None
     if re.match(r"(finished|wait|call_user|type|hotkey|scroll)\(", action):
         return None
     if place := _PLACE.search(action):
         numbers = [float(each) for each in re.findall(_NUMBER, place[1])]
-    else:
-        axes = [each.search(action) for each in (*_AXES, *_FAR_AXES)]
-        if not all(axes[:2]):
-            return None
-        numbers = [float(each[1]) for each in (axes if all(axes) else axes[:2]) if each]
-    return (numbers[0] + numbers[-2]) / 2, (numbers[1] + numbers[-1]) / 2
+        return (numbers[0] + numbers[-2]) / 2, (numbers[1] + numbers[-1]) / 2
+    named = {name: float(number) for name, number in reversed(_NAMED.findall(action))}
+    if named.keys() >= {"x1", "y1", "x2", "y2"}:
+        return (named["x1"] + named["x2"]) / 2, (named["y1"] + named["y2"]) / 2
+    if named.keys() >= {"x", "y"}:
+        return named["x"] + named.get("width", 0) / 2, named["y"] + named.get("height", 0) / 2
+    return None
 
 
 def _resized(width: int, height: int) -> tuple[int, int]:

@@ -18,10 +18,10 @@ MOST_PIXELS = 40_000_000
 MOST_PROPOSALS = 500
 
 _WORKING_PIXELS = 2560 * 1600
-_MOST_LINES, _MOST_PAIRS, _MOST_RUNS = 20_000, 40_000, 150_000
+_MOST_LINES, _MOST_TRIES, _MOST_RUNS = 20_000, 600_000, 150_000
 """These bound the work that a picture of noise or of stripes can cause."""
 _SMALLEST, _TALLEST, _CORNER = 9, 80, 7
-_EDGE, _INK = 5, 48
+_EDGE, _INK = 5, 36
 """Steps in grey. An edge can be faint since it is long, while ink must stand out from JPEG's ripples."""
 
 
@@ -46,6 +46,11 @@ class _Rect(NamedTuple):
     @property
     def height(self) -> int:
         return self.bottom - self.top
+
+    def is_like(self, other: "_Rect") -> bool:
+        width = min(self.right, other.right) - max(self.left, other.left)
+        height = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return width > 0 and 2 * width * height > max(self.width * self.height, other.width * other.height)
 
     def holds(self, other: "_Rect", slack: int = 2) -> bool:
         return (
@@ -87,7 +92,7 @@ def proposals(jpeg: bytes, within: Box) -> list[Box]:
     scale = next(each for each in range(1, 9) if grey.width * grey.height <= _WORKING_PIXELS * each * each)
     grey = grey.reduce(scale)
     across, down = _lines(grey), _lines(grey.transpose(Image.Transpose.TRANSPOSE))
-    boxes = _controls(_boxes(across, down))
+    boxes = _controls({each for each in _boxes(across, down) if not _is_letters(each, grey)})
     icons = [it for it in islice(_icons(grey), MOST_PROPOSALS) if not any(box.holds(it, 4) for box in boxes)]
     boxes = [box for box in boxes if not any(it.holds(box) for it in icons)]
     found = sorted(boxes + icons, key=lambda it: (it.top, it.left))[:MOST_PROPOSALS]
@@ -119,20 +124,37 @@ def _boxes(across: list[_Line], down: list[_Line]) -> set[_Rect]:
     for line in down:
         for band in range(line.start // 8, line.end // 8 + 1):
             rows[band].append(line)
-    found = set()
-    for top, bottom in islice(_facing(across), _MOST_PAIRS):
+    found: set[_Rect] = set()
+    tries = _MOST_TRIES
+    for top, bottom in _facing(across):
         height = bottom.at - top.at
-        corner = min(_CORNER, height // 4)
         start, end = max(top.start, bottom.start), min(top.end, bottom.end)
         near = rows[(top.at + bottom.at) // 16]
-        sides = []
-        for side in near[bisect_left(near, (start - corner,)) : bisect_left(near, (end + corner + 1,))]:
-            # Only at a line's end can a corner be round. Elsewhere a stroke that stops short is a letter's.
-            gap = corner if side.at <= start + 1 or side.at >= end - 1 else 1
-            if side.start <= top.at + gap and side.end >= bottom.at - gap:
-                sides.append(side.at)
+        between = near[bisect_left(near, (start - height // 2,)) : bisect_left(near, (end + height // 2 + 1,))]
+        if (tries := tries - 4 - len(between)) < 0:
+            break
+        sides = [side.at for side in between if _joins(side, top, bottom)]
+        if len(sides) < 2 and height >= 18 and max(abs(top.start - bottom.start), abs(top.end - bottom.end)) <= 3:
+            ends = [side.at for side in between if _rounds(side, top, bottom)]
+            sides = [ends[0], ends[-1]] if ends and ends[0] < start and ends[-1] > end else []
         found |= {_Rect(a, top.at, b, bottom.at) for a, b in pairwise(sides) if b - a >= max(_SMALLEST, height // 3)}
     return found
+
+
+def _joins(side: _Line, top: _Line, bottom: _Line) -> bool:
+    """A side may stop short only where both lines end, at round corners. Elsewhere it is a letter's stroke."""
+    gap, corner = max(side.start - top.at, bottom.at - side.end), min(_CORNER, (bottom.at - top.at) // 4)
+    if gap > corner:
+        return False
+    beyond = [max(line.start - side.at, side.at - line.end) for line in (top, bottom)]
+    return max(beyond) <= corner and gap <= (corner if min(beyond) >= -2 else 2 if max(beyond) >= -1 else 1)
+
+
+def _rounds(side: _Line, top: _Line, bottom: _Line) -> bool:
+    """It can be the straight bit of a half circle between the two."""
+    above, below = side.start - top.at, bottom.at - side.end
+    beyond = max(top.start - side.at, side.at - top.end)
+    return above > 0 and abs(above - below) <= 2 and abs(above - beyond) <= 3
 
 
 def _facing(across: list[_Line]) -> Iterator[tuple[_Line, _Line]]:
@@ -151,11 +173,24 @@ def _facing(across: list[_Line]) -> Iterator[tuple[_Line, _Line]]:
                 yield top, bottom
 
 
+def _is_letters(box: _Rect, grey: Image.Image) -> bool:
+    """Strokes can close a small box too, but then there is more ink right beside it."""
+    if box.height >= 16 or box.width >= 2 * box.height:
+        return False
+    for left in (max(0, box.left - 4), min(grey.width - 2, box.right + 2)):
+        beside = grey.crop((left, box.top + 1, left + 2, box.bottom - 1)).tobytes()
+        if any(max(column) - min(column) >= _INK for column in (beside[::2], beside[1::2])):
+            return True
+    return False
+
+
 def _controls(boxes: set[_Rect]) -> list[_Rect]:
     """One for each control: a border has several edges, and a box around other controls is a panel."""
     kept: list[_Rect] = []
     for box in sorted(boxes, key=lambda it: (it.width * it.height, it))[: 16 * MOST_PROPOSALS]:
         inner = [each for each in kept if box.holds(each)]
+        if not inner and any(each.is_like(box) for each in kept):
+            continue
         if not inner:
             kept.append(box)
         elif all(each.height < 0.6 * box.height and each.width < 1.5 * each.height for each in inner):
