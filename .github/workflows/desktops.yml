@@ -32,15 +32,16 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
+      # The self-test needs an OCR engine. Linux takes tesseract, and the others the host's own extra.
       - name: Install the host
-        run: python -m pip install ./services/stepwell_host
+        run: python -m pip install "./services/stepwell_host${{ runner.os != 'Linux' && '[ocr]' || '' }}"
 
       - name: Install a desktop
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
           sudo apt-get install --yes --no-install-recommends \
-            xvfb xauth openbox dbus at-spi2-core mousepad zenity fonts-dejavu-core
+            xvfb xauth openbox dbus at-spi2-core mousepad zenity tesseract-ocr fonts-dejavu-core
       - name: Run the self-test under Xvfb
         if: runner.os == 'Linux'
         run: |

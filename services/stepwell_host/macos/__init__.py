@@ -26,6 +26,11 @@ def open_overlay() -> Overlay:
     return Panel()
 
 
+def shell(command: str) -> list[str]:
+    # A login shell, since launchd gives the host a bare PATH.
+    return ["/usr/bin/env", "LC_ALL=en_US.UTF-8", "/bin/zsh", "-l", "-c", "--", command]
+
+
 def start_at_login(command: Sequence[str] | None) -> str:
     path = Path.home() / "Library" / "LaunchAgents" / f"{_LABEL}.plist"
     if command is None:

@@ -10,7 +10,7 @@ from PIL.Image import Image
 
 from stepwell_host.desktop import Arrangement, Box, Button, Capability, Display, Node, Platform, Window
 from stepwell_host.faults import Fault
-from stepwell_host.macos import apps, elements, permissions, pictures, windows
+from stepwell_host.macos import apps, elements, permissions, pictures, shell, windows
 from stepwell_host.macos.elements import Silent
 from stepwell_host.macos.events import Events
 from stepwell_host.macos.frameworks import AX, AppKit, Native, objc
@@ -179,8 +179,7 @@ class Mac:
         return apps.address(window)
 
     def shell(self, command: str) -> list[str]:
-        # A login shell, since launchd gives the host a bare PATH.
-        return ["/usr/bin/env", "LC_ALL=en_US.UTF-8", "/bin/zsh", "-l", "-c", "--", command]
+        return shell(command)
 
     def sample(self, title: str, folder: Path) -> list[str] | None:
         return [sys.executable, "-P", "-m", "stepwell_host.macos.sample", title]
