@@ -1,27 +1,58 @@
 """The Windows `Desktop`."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from PIL.Image import Image
 
 from stepwell_host.desktop import Arrangement, Box, Button, Capability, Display, Node, Platform, Window
-from stepwell_host.windows import clipboard, controls, frames, inputs, programs, screens, session
+from stepwell_host.windows import clipboard, controls, frames, inputs, programs, screens, session, shells
+from stepwell_host.windows.account import windowless
+from stepwell_host.windows.automation import Automation
+from stepwell_host.windows.elements import PREFIX
+
+
+class Elements(Protocol):
+    def node(self, key: str) -> Node | None: ...
+
+    def spans(self, key: str, start: int, end: int) -> list[Box] | None: ...
+
+    def press(self, key: str) -> bool: ...
+
+    def focus(self, key: str) -> bool: ...
+
+    def set_value(self, key: str, value: str) -> bool: ...
 
 
 class WindowsDesktop:
     platform: Platform = "windows"
 
-    def __init__(self) -> None:
-        self._keyboard = inputs.Keyboard()
+    def __init__(self, connect: Callable[[], Automation | None]) -> None:
+        self._keyboard, self._connect = inputs.Keyboard(), connect
+
+    @cached_property
+    def _automation(self) -> Automation | None:
+        return self._connect()
+
+    @cached_property
+    def _powershell(self) -> Path | None:
+        return shells.find_powershell()
 
     def capabilities(self) -> list[Capability]:
         fault = session.obstacle(session.current())
-        return [
-            Capability(name, not fault, "", str(fault or ""))
-            for name in ("windows", "tree", "input", "capture", "clipboard")
-        ]
+        details = {
+            "windows": "Win32",
+            "tree": "UI Automation" if self._automation else "Win32 controls only: UI Automation is absent",
+            "input": "SendInput, which reaches no window of a higher integrity level",
+            "capture": "GDI",
+            "clipboard": "text",
+        }
+        found = [Capability(name, not fault, detail, str(fault or "")) for name, detail in details.items()]
+        return [*found, Capability("desktop", not fault, "a signed-in session that is unlocked", str(fault or ""))]
 
     def check(self) -> None:
         if fault := session.obstacle(session.current()):
@@ -37,25 +68,27 @@ class WindowsDesktop:
         return frames.active()
 
     def tree(self, window: Window) -> list[Node]:
-        return controls.tree(int(window.id))
+        if window.state == "minimized":
+            return []
+        return (self._automation.tree(int(window.id)) if self._automation else []) or controls.tree(int(window.id))
 
     def node(self, key: str) -> Node | None:
-        return controls.node(key)
+        return self._source(key).node(key)
 
     def spans(self, key: str, start: int, end: int) -> list[Box] | None:
-        return controls.spans(key, start, end)
+        return self._source(key).spans(key, start, end)
 
     def capture(self, area: Box) -> Image:
         return screens.capture(area)
 
     def press(self, key: str) -> bool:
-        return controls.press(key)
+        return self._source(key).press(key)
 
     def focus(self, key: str) -> bool:
-        return controls.focus(key)
+        return self._source(key).focus(key)
 
     def set_value(self, key: str, value: str) -> bool:
-        return controls.set_value(key, value)
+        return self._source(key).set_value(key, value)
 
     def pointer(self) -> tuple[int, int]:
         return inputs.pointer()
@@ -95,16 +128,20 @@ class WindowsDesktop:
         clipboard.write(text)
 
     def launcher(self, app: str, opened: Sequence[str], flags: Sequence[str] = ()) -> list[str] | None:
-        return programs.launcher(app, opened, flags)
+        return programs.launcher(app, opened, flags, lambda: shells.output(self._powershell, programs.START_APPS))
 
     def address(self, window: Window) -> str:
         return ""
 
     def shell(self, command: str) -> list[str]:
-        return [str(programs.system_root() / "System32" / "cmd.exe"), "/d", "/c", command]
+        return shells.powershell(self._powershell, command) if self._powershell else shells.cmd(command)
 
     def sample(self, title: str, folder: Path) -> list[str] | None:
-        return None
+        frozen = getattr(sys, "frozen", False)
+        return None if frozen else windowless([sys.executable, "-m", "stepwell_host.windows.sample", title])
 
     def close(self) -> None:
-        pass
+        self.__dict__.pop("_automation", None)
+
+    def _source(self, key: str) -> Elements:
+        return self._automation if key.startswith(PREFIX) and self._automation else controls

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from stepwell_host.desktop import MOST_NODES, Box, Node, Role
-from stepwell_host.windows import edits, frames
+from stepwell_host.windows import bars, edits, frames, lists, menus, views
 from stepwell_host.windows.frames import GA_PARENT, GA_ROOT, class_of, rect_of, style_of
 from stepwell_host.windows.native import send, text_from, user32
 from stepwell_host.windows.parts import Part, captioned, client_of, notify, states, text_of
@@ -28,7 +28,7 @@ def tree(window: int) -> list[Node]:
                 continue
             depth, found = below.get(parent, 0), _answered(each)
             nodes += (replace(part.node, depth=part.node.depth + depth) for part in found)
-            below[each] = depth + bool(found and each != window)
+            below[each] = depth + bool(found and found[0].node.key == str(each) and each != window)
     except TimeoutError:
         return []
     return nodes[:MOST_NODES]
@@ -47,14 +47,21 @@ def spans(key: str, start: int, end: int) -> list[Box] | None:
 
 def press(key: str) -> bool:
     found = _usable(key)
-    with suppress(TimeoutError):
+    try:
         return bool(found and found.press and found.press())
-    return False
+    except PermissionError:
+        return False
+    except TimeoutError:
+        # It answered a moment ago, so it is at work on this. A click as well would do it twice.
+        return True
 
 
 def set_value(key: str, value: str) -> bool:
     found = _usable(key)
-    return bool(found and found.set_value and found.set_value(value))
+    try:
+        return bool(found and found.set_value and found.set_value(value))
+    except TimeoutError:
+        return True
 
 
 def focus(key: str) -> bool:
@@ -119,15 +126,19 @@ def _parts(window: int) -> list[Part]:
     seen: Box | None = rect_of(window)
     for parent in line[1:]:
         seen = seen and seen.within(client_of(parent))
-    read = _READERS.get(_kind(window))
+    read = _READERS.get(_kind(window), menus.bar if len(line) == 1 else None)
     if not (seen and read):
         return []
+    try:
+        parts = read(window)
+    except PermissionError:
+        return []
     found = []
-    for part in read(window):
+    for part in parts:
         node = part.node
         if not (box := node.box.within(seen)):
             continue
-        if node.key == str(window):
+        if node.key == str(window) and len(line) > 1:
             node = replace(node, states=node.states + states(focused=_has_focus(window)))
             if node.acts and not node.name and node.role not in ("button", "checkbox", "radio"):
                 name, chords = _label(window)
@@ -182,4 +193,20 @@ def _static(window: int) -> list[Part]:
     return [Part(Node(str(window), 0, "text", text, rect_of(window)))] if text else []
 
 
-_READERS: dict[str, Callable[[int], list[Part]]] = {"edit": edits.edit, "button": _button, "static": _static}
+_READERS: dict[str, Callable[[int], list[Part]]] = {
+    "edit": edits.edit,
+    "button": _button,
+    "static": _static,
+    "combobox": lists.combo_box,
+    "listbox": lists.list_box,
+    "combolbox": lists.list_box,
+    "syslistview32": views.list_view,
+    "sysheader32": views.header,
+    "systreeview32": views.tree_view,
+    "systabcontrol32": bars.tabs,
+    "toolbarwindow32": bars.toolbar,
+    "msctls_statusbar32": bars.status_bar,
+    "msctls_trackbar32": bars.trackbar,
+    "msctls_progress32": bars.progress_bar,
+    frames.MENU: menus.popup,
+}

@@ -4,14 +4,14 @@ import ctypes
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from ctypes import Structure, byref, c_int16, c_int32, c_size_t, c_ssize_t, c_uint16, c_uint32, c_void_p
+from ctypes import Structure, byref, c_int16, c_int32, c_size_t, c_ssize_t, c_uint8, c_uint16, c_uint32, c_void_p
 from typing import Any
 
 from stepwell_host.desktop import Box
 from stepwell_host.faults import Code, Fault
 
 TYPES: dict[str, Any] = {
-    "void": None, "i16": c_int16, "u16": c_uint16, "int": c_int32, "uint": c_uint32,
+    "void": None, "u8": c_uint8, "i16": c_int16, "u16": c_uint16, "int": c_int32, "uint": c_uint32,
     "handle": c_size_t, "size": c_size_t, "lparam": c_ssize_t, "ptr": c_void_p,
 }  # fmt: skip
 
@@ -42,7 +42,7 @@ user32 = Library(
     "user32",
     """
     int AttachThreadInput(uint uint int)
-    int BringWindowToTop(handle)
+    handle BeginPaint(handle ptr)
     int CloseClipboard()
     int CloseDesktop(handle)
     handle CreateWindowExW(uint ptr ptr uint int int int int handle handle handle ptr)
@@ -50,6 +50,7 @@ user32 = Library(
     int DestroyWindow(handle)
     lparam DispatchMessageW(ptr)
     int EmptyClipboard()
+    int EndPaint(handle ptr)
     int EnumChildWindows(handle ptr lparam)
     int EnumDisplayMonitors(handle ptr ptr lparam)
     int EnumWindows(ptr lparam)
@@ -61,7 +62,6 @@ user32 = Library(
     int GetCursorPos(ptr)
     handle GetDC(handle)
     int GetDlgCtrlID(handle)
-    uint GetDpiForWindow(handle)
     handle GetForegroundWindow()
     int GetGUIThreadInfo(uint ptr)
     handle GetKeyboardLayout(uint)
@@ -74,7 +74,6 @@ user32 = Library(
     int GetMessageW(ptr handle uint uint)
     int GetMonitorInfoW(handle ptr)
     handle GetProcessWindowStation()
-    handle GetPropW(handle ptr)
     int GetSystemMetrics(int)
     handle GetThreadDesktop(uint)
     int GetUserObjectInformationW(handle int ptr uint ptr)
@@ -84,6 +83,7 @@ user32 = Library(
     int GetWindowRect(handle ptr)
     uint GetWindowThreadProcessId(handle ptr)
     int InternalGetWindowText(handle ptr int)
+    int InvalidateRect(handle ptr int)
     int IsClipboardFormatAvailable(uint)
     int IsDialogMessageW(handle ptr)
     int IsHungAppWindow(handle)
@@ -112,9 +112,9 @@ user32 = Library(
     int SetCursorPos(int int)
     handle SetFocus(handle)
     int SetForegroundWindow(handle)
+    int SetLayeredWindowAttributes(handle uint u8 uint)
     int SetProcessDPIAware()
     int SetProcessDpiAwarenessContext(handle)
-    int SetPropW(handle ptr handle)
     handle SetThreadDpiAwarenessContext(handle)
     int SetWindowDisplayAffinity(handle uint)
     int SetWindowPos(handle handle int int int int uint)
@@ -123,7 +123,7 @@ user32 = Library(
     int ShowWindowAsync(handle int)
     void SwitchToThisWindow(handle int)
     int TranslateMessage(ptr)
-    int UpdateLayeredWindow(handle handle ptr ptr handle ptr uint ptr uint)
+    int UpdateWindow(handle)
     i16 VkKeyScanExW(u16 handle)
     """,
 )
@@ -152,12 +152,9 @@ kernel32 = Library(
 gdi32 = Library(
     "gdi32",
     """
-    handle CreateCompatibleDC(handle)
-    handle CreateDIBSection(handle ptr uint ptr handle uint)
-    int DeleteDC(handle)
-    int DeleteObject(handle)
     int GetDeviceCaps(handle int)
-    handle SelectObject(handle handle)
+    handle GetStockObject(int)
+    int SetDIBitsToDevice(handle int int uint uint int int uint uint ptr ptr uint)
     """,
 )
 advapi32 = Library(
@@ -219,6 +216,12 @@ class Message(Structure):
     _fields_ = fields("handle window; uint message; size wparam; lparam lparam; uint time; int x y")
 
 
+class WindowClass(Structure):
+    _fields_ = fields(
+        "uint style; ptr procedure; int class_extra window_extra; handle instance icon cursor background; ptr menu name"
+    )
+
+
 class ThreadInfo(Structure):
     _fields_ = fields("uint size flags; handle active focus capture menu_owner moving caret; rect caret_at")
 
@@ -227,6 +230,24 @@ def callback(function: Any, declared: str) -> Any:
     """Keep it for as long as Windows may call it."""
     kind = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
     return kind(*(TYPES[each] for each in declared.split()))(function)
+
+
+def register(name: str, procedure: Any, background: int = 0) -> Any:
+    """A window class. Keep what this returns for as long as there is a window of it."""
+    kept, spelled = callback(procedure, "lparam handle uint size lparam"), ctypes.create_unicode_buffer(name)
+    arrow = user32.LoadCursorW(0, 32512)
+    about = WindowClass(0, ctypes.cast(kept, c_void_p), 0, 0, 0, 0, arrow, background, None, ctypes.addressof(spelled))
+    about.instance = kernel32.GetModuleHandleW(None)
+    if not user32.RegisterClassW(byref(about)):
+        raise refused("register a window class")
+    return kept
+
+
+def create(kind: str, text: str, style: int, box: Box, parent: int = 0, number: int = 0, extended: int = 0) -> int:
+    module = kernel32.GetModuleHandleW(None)
+    if not (window := user32.CreateWindowExW(extended, kind, text, style, *box, parent, number, module, None)):
+        raise refused("make a window")
+    return int(window)
 
 
 def last_error() -> int:

@@ -2,15 +2,16 @@
 
 import ctypes
 import re
+import zlib
 from collections.abc import Callable
 from ctypes import byref
 from dataclasses import dataclass
 
-from stepwell_host.desktop import LONGEST_VALUE, Box, Node, State
+from stepwell_host.desktop import LONGEST_VALUE, Box, Node, Role, State
 from stepwell_host.faults import Fault
 from stepwell_host.keys import chord
 from stepwell_host.windows.frames import GA_PARENT
-from stepwell_host.windows.native import Point, Rect, decoded, send, user32
+from stepwell_host.windows.native import Point, Rect, decoded, send, user32, utf16
 
 WM_GETTEXT, WM_GETTEXTLENGTH, WM_COMMAND = 0xD, 0xE, 0x111
 _SPELLINGS = {
@@ -57,6 +58,16 @@ def text_of(window: int) -> str:
     buffer = ctypes.create_string_buffer(2 * room + 2)
     send(window, WM_GETTEXT, room, ctypes.addressof(buffer))
     return decoded(buffer.raw)
+
+
+def item(window: int, which: object, role: Role, name: str, box: Box, depth: int = 1, **held: object) -> Node:
+    """One that takes clicks, from its box in the control's client area."""
+    return Node(f"{window}:{which}", depth, role, name, on_screen(window, box), None, states(**held), acts=True)
+
+
+def named(index: int, text: str) -> str:
+    """For an item's key. With its place alone, a key would pass to whatever a refill puts there."""
+    return f"{index}:{zlib.crc32(utf16(text)):x}"
 
 
 def on_screen(window: int, box: Box) -> Box:

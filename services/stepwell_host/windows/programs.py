@@ -1,13 +1,15 @@
-"""The commands that start an app, or run a line in the shell."""
+"""The commands that start apps."""
 
+import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from stepwell_host.windows import registry
 
 APP_PATHS = r"Software\Microsoft\Windows\CurrentVersion\App Paths"
+START_APPS = "ConvertTo-Json -InputObject @(Get-StartApps)"
 
 
 def system_root() -> Path:
@@ -28,8 +30,19 @@ def executable(app: str) -> Path | None:
     )
 
 
-def launcher(app: str, opened: Sequence[str], flags: Sequence[str]) -> list[str] | None:
+def launcher(app: str, opened: Sequence[str], flags: Sequence[str], listed: Callable[[], str]) -> list[str] | None:
     if not app.strip(". ") or re.search(r'[\\/:*?"<>|\x00-\x1f]', app):
         return None
-    found = executable(app)
-    return [str(found), *flags, *opened] if found else None
+    if found := executable(app):
+        return [str(found), *flags, *opened]
+    # The shell starts these, and passes them nothing.
+    identity = None if opened or flags else start_app(app, listed())
+    return [str(system_root() / "explorer.exe"), rf"shell:AppsFolder\{identity}"] if identity else None
+
+
+def start_app(app: str, listed: str) -> str | None:
+    """The id of a Start menu or Store app, from what `START_APPS` has printed."""
+    try:
+        return next((str(each["AppID"]) for each in json.loads(listed) if each["Name"].lower() == app.lower()), None)
+    except (ValueError, KeyError, TypeError):
+        return None

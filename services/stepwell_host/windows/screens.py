@@ -1,7 +1,7 @@
 """Displays, and pictures of them, in physical pixels."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from contextlib import ExitStack
 from ctypes import Structure, byref, c_uint32, sizeof
 from importlib import import_module
 
@@ -9,7 +9,7 @@ from PIL import Image
 
 from stepwell_host.desktop import Box, Display
 from stepwell_host.faults import Fault
-from stepwell_host.windows.native import callback, fields, gdi32, send, shcore, user32
+from stepwell_host.windows.native import Rect, callback, fields, gdi32, send, shcore, user32
 
 PILL = "StepwellPill"
 """The class of the pill's window."""
@@ -54,10 +54,23 @@ def displays() -> list[Display]:
 def capture(area: Box) -> Image.Image:
     if area.width <= 0 or area.height <= 0:
         raise Fault("bad_command", "That area is empty. Give one with a width and a height.")
+    with ExitStack() as after:
+        stuck = []
+        for pill, box in _pills_in(area):
+            after.callback(user32.PostMessageW, pill, STEP_ASIDE, 0, 0)
+            if not _stepped_aside(pill, box):
+                stuck.append(box)
+        picture = _grab(area)
+    for x, y, width, height in stuck:
+        picture.paste("gray", (x - area.x, y - area.y, x - area.x + width, y - area.y + height))
+    return picture
+
+
+def _grab(area: Box) -> Image.Image:
     mss = import_module("mss")
     try:
         # A new one each time, since its device context does not follow a change of displays.
-        with _without_pills(), getattr(mss, "MSS", mss.mss)() as screen:
+        with getattr(mss, "MSS", mss.mss)() as screen:
             shot = screen.grab({"left": area.x, "top": area.y, "width": area.width, "height": area.height})
     except mss.ScreenShotError as error:
         raise Fault("host_fault", f"Windows refused a capture ({error}). See that the screen is unlocked.") from error
@@ -74,15 +87,28 @@ def _dpi(monitor: int) -> int:
     return dpi
 
 
-@contextmanager
-def _without_pills() -> Iterator[None]:
-    with ExitStack() as after:
-        pill = 0
-        while pill := user32.FindWindowExW(0, pill, PILL, None):
-            affinity = c_uint32()
-            if user32.GetWindowDisplayAffinity(pill, byref(affinity)) and affinity.value == WDA_EXCLUDEFROMCAPTURE:
-                continue
-            after.callback(user32.PostMessageW, pill, STEP_ASIDE, 0, 0)
-            with suppress(TimeoutError):
-                send(pill, STEP_ASIDE, 1)
-        yield
+def _pills_in(area: Box) -> list[tuple[int, Box]]:
+    """Those that Windows does not itself leave out. One that is hidden counts, as it may be about to return."""
+    found, pill = [], 0
+    while pill := user32.FindWindowExW(0, pill, PILL, None):
+        affinity, rect = c_uint32(), Rect()
+        excluded = user32.GetWindowDisplayAffinity(pill, byref(affinity)) and affinity.value == WDA_EXCLUDEFROMCAPTURE
+        if not excluded and user32.GetWindowRect(pill, byref(rect)) and (box := rect.box.within(area)):
+            found.append((pill, box))
+    return found
+
+
+def _stepped_aside(pill: int, box: Box) -> bool:
+    before = last = _grab(box)
+    try:
+        if not send(pill, STEP_ASIDE, 1):
+            return True
+    except TimeoutError:
+        return not user32.IsWindowVisible(pill)
+    # With no compositor, its picture stays until the programs below have drawn over it.
+    for _ in range(25):
+        time.sleep(0.02)
+        earlier, last = last, _grab(box)
+        if before != last == earlier:
+            return True
+    return False
