@@ -96,7 +96,17 @@ class LinuxDesktop:
             return pictures.capture(self._x, area)
 
     def press(self, key: str) -> bool:
-        return self._follow(key) and self._buses.run(self._trees.press(key), False, 15)
+        done = self._follow(key) and self._buses.run(self._trees.press(key), False, 15)
+        if isinstance(done, bool):
+            return done
+        with self.steady():
+            window = self._trees.window_of(key)
+            owners = [each.owner for each in self.windows() if each.id == window and each.kind == "popup"]
+            if self._keyboard.held or self.active() not in {window, *owners} - {""}:
+                return False
+            self.key(done, True)
+            self.key(done, False)
+        return True
 
     def focus(self, key: str) -> bool:
         return self._follow(key) and self._buses.run(self._trees.focus(key), False)

@@ -1,5 +1,6 @@
 """One accessible element, and reading it."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,7 @@ class Element:
     clip: Box | None = None
     """What the panes around it let be seen."""
     within: Role | None = None
+    stalls: bool = False
 
     @property
     def key(self) -> str:
@@ -67,7 +69,9 @@ async def described(element: Element, number: int, bits: Is, box: Box) -> Node |
     """None for a bare container."""
     if (role := roles.ROLES.get(number)) is None:
         return None
-    name = await element.get("Accessible.Name") or ""
+    name = (await element.get("Accessible.Name") or "").strip()
+    # For want of a name, GTK 4 gives the widget's class.
+    name = "" if element.plane.relative and re.fullmatch(r"(Gtk|Adw)[A-Z]\w+", name) else name
     if role in ("group", "img", "canvas") and not name and Is.FOCUSABLE not in bits:
         return None
     if role == "menu" and element.within in ("menubar", "menu") and name:
@@ -93,7 +97,8 @@ async def described(element: Element, number: int, bits: Is, box: Box) -> Node |
     if role == "text" and not name:
         return None
     states = roles.states(number, role, bits)
-    keys = roles.shortcuts(binding or "")
+    # GTK 4 lists the keys that work on any widget that has the focus.
+    keys = tuple(each for each in roles.shortcuts(binding or "") if each not in ("enter", "space"))
     return Node(element.key, 0, role, (name or label or "").strip(), box, value, states, acts, password, keys)
 
 
@@ -107,10 +112,14 @@ async def _value(element: Element, role: Role, offers: set[str]) -> str | None:
     if "Value" in offers and role in ("slider", "spinbutton", "progressbar", "scrollbar"):
         number = await element.get("Value.CurrentValue")
         return None if number is None else f"{number:.10g}"
-    if role == "combobox" and "Selection" in offers:
-        chosen = element.other(await element.call("Selection.GetSelectedChild", "i", 0))
-        return await chosen.get("Accessible.Name") if chosen else None
-    return await element.text() if role == "combobox" and "Text" in offers else None
+    if role != "combobox":
+        return None
+    # A browser keeps the choice in the list within.
+    for holder in (element, element.other(await element.call("Accessible.GetChildAtIndex", "i", 0))):
+        selects = holder is not None and "Selection" in await holder.offers()
+        if holder and selects and (chosen := holder.other(await holder.call("Selection.GetSelectedChild", "i", 0))):
+            return str(await chosen.get("Accessible.Name") or "")
+    return (await element.text() or "").replace(_EMBEDDED, "") if "Text" in offers else None
 
 
 async def _label(element: Element) -> str:

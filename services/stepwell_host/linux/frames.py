@@ -15,6 +15,8 @@ class Frame:
     active: bool
     relative: bool = False
     """Its toolkit, like GTK 4, tells no positions on the screen."""
+    stalls: bool = False
+    """Its toolkit, like GTK 3, answers nothing more until a dialog that one of its actions opened has closed."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,15 @@ class Plane:
     x: int = 0
     y: int = 0
     relative: bool = False
+    sunk: int = 0
+    """How much lower things are than the program says."""
 
     def box(self, extents: Sequence[int]) -> Box:
         x, y, width, height = (each * self.scale for each in extents)
-        return Box(x + self.x, y + self.y, width, height)
+        return Box(x + self.x, y + self.y + self.sunk, width, height)
 
     def point(self, x: int, y: int) -> tuple[int, int]:
-        return (x - self.x) // self.scale, (y - self.y) // self.scale
+        return (x - self.x) // self.scale, (y - self.y - self.sunk) // self.scale
 
 
 def matching(placed: Placed, frames: Sequence[Frame], before: Ref | None) -> tuple[Frame, Plane] | None:
@@ -61,9 +65,10 @@ def _fitted(placed: Placed, frame: Frame) -> tuple[float, Plane]:
         for box in (placed.inside, placed.window.box):
             plane = Plane(scale)
             if frame.relative:
-                # Without a title bar of the window manager's, which the program knows nothing of.
+                # It counts from within its border, and knows nothing of the window manager's title bar.
                 own = placed.inside.within(placed.window.box) or box
-                plane = Plane(scale, own.x - frame.box.x * scale, own.y - frame.box.y * scale, True)
+                (x, y), (across, down) = own.centre, plane.box(frame.box).centre
+                plane = Plane(scale, x - across, y - down, True)
             its = plane.box(frame.box)
             shared = _area(its.within(box))
             fits.append((shared / max(1, _area(its) + _area(box) - shared), plane))

@@ -6,12 +6,13 @@ finds them if this one is killed.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from Xlib import XK, X, Xatom
 
 from stepwell_host.faults import Fault
 from stepwell_host.linux import receipts, windows
-from stepwell_host.linux.x11 import Server
+from stepwell_host.linux.x11 import GONE, Server
 from stepwell_host.linux.xkb import Xkb
 
 _NOTE = "_STEPWELL_BORROWED_KEYS"
@@ -44,7 +45,8 @@ class Keyboard:
         self._spent: set[int] = set()
         """Borrowed keycodes that a program may have yet to look up."""
         self._readers: set[str] = set()
-        self._full = False
+        self._waits = False
+        """The next key has to wait for the program."""
 
     def key(self, key: str, down: bool) -> None:
         symbol = keysym(key)
@@ -72,6 +74,7 @@ class Keyboard:
                 break
         codes = codes or [self._borrow(keys, symbol, symbol)]
         self._tapped(codes[-1])
+        self._waits |= self._reorders()
         # These leave in one write, so that a kill between them cannot leave a key down.
         if locked := state.locked & _LOCKS:
             self._xkb.lock(locked, False)
@@ -85,7 +88,7 @@ class Keyboard:
 
     def make_room(self) -> None:
         """For one more character. This waits for the program, so it has to come before the server is grabbed."""
-        if self._full and not self._settled(10):
+        if self._waits and not self._settled(10):
             raise Fault("interrupted", "The program has stopped reading its keys. Wait, and look at what it has got.")
 
     def flush(self) -> None:
@@ -94,12 +97,10 @@ class Keyboard:
                 receipts.caught_up(self._x, int(window), 1)
         # For a program that is stuck they stay, so that it still reads the right characters when it wakes.
         elif self._settled(5):
-            keys = self._layout()
-            for code, symbol in list(self._borrowed.items()):
-                if code not in self.held.values():
-                    if keys[code][:1] == (symbol,):
-                        self._x.display.change_keyboard_mapping(code, [(X.NoSymbol, X.NoSymbol)])
-                    del self._borrowed[code]
+            self._layout()
+            for code in self._borrowed.keys() - self.held.values():
+                self._x.display.change_keyboard_mapping(code, [(X.NoSymbol, X.NoSymbol)])
+                del self._borrowed[code]
             self._note()
         self._x.sync()
 
@@ -118,7 +119,12 @@ class Keyboard:
     def _layout(self) -> Keys:
         # The server shows the layout of the keyboard that was last used, which has to be XTEST's own.
         self._send(_NO_KEY, False)
-        return self._xkb.keys(self._xkb.state().group)
+        keys = self._xkb.keys(self._xkb.state().group)
+        (noted,) = self._x.properties(self._x.root.id, _NOTE)
+        known = dict(zip(noted[::2], noted[1::2], strict=False)) | self._borrowed
+        # A change of layout takes them back.
+        self._borrowed = {code: its for code, its in known.items() if keys.get(code, ())[:1] == (its,)}
+        return keys
 
     def _send(self, code: int, down: bool) -> None:
         self._x.display.xtest_fake_input(X.KeyPress if down else X.KeyRelease, code)
@@ -127,20 +133,23 @@ class Keyboard:
         if code in self._borrowed:
             self._spent.add(code)
             self._readers.add(windows.active(self._x, True))
-            self._full = not self._free(self._xkb.keys(0))
+            self._waits = not self._free(self._xkb.keys(0))
         return code
+
+    def _reorders(self) -> bool:
+        """LibreOffice Writer holds letters back while more keys are queued, and lets an emoji overtake them."""
+        with suppress(*GONE):
+            if window := windows.active(self._x, True):
+                return b"libreoffice" in bytes(self._x.properties(int(window), "WM_CLASS")[0])
+        return False
 
     def _free(self, keys: Keys) -> list[int]:
         busy = {_NO_KEY, *self._spent, *self.held.values()}
         return [code for code, levels in keys.items() if (not levels or code in self._borrowed) and code not in busy]
 
     def _borrow(self, keys: Keys, symbol: int, shifted: int) -> int:
-        (noted,) = self._x.properties(self._x.root.id, _NOTE)
-        known = dict(zip(noted[::2], noted[1::2], strict=False)) | self._borrowed
-        # A change of layout takes them back.
-        self._borrowed = {code: its for code, its in known.items() if keys.get(code, ())[:1] == (its,)}
         if not self._free(keys):
-            self._full = True
+            self._waits = True
             self.make_room()
         if not (free := self._free(keys)):
             raise Fault("unsupported", "The keyboard's layout has no spare key. Load it afresh with setxkbmap.")
@@ -157,7 +166,7 @@ class Keyboard:
         readers = {*self._readers, windows.active(self._x, True)} - {""}
         if not all(receipts.caught_up(self._x, int(each), seconds) for each in readers):
             return False
-        self._spent, self._readers, self._full = set(), set(), False
+        self._spent, self._readers, self._waits = set(), set(), False
         return True
 
 

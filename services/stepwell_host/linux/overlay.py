@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 from collections.abc import Callable
 
 from PIL import Image
@@ -17,6 +18,8 @@ from stepwell_host.linux.x11 import Server
 from stepwell_host.linux.xkb import Xkb
 
 _MASKS = {"ctrl": X.ControlMask, "alt": X.Mod1Mask, "shift": X.ShiftMask, "meta": X.Mod4Mask}
+_ALL = sum(_MASKS.values())
+_GLANCE = 0.04
 
 
 class LinuxOverlay:
@@ -25,6 +28,7 @@ class LinuxOverlay:
         self._shown = False
         self._watched: dict[Chord, Callable[[], None]] = {}
         self._grabs: dict[tuple[int, int], Chord] = {}
+        self._down: set[tuple[int, int]] = set()
         with x.talking():
             self._window = x.root.create_window(0, 0, 1, 1, 0, X.CopyFromParent, override_redirect=True)
             self._window.set_wm_class(windows.PILL, windows.PILL)
@@ -73,21 +77,37 @@ class LinuxOverlay:
     def watch(self, chord: Chord, pressed: Callable[[], None]) -> None:
         if not chord or chord[-1] in MODIFIERS:
             raise Fault("bad_command", "A hotkey needs a key besides its modifiers. Choose one like ctrl+alt+escape.")
+        if re.fullmatch(r"ctrl\+alt\+f(\d|1[012])", "+".join(chord)):
+            raise Fault("unsupported", "The X server keeps that chord to switch consoles. Choose another hotkey.")
         with self._x.talking():
             self._grab(chord)
         self._watched[chord] = pressed
 
     def wait(self, seconds: float) -> None:
-        x, own = self._x, self._window.id
-        with x.talking():
-            if x.display is not self._display:
-                raise Fault("host_fault", "The pill has lost the X server. Start the host again.")
-            for each in x.events(seconds):
-                if each.type == X.KeyPress:
-                    if chord := self._grabs.get((each.detail, each.state & sum(_MASKS.values()))):
-                        self._watched[chord]()
-                elif each.type in (X.MapNotify, X.ConfigureNotify) and self._shown and each.window.id != own:
-                    self._window.configure(stack_mode=X.Above)
+        until = time.monotonic() + seconds
+        while True:
+            with self._x.talking():
+                if self._x.display is not self._display:
+                    raise Fault("host_fault", "The pill has lost the X server. Start the host again.")
+                pressed = self._served(min(_GLANCE, until - time.monotonic()))
+            for chord in pressed:
+                self._watched[chord]()
+            if time.monotonic() >= until:
+                return
+
+    def _served(self, seconds: float) -> list[Chord]:
+        x, events = self._x, list(self._x.events(seconds))
+        moved = (each.window for each in events if each.type in (X.MapNotify, X.ConfigureNotify))
+        if self._shown and any(each != self._window for each in moved) and not windows.curtained(x):
+            self._window.configure(stack_mode=X.Above)
+        keys = {(each.detail, each.state & _ALL) for each in events if each.type == X.KeyPress}
+        # While a menu has the keyboard no grab of ours fires, but the keys that are down can still be seen.
+        down: set[tuple[int, int]] = set()
+        if self._grabs and windows.grabbed(x):
+            bits, mask = x.display.query_keymap(), x.root.query_pointer().mask & _ALL
+            down = {(code, mask) for code, _ in self._grabs if bits[code // 8] >> code % 8 & 1}
+        keys, self._down = keys | (down - self._down), down
+        return [chord for key, chord in self._grabs.items() if key in keys]
 
     def _grab(self, chord: Chord) -> None:
         x, name = self._x, "+".join(chord)

@@ -24,7 +24,8 @@ def caught_up(x: Server, window: int, seconds: float) -> bool:
 def _answers(x: Server, window: int, seconds: float) -> bool:
     """A program reads its events in order, so its answer to a ping comes after all before it."""
     ping, until = [x.atom("_NET_WM_PING"), X.CurrentTime, window, secrets.randbits(31)], time.monotonic() + seconds
-    x.root.change_attributes(event_mask=X.SubstructureNotifyMask)
+    # Qt sends its answer under the first of these, and all others under the second.
+    x.root.change_attributes(event_mask=X.StructureNotifyMask | X.SubstructureNotifyMask)
     try:
         x.window(window).send_event(x.message(window, "WM_PROTOCOLS", ping))
         while time.monotonic() < until:
@@ -38,8 +39,9 @@ def _answers(x: Server, window: int, seconds: float) -> bool:
 
 def _rests(x: Server, pid: int, seconds: float) -> bool:
     """A process with events to read is runnable, however busy the machine is, so one that stays asleep has none."""
-    until, calm, before = time.monotonic() + seconds, 0, None
-    while calm < (4 if pid else 30):
+    until, calm, naps, before = time.monotonic() + seconds, 0, 0, None
+    # Between two looks it may have woken to ask the server something. But one that animates is always waking.
+    while calm < (4 if pid else 30) and naps < 50:
         if time.monotonic() > until:
             return False
         x.sync()
@@ -48,6 +50,5 @@ def _rests(x: Server, pid: int, seconds: float) -> bool:
         with suppress(OSError):
             status = Path(f"/proc/{pid}/status").read_text(errors="replace")
             asleep, now = "State:\tS" in status or "State:\tZ" in status, status.partition("voluntary_ctxt")[2]
-        # Between two looks it may have woken to ask the server something. A blinking cursor wakes it too, though.
-        calm, before = (calm + 1 if asleep and now == before else 0), now
+        calm, naps, before = (calm + 1 if asleep and now == before else 0), naps + asleep, now
     return True

@@ -8,7 +8,7 @@ from stepwell_host.desktop import Role, State
 from stepwell_host.faults import Fault
 from stepwell_host.keys import chord
 
-PASSWORD, SCROLL_PANE, TOGGLE, VIEWPORT = 40, 49, 62, 68
+PASSWORD, ROOT_PANE, SCROLL_PANE, TOGGLE, VIEWPORT = 40, 46, 49, 62, 68
 _NUMBERS: dict[Role, tuple[int, ...]] = {
     "button": (43, TOGGLE, 129), "link": (88,), "checkbox": (7,), "radio": (44,), "switch": (130,),
     "textbox": (PASSWORD, 61, 77, 79), "spinbutton": (52,), "slider": (51, 15), "combobox": (11,),

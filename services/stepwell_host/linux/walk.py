@@ -21,22 +21,31 @@ class Walk:
 
     async def below(self, element: Element, bits: Is, box: Box | None, level: int = 0) -> Found:
         children = await _children(element, bits, box) if level < _DEEPEST else []
-        return [each for part in await together(*(self._visit(each, level + 1) for each in children)) for each in part]
+        return [
+            each for part in await together(*(self._visit(each, box, level + 1) for each in children)) for each in part
+        ]
 
-    async def _visit(self, element: Element, level: int) -> Found:
+    async def _visit(self, element: Element, around: Box | None, level: int) -> Found:
         if element.key in self._seen or self._room <= 0:
             return []
         self._seen.add(element.key)
         bits = await element.bits()
         if not element.shows(bits):
             return []
+        if element.plane.sunk and element.within != "table" and await _is_gtk(element):
+            element = replace(element, plane=replace(element.plane, sunk=0))
         number, whole = await together(element.call("Accessible.GetRole"), element.box())
         role = roles.ROLES.get(number)
+        # LibreOffice leaves GTK's menu bar out of its positions, so its pane seems to lie outside what holds it.
+        if number == roles.ROOT_PANE and whole and around and whole._replace(y=around.y) == around:
+            element, whole = replace(element, plane=replace(element.plane, sunk=around.y - whole.y)), around
+        if role == "menu" and level == 1 and await _is_attached(element):
+            return []
         # A menu is drawn in a window of its own.
         if role in ("menu", "menuitem") or element.within == "combobox":
             element = replace(element, clip=None)
         box = whole.within(element.clip) if whole and element.clip else whole
-        if whole and not box and role not in (None, "group", "text"):
+        if not box and (role == "menubar" or (whole and role not in (None, "group", "text"))):
             return []
         self._room -= role not in (None, "group")
         clips = box and (number in (roles.SCROLL_PANE, roles.VIEWPORT) or role in ("document", "table"))
@@ -49,9 +58,19 @@ class Walk:
             found = await self.below(inner, bits, box, level)
         if node is None:
             return found
-        # A button's label is its name already.
-        rest = [(each, its) for each, its in found if not (each.role == "text" and each.name == node.name)]
+        # A button's label, or a piece of a paragraph, is in its name already.
+        rest = [(each, its) for each, its in found if not (each.role == "text" and each.name in node.name)]
         return [(node, element), *((replace(each, depth=each.depth + 1), its) for each, its in rest)]
+
+
+async def _is_attached(menu: Element) -> bool:
+    """Then it is in the tree of the window that it drops from."""
+    parent = menu.other(await menu.get("Accessible.Parent"))
+    return bool(parent and roles.ROLES.get(await parent.call("Accessible.GetRole")) in ("combobox", "menu", "menuitem"))
+
+
+async def _is_gtk(element: Element) -> bool:
+    return bool((await element.call("Accessible.GetAttributes") or {}).get("toolkit") == "gtk")
 
 
 async def _children(element: Element, bits: Is, box: Box | None) -> list[Element]:

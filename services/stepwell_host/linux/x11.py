@@ -33,6 +33,7 @@ class Server:
         if not self.name:
             raise Fault("unsupported", "DISPLAY is not set. Start the host from within your graphical session.")
         self._depth = self._grabs = 0
+        self._lost = False
         self._deadline: float | None = None
         self._closed = threading.Event()
         self._connect()
@@ -46,7 +47,7 @@ class Server:
         self._deadline = time.monotonic() + PATIENCE
         try:
             yield
-        except (error.ConnectionClosedError, OSError) as cause:
+        except error.ConnectionClosedError as cause:
             self._lost = True
             raise Fault("host_fault", f"The X server {self.name} has gone or is stuck. Log in there again.") from cause
         except error.XError as cause:
