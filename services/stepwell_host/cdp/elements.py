@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from stepwell_host.cdp import scripts
 from stepwell_host.cdp.frames import Frame, Place
 from stepwell_host.cdp.trees import Source, described
-from stepwell_host.cdp.wire import SECONDS, Json, Silent
+from stepwell_host.cdp.wire import SECONDS, Json, Unanswered
 from stepwell_host.desktop import LONGEST_VALUE, Box, Node
 
 
 @dataclass(frozen=True)
 class Element:
-    """Each method raises `Unanswered` only where it has done nothing."""
+    """`press` and `set_value` raise `Unanswered` only where they have done nothing."""
 
     source: Source
     page: Place
@@ -45,7 +45,8 @@ class Element:
         return bool(self._aim()) and self._do(scripts.SET, value)
 
     def focus(self) -> bool:
-        return self._do(scripts.FOCUS)
+        frame, node = self.source
+        return bool(frame.run(scripts.FOCUS, frame.handle(node), _deadline()))
 
     def _aim(self) -> list[float]:
         """Where a click would reach it, through each document that it is in. Empty if none would."""
@@ -66,10 +67,9 @@ class Element:
         frame, node = self.source
         handle = frame.handle(node)
         try:
-            # The deadline keeps a page that was busy from acting long after this has returned.
-            return bool(frame.run(script, handle, (time.time() + SECONDS) * 1000, *arguments, gesture=True))
-        except Silent:
-            # It has most likely opened a dialog. To say that nothing was done could have it done twice.
+            return bool(frame.run(script, handle, _deadline(), *arguments, gesture=True))
+        except Unanswered:
+            # It has most likely opened a dialog or closed its tab. To say "not done" could have it done twice.
             return True
 
     def _place(self, frame: Frame) -> Place | None:
@@ -77,6 +77,11 @@ class Element:
             return self.page
         outer = self._place(frame.owner[0])
         return outer.inside(_facts(*frame.owner)) if outer else None
+
+
+def _deadline() -> float:
+    """It keeps a page that was busy from acting long after we have given up on it."""
+    return (time.time() + SECONDS) * 1000
 
 
 def _facts(frame: Frame, node: int) -> Json | None:

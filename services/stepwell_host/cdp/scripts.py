@@ -87,6 +87,7 @@ MEASURE = _function(
     if (!box) return null;
     const secret = isSecret(element ? node : up(node)), field = element && isField(node);
     const facts = {box, secret, field, tag: node.localName ?? '', default: node === submit};
+    facts.closed = element && node.localName.includes('-') && !node.shadowRoot && !node.hasChildNodes();
     if (!element) return secret ? facts : {...facts, text: node.data.slice(0, longest)};
     if (!secret && (field || node.isContentEditable && !up(node)?.isContentEditable))
       facts.value = (field ? node.value : node.innerText).slice(0, longest);
@@ -99,7 +100,7 @@ MEASURE = _function(
       }
       if (upright) facts.content = [
         rect.left + (node.clientLeft + parseFloat(style.paddingLeft)) * scale,
-        rect.top + (node.clientTop + parseFloat(style.paddingTop)) * scale, scale / node.currentCSSZoom || scale];
+        rect.top + (node.clientTop + parseFloat(style.paddingTop)) * scale, scale];
     }
     return facts;
   });
@@ -115,7 +116,8 @@ UNTOLD = _function(
     if (node.nodeType !== 1) return;
     hidden = hidden && node !== modal || node.matches('[aria-hidden=true], [inert]');
     const drawn = /^(i?frame|canvas|embed|object|video|img)$/.test(node.localName);
-    if ((drawn || isField(node)) && node.checkVisibility() && shown(node)) found.push(node);
+    const custom = node.localName.includes('-') && !node.shadowRoot && !node.hasChildNodes();
+    if ((drawn || custom || isField(node)) && node.checkVisibility() && shown(node)) found.push(node);
     for (const child of [...node.childNodes, ...node.shadowRoot?.childNodes ?? []]) walk(child, hidden);
   };
   if (document.documentElement) walk(document.documentElement, !!modal);
@@ -123,6 +125,39 @@ UNTOLD = _function(
 """,
 )
 """What is drawn, though the accessibility tree may leave it out."""
+
+SIZE = "function () { return document.getElementsByTagName('*').length; }"
+
+SHOWING = _function(
+    "",
+    """
+  const found = [];
+  const walk = node => {
+    const element = node.nodeType === 1;
+    if (!element && !(node.nodeType === 3 && node.data.trim())) return;
+    const rect = rects(node).getBoundingClientRect();
+    const near = rect.bottom > 0 && rect.top < all[3] && shown(node, rect);
+    if (near && (!element || node.checkVisibility())) found.push(node);
+    if (!element || isField(node)) return;
+    const slotted = node.assignedNodes?.() ?? [];
+    for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) walk(child);
+  };
+  walk(document.documentElement);
+  return found;
+""",
+)
+
+LEVELS = _function(
+    "...nodes",
+    """
+  const listed = new Set(nodes);
+  return nodes.map(node => {
+    let level = 0;
+    while (node = up(node)) level += listed.has(node);
+    return level;
+  });
+""",
+)
 
 AIM = _function(
     "it",
@@ -149,7 +184,8 @@ PRESS = _function(
   };
   const hit = it.getRootNode().elementFromPoint(x, y);
   let target = holds(it, hit) ? hit : it;
-  for (let at = target; at !== it; at = up(at)) if (at.matches('a, button, input, label, [role], [tabindex]')) target = it;
+  for (let at = target; at !== it; at = up(at))
+    if (at.matches('a, button, input, label, [role], [tabindex]')) target = it;
   target.dispatchEvent(new PointerEvent('pointerdown', {...how, buttons: 1}));
   if (target.dispatchEvent(new MouseEvent('mousedown', {...how, buttons: 1}))) it.focus({preventScroll: true});
   target.dispatchEvent(new PointerEvent('pointerup', how));

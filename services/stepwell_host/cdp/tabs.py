@@ -36,7 +36,7 @@ class Tabs:
         self._insets = {target: inset for target, inset in self._insets.items() if target in pages}
         titled = [target for target, page in pages.items() if _names(window, page)]
         for targets in (titled, [each for each in pages if each not in titled]):
-            found, silent = [], False
+            found, silent = list[Tab](), False
             for target in targets:
                 try:
                     found += filter(None, [self._seen(wire, pages[target], window)])

@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stepwell_host.cdp import scripts
-from stepwell_host.cdp.frames import GROUP, Frame, Place
+from stepwell_host.cdp.frames import GROUP, Frame, Handle, Place
 from stepwell_host.cdp.wire import SECONDS, Json, Unanswered
 from stepwell_host.desktop import LONGEST_VALUE, MOST_NODES, Box, Node, Role, State
 
 PREFIX = "cdp:"
 _MOST_SECONDS, _DEEPEST_FRAME, _AT_ONCE = 10.0, 8, 2000
+_LARGE = 1500
+"""Elements in a document."""
 _THEIRS: dict[Role, str] = {
     "button": "button DisclosureTriangle DisclosureTriangleGrouped ColorWell",
     "link": "link", "checkbox": "checkbox", "radio": "radio", "switch": "switch", "spinbutton": "spinbutton",
@@ -46,10 +48,9 @@ class Reading:
         self._deadline = time.monotonic() + _MOST_SECONDS
 
     def nodes(self, frame: Frame, place: Place, depth: int, nested: int = 0) -> list[Node]:
-        told = frame.call("Accessibility.getFullAXTree", self._left, frameId=frame.id)["nodes"]
-        entries = list(_worth_telling(told))
+        entries = self._showing(frame) if frame.run(scripts.SIZE) > _LARGE else self._all(frame)
         known = {entry["backendDOMNodeId"] for _, entry in entries}
-        entries += [(0, each) for each in self._untold(frame) if each["backendDOMNodeId"] not in known]
+        entries += [(0, it) for _, it in self._told(frame, scripts.UNTOLD) if it["backendDOMNodeId"] not in known]
         found: list[Node] = []
         above: list[tuple[int, Node]] = []
         for (level, entry), facts in zip(entries, self._measured(frame, [it for _, it in entries]), strict=True):
@@ -80,12 +81,26 @@ class Reading:
                 return [replace(node, role="group"), *within]
         return [node]
 
-    def _untold(self, frame: Frame) -> list[Json]:
-        handles = frame.gather(scripts.UNTOLD, self._left)
+    def _all(self, frame: Frame) -> list[tuple[int, Json]]:
+        return list(_worth_telling(frame.call("Accessibility.getFullAXTree", self._left, frameId=frame.id)["nodes"]))
+
+    def _showing(self, frame: Frame) -> list[tuple[int, Json]]:
+        """A large page's whole tree takes seconds to send. This way misses what is in closed shadow trees."""
+        frame.call("Accessibility.enable", self._left)
+        told = [(handle, entry) for handle, entry in self._told(frame, scripts.SHOWING) if _role(entry)]
+        levels = frame.run(scripts.LEVELS, *(handle for handle, _ in told), seconds=self._left)
+        return list(zip(levels, (entry for _, entry in told), strict=True))
+
+    def _told(self, frame: Frame, script: str) -> list[tuple[Handle, Json]]:
+        """What `script` finds, each with its entry in the accessibility tree."""
+        handles = frame.gather(script, self._left)
         method = "Accessibility.getPartialAXTree"
         asked = [(frame.session, method, {"objectId": it.id, "fetchRelatives": False}) for it in handles]
-        entries = [it["nodes"][0] for it in frame.wire.calls(asked, self._left) if it and it["nodes"]]
-        return list({it["backendDOMNodeId"]: it for it in entries if "backendDOMNodeId" in it}.values())
+        replies = zip(handles, frame.wire.calls(asked, self._left), strict=True)
+        entries = [(handle, reply["nodes"][0]) for handle, reply in replies if reply and reply["nodes"]]
+        return list(
+            {it["backendDOMNodeId"]: (handle, it) for handle, it in entries if "backendDOMNodeId" in it}.values()
+        )
 
     def _measured(self, frame: Frame, entries: Sequence[Json]) -> Iterator[Json | None]:
         for at in range(0, len(entries), _AT_ONCE):
@@ -102,7 +117,7 @@ def described(source: Source, entry: Json, facts: Json | None, place: Place) -> 
     if not facts or not (box := place.box(facts["box"])):
         return None
     has = _properties(entry)
-    drawn: Role = "canvas" if facts["tag"] in _DRAWN else "img" if facts["tag"] == "img" else "text"
+    drawn: Role = "canvas" if facts["closed"] else "img" if facts["tag"] == "img" else "text"
     role = _role(entry) or ("textbox" if facts["field"] else drawn)
     if facts["tag"] in _DRAWN and role not in _ACTING:
         role = "canvas"
@@ -157,9 +172,10 @@ def _worth_telling(entries: Sequence[Json]) -> Iterator[tuple[int, Json]]:
         level, entry = waiting.pop()
         if _role(entry) and "backendDOMNodeId" in entry:
             yield level, entry
+            level += 1
             if _properties(entry).get("editable") == "plaintext":
                 continue
-        waiting += [(level + 1, by_id.pop(each)) for each in reversed(entry.get("childIds", ())) if each in by_id]
+        waiting += [(level, by_id.pop(each)) for each in reversed(entry.get("childIds", ())) if each in by_id]
 
 
 def _repeats(node: Node, above: Sequence[Node]) -> bool:

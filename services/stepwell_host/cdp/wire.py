@@ -86,6 +86,8 @@ class Wire:
                 if (reply := self._next(deadline)).get("id") in owed:
                     del owed[reply["id"]]
                     replies[reply["id"]] = reply.get("result")
+                elif reply.get("method") == "Target.detachedFromTarget":
+                    owed = {number: it for number, it in owed.items() if it != reply["params"]["sessionId"]}
         except TimeoutError:
             self._overdue |= {session: number for number, session in owed.items()}
             raise Silent from None

@@ -42,13 +42,16 @@ class WithDevTools:
             nodes = self._whole(wire, window, native, reading)
         except Unanswered:
             nodes = None
+        # The elements of a page that cannot be read just now may still be there afterwards.
+        earlier = self._last.pop(window.id, {})
+        kept = earlier if nodes is None else {}
         if nodes is None:
-            name = "A page that cannot be read: it is busy, or shows a dialog"
+            name = "A page that cannot be read now, as when it is busy or shows a dialog"
             nodes = [*native[: MOST_NODES - 1], unchecked(f"{window.id}.page", name, window.box)]
         elif len(nodes) > MOST_NODES:
             nodes = [*nodes[: MOST_NODES - 1], unchecked(f"{window.id}.rest", "More than can be listed", window.box)]
-        self._last.pop(window.id, None)
-        self._last[window.id] = {it.key: (it, reading.sources.get(it.key)) for it in nodes if it.key.startswith(PREFIX)}
+        ours = (each for each in nodes if each.key.startswith(PREFIX))
+        self._last[window.id] = kept | {each.key: (each, reading.sources.get(each.key)) for each in ours}
         if len(self._last) > _MOST_WINDOWS:
             del self._last[next(iter(self._last))]
         return nodes
