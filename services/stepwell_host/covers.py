@@ -1,15 +1,17 @@
 """What the windows and their trees say must not be seen. All boxes are in the screen's units."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from stepwell_host import ink
-from stepwell_host.desktop import LONGEST_VALUE, Box, Node, Window
+from stepwell_host.desktop import LONGEST_VALUE, MOST_NODES, Box, Node, Window
 from stepwell_host.masking import Masker, is_secret_label
 from stepwell_host.scenes import Scene
 
 _OPAQUE = ("img", "canvas", "terminal")
 _HOLDERS = ("group", "dialog", "document", "table", "tree", "listbox", "tab", "row", "toolbar", "menubar", "menu")
 _FIELDS = ("textbox", "spinbutton", "combobox")
+_ITEMS = ("menuitem", "option", "listitem")
 _TITLE_BAR = 40
 _MOST_SPANS = 50
 
@@ -32,6 +34,13 @@ def visible(scene: Scene, area: Box) -> dict[Window, list[Box]]:
     return parts
 
 
+def tree_of(scene: Scene, window: Window) -> list[Node]:
+    """With a popup's items, which may be in its owner's."""
+    others = [each for each in scene.windows if window.kind == "popup" and each != window and each.pid == window.pid]
+    items = [node for each in others for node in scene.trees.get(each.id, ()) if node.role in _ITEMS]
+    return [*scene.trees.get(window.id, ()), *(each for each in items if window.box.has(*each.box.centre))]
+
+
 def unsettled(before: Scene, after: Scene, area: Box, masker: Masker) -> list[Box]:
     """Where a picture that was taken between the two may show what neither says is there."""
     was = {window.id: parts for window, parts in visible(before, area).items()}
@@ -50,7 +59,7 @@ def unsettled(before: Scene, after: Scene, area: Box, masker: Masker) -> list[Bo
         doubts += without(parts, was[window.id])
         if old[window.id].title != window.title and masker.spans(old[window.id].title):
             doubts.append(window.box)
-        doubts += _stirred(before.trees.get(window.id, ()), after.trees.get(window.id, ()), masker)
+        doubts += _stirred(tree_of(before, old[window.id]), tree_of(after, window), masker)
         boxes += [both for doubt in doubts for part in parts if (both := doubt.within(part))]
     return boxes
 
@@ -63,7 +72,7 @@ def secret(
         # A title may be drawn as deep as a toolbar.
         boxes.append(window.box._replace(height=window.box.height if window.kind == "popup" else _TITLE_BAR))
     for node, whole in _wholly(tree, masker):
-        found = [] if whole else masker.spans(node.value or "")
+        found = [] if whole else _spans(masker, node.value or "")
         if whole or len(found) > _MOST_SPANS:
             boxes.append(node.box)
             continue
@@ -82,7 +91,13 @@ def unchecked(window: Window, tree: Sequence[Node]) -> list[Box]:
     if not tree:
         return [window.box]
     drawn = [each.box for each in tree if each.role in _OPAQUE or len(each.value or "") >= LONGEST_VALUE]
-    told = [each.box for each in tree if each.role not in _HOLDERS and (each.name or each.value is not None)]
+    # A name says what a label or a button shows, and nothing of a whole pane.
+    told = [
+        each.box
+        for each in tree
+        if each.role not in (*_HOLDERS, *_OPAQUE)
+        and (each.value or (each.box.height < 120 and (each.name or each.value == "")))
+    ]
     told.append(window.box._replace(height=min(_TITLE_BAR, max(0, min(each.box.y for each in tree) - window.box.y))))
     return drawn + without([window.box], [ink.grown(each, 2, 2) for each in told])
 
@@ -93,9 +108,18 @@ def _wholly(tree: Sequence[Node], masker: Masker) -> Iterator[tuple[Node, bool]]
     for node in tree:
         name = node.name or (label if node.role in _FIELDS else "")
         named = masker.usual and bool(node.value) and node.value != name and is_secret_label(name)
-        told = node.name != node.value and bool(masker.spans(node.name))
+        told = node.name != node.value and bool(_spans(masker, node.name))
         yield node, node.password or told or (named and node.role not in _HOLDERS)
         label = node.name if node.role == "text" and len(node.name) < 40 else ""
+
+
+def _spans(masker: Masker, text: str) -> list[tuple[int, int]]:
+    return _short_spans(masker, text) if len(text) < 500 else masker.spans(text)
+
+
+@lru_cache(maxsize=4 * MOST_NODES)
+def _short_spans(masker: Masker, text: str) -> list[tuple[int, int]]:
+    return masker.spans(text)
 
 
 def _stirred(before: Sequence[Node], after: Sequence[Node], masker: Masker) -> list[Box]:
@@ -104,7 +128,7 @@ def _stirred(before: Sequence[Node], after: Sequence[Node], masker: Masker) -> l
         {
             (node.key, node.box, None if whole else node.value)
             for node, whole in _wholly(tree, masker)
-            if whole or masker.spans(node.value or "")
+            if whole or _spans(masker, node.value or "")
         }
         for tree in ((before, after) if before != after else ((), ()))
     ]

@@ -1,6 +1,7 @@
 """The programs that turn a picture of a line into words. Neither writes to disk or uses the network."""
 
 import io
+import math
 import os
 import subprocess
 import sys
@@ -11,7 +12,11 @@ from typing import Any, NamedTuple, Protocol
 
 from PIL import Image, ImageOps
 
+from stepwell_host import ink
 from stepwell_host.desktop import Box
+
+_SIGNS = {"十": "+", "一": "-"}
+"""What RapidOCR takes these for when they stand alone."""
 
 
 class Unread(Exception):
@@ -29,8 +34,8 @@ class Engine(Protocol):
 
     name: str
 
-    def find(self, picture: Image.Image, deadline: float) -> list[Box]:
-        """The lines in a photograph or the like."""
+    def scan(self, picture: Image.Image, deadline: float) -> list[list[Word]]:
+        """The words of each line that it finds by itself, as in a photograph."""
 
     def read(self, strips: Sequence[Image.Image], deadline: float) -> Iterator[list[Word]]:
         """The words in each, which is one line, dark on white. Their boxes are rough."""
@@ -42,11 +47,22 @@ class Tesseract:
     def __init__(self, program: str) -> None:
         self._program = program
 
-    def find(self, picture: Image.Image, deadline: float) -> list[Box]:
+    def scan(self, picture: Image.Image, deadline: float) -> list[list[Word]]:
         scale = 2 if picture.width * picture.height < 1_000_000 else 1
         page = picture.convert("L").resize((picture.width * scale, picture.height * scale), Image.Resampling.BICUBIC)
-        rows = self._run([page, ImageOps.invert(page)], "11", deadline)
-        return [Box(*(int(each) // scale for each in row[6:10])) for row in rows if row[0] == "4"]
+        lines: list[tuple[Box, list[Word]]] = []
+        for row in self._run([page, ImageOps.invert(page)], "11", deadline):
+            box = Box(*(max(1, int(each) // scale) for each in row[6:10]))
+            if row[0] == "4":
+                lines.append((box, []))
+            elif row[0] == "5" and row[11].strip():
+                (line, words), text = lines[-1], row[11].strip()
+                # It sometimes gives a word the box of its last letters alone.
+                start = ink.corners(words[-1].box)[2] + 2 if words else line.x
+                left = min(start, box.x) if box.width < len(text) * line.height / 4 else box.x
+                box = line._replace(x=left, width=box.x + box.width - left)
+                words.append(Word(text, box, max(0, float(row[10]) / 100)))
+        return [words for _, words in lines if words]
 
     def read(self, strips: Sequence[Image.Image], deadline: float) -> Iterator[list[Word]]:
         # In lots, so that what has been read is kept when time runs out.
@@ -83,7 +99,7 @@ class Tesseract:
         except OSError as error:
             raise Unread(f"tesseract did not start ({error.strerror})") from None
         rows = [each.split("\t") for each in done.stdout.decode(errors="replace").splitlines()]
-        rows = [each for each in rows if len(each) == 12]
+        rows = [each for each in rows if len(each) == 12 and each[0].isdigit()]
         if done.returncode or not rows:
             why = done.stderr.decode(errors="replace").strip().partition("\n")[0][:200]
             raise Unread(f"tesseract failed ({why or 'it gave no answer'})")
@@ -96,31 +112,56 @@ class Rapid:
     def __init__(self) -> None:
         self._loaded: Any = None
 
-    def find(self, picture: Image.Image, deadline: float) -> list[Box]:
+    def scan(self, picture: Image.Image, deadline: float) -> list[list[Word]]:
         scale = min(1.5, (1_500_000 / (picture.width * picture.height)) ** 0.5)
         page = picture.resize((max(1, round(picture.width * scale)), max(1, round(picture.height * scale))))
-        page = page.crop((0, 0, max(64, page.width), max(64, page.height)))
-        found = self._call("det", page, deadline)
-        corners = [] if found is None else [(*(each.min(0) / scale), *(each.max(0) / scale)) for each in found]
-        return [Box(int(left), int(top), int(right - left), int(bottom - top)) for left, top, right, bottom in corners]
+        found = self._call("det", page.crop((0, 0, max(64, page.width), max(64, page.height))), deadline)
+        lines = []
+        for quad in [] if found is None else (found / scale).tolist():
+            first, second, third, fourth = quad
+            width = max(8, round(48 * math.dist(first, second) / max(1, math.dist(first, fourth))))
+            level = picture.transform(
+                (width, 48), Image.Transform.QUAD, (*first, *fourth, *third, *second), Image.Resampling.BICUBIC
+            )
+            (left, right), (top, bottom) = ((int(min(each)), int(max(each))) for each in zip(*quad, strict=True))
+            words, half = self._words(level, deadline), (bottom - top) // 3
+            # It gives the middles of letters.
+            places = [
+                (left + each.box.x * (right - left) // width, each.box.width * (right - left) // width)
+                for each in words
+            ]
+            boxes = [Box(x - half, top, across + 2 * half + 1, max(1, bottom - top)) for x, across in places]
+            lines.append([each._replace(box=box) for each, box in zip(words, boxes, strict=True)])
+        return [each for each in lines if each]
 
     def read(self, strips: Sequence[Image.Image], deadline: float) -> Iterator[list[Word]]:
         for strip in strips:
             page = _fitted(strip, 32, 8)
-            letters = self._call("rec", page, deadline)
-            scale, words, fresh = strip.width / (page.width - 16), list[Word](), True
-            for letter, place, sure in letters:
-                x = round((place * page.width - 8) * scale)
-                if letter.isspace():
-                    fresh = True
-                elif fresh or x - words[-1].box.x - words[-1].box.width > 1.5 * strip.height:
-                    words.append(Word(letter, Box(x, 0, 0, strip.height), sure))
-                    fresh = False
-                else:
-                    text, box, had = words[-1]
-                    mean = (had * len(text) + sure) / (len(text) + 1)
-                    words[-1] = Word(text + letter, box._replace(width=x - box.x), mean)
-            yield words
+            scale = strip.width / (page.width - 16)
+            yield [
+                Word(
+                    _SIGNS.get(text, text),
+                    Box(round((box.x - 8) * scale), 0, round(box.width * scale), strip.height),
+                    sure,
+                )
+                for text, box, sure in self._words(page, deadline)
+            ]
+
+    def _words(self, line: Image.Image, deadline: float) -> list[Word]:
+        words, fresh = list[Word](), True
+        for letter, place, sure in self._call("rec", line, deadline):
+            x = round(place * line.width)
+            if letter.isspace():
+                fresh = True
+            elif fresh or x - words[-1].box.x - words[-1].box.width > line.height:
+                words.append(Word(letter, Box(x, 0, 0, line.height), sure))
+                fresh = False
+            else:
+                text, box, had = words[-1]
+                words[-1] = Word(
+                    text + letter, box._replace(width=x - box.x), (had * len(text) + sure) / (len(text) + 1)
+                )
+        return words
 
     def _call(self, model: str, page: Image.Image, deadline: float) -> Any:
         if time.monotonic() > deadline:

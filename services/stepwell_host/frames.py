@@ -63,7 +63,7 @@ class Camera:
         notes = ["A part of the screen kept changing, and is blanked. Look again."] * bool(shot.unsettled)
         self._sighted = {key: each for key, each in self._sighted.items() if key in shot.scene.shown}
         for window, parts in shot.parts.items():
-            whole, tree = ink.around(parts), shot.scene.trees.get(window.id, ())
+            whole, tree = ink.around(parts), covers.tree_of(shot.scene, window)
             at = shot.pixels(whole)
             picture = shot.picture.crop(ink.corners(at))
             hidden = [*covers.without([whole], parts), *shot.unsettled]
@@ -106,7 +106,7 @@ class Camera:
 
     def _secret(self, scene: Scene, area: Box, masker: Masker) -> dict[Window, list[Box]]:
         return {
-            window: covers.secret(window, scene.trees.get(window.id, ()), masker, self._desktop.spans)
+            window: covers.secret(window, covers.tree_of(scene, window), masker, self._desktop.spans)
             for window in covers.visible(scene, area)
         }
 

@@ -40,11 +40,12 @@ def layout(picture: Image.Image) -> tuple[list[Box], list[Box]]:
     marks, pieces, bars, pictures = _edges(picture), [], [], []
     blots = _blots(marks, Box(0, 0, *marks.size))
     for blot in (inner for each in blots for inner in _unboxed(picture, marks, each)):
-        for each in _unstacked(marks, blot):
+        # One huge letter would part like two lines.
+        for each in [blot] if blot.height > max(TALLEST, blot.width / 1.5) else _unstacked(marks, blot):
             if each.height > TALLEST:
                 pictures += [each] * (each.width > 16)
             else:
-                text, sides = _unframed(marks, each)
+                text, sides = _unframed(picture, marks, each)
                 pieces += text
                 bars += sides
     lines = _lines(pieces)
@@ -55,7 +56,7 @@ def layout(picture: Image.Image) -> tuple[list[Box], list[Box]]:
         if any(_joins(line, bar) and not _overshoots(bar, line) and bar.height < 1.6 * line.height for line in lines)
     ]
     lines = _lines(lines + stems) if stems else lines
-    return [each for each in lines if each.height >= _LEAST and each.width > 2], _gathered(pictures)
+    return [each for each in lines if each.height >= _LEAST and each.width > 2], pictures
 
 
 def strip(picture: Image.Image, box: Box) -> Image.Image:
@@ -144,9 +145,19 @@ def _unboxed(picture: Image.Image, marks: Image.Image, box: Box) -> list[Box]:
     if middle or not (top and bottom) or left.count(255) > 0.45 * len(left):
         return [box]
     outline = top + bottom
+    # Between the two rules, what touches them is a letter's tail.
+    ruled = [
+        {x % width for at in starts if (run := rule.match(left, at)) for x in range(at + 2, run.end() - 2)}
+        for starts in (top, bottom)
+    ]
+    inner = ruled[0] & ruled[1]
     for at in outline:
         for near in (at + down + across for down in (-width, 0, width) for across in (-1, 0, 1)):
-            if 0 <= near < len(left) and left[near]:
+            if (
+                0 <= near < len(left)
+                and left[near]
+                and not (near % width in inner and 2 <= near // width < box.height - 2)
+            ):
                 left[near] = 0
                 outline.append(near)
     gone = ImageChops.subtract(inked, Image.frombytes("L", cut.size, bytes(left)))
@@ -165,7 +176,7 @@ def _unstacked(marks: Image.Image, box: Box) -> Iterator[Box]:
     rows = [data.count(255, y * box.width, (y + 1) * box.width) for y in range(box.height)]
     over, under = list(accumulate(rows, max)), list(accumulate(rows[::-1], max))[::-1]
     thinnest, cut = min((rows[y] / max(1, min(over[y], under[y])), y) for y in range(7, box.height - 7))
-    if thinnest > 0.2 or min(over[cut], under[cut]) < 12:
+    if thinnest > 0.25 or min(over[cut], under[cut]) < 12:
         yield box
         return
     for half in (box._replace(height=cut), box._replace(y=box.y + cut, height=box.height - cut)):
@@ -173,7 +184,7 @@ def _unstacked(marks: Image.Image, box: Box) -> Iterator[Box]:
             yield from _unstacked(marks, each)
 
 
-def _unframed(marks: Image.Image, box: Box) -> tuple[list[Box], list[Box]]:
+def _unframed(picture: Image.Image, marks: Image.Image, box: Box) -> tuple[list[Box], list[Box]]:
     """Its text, and the bars that may be a border's sides or a caret: straight, thin, and longer than letters."""
     if box.height < 13:
         return [box], []
@@ -187,11 +198,18 @@ def _unframed(marks: Image.Image, box: Box) -> tuple[list[Box], list[Box]]:
         if glyph.width <= _THIN and glyph.height >= box.height - 2 and max(fullness[left:right]) >= 150:
             bars.add(glyph)
     letters = [each for each in glyphs if each not in bars]
-    if not letters and box.height >= 18 and all(max(fullness[a:b]) >= 185 for a, b in columns(cut)):
+    if not letters and box.height >= 18 and _upright(picture, box):
         return [], glyphs
     if not letters or not _overshoots(box, around(letters)):
         return [box], []
     return [around(list(group)) for bar, group in groupby(glyphs, bars.__contains__) if not bar], sorted(bars)
+
+
+def _upright(picture: Image.Image, box: Box) -> bool:
+    """Whether its middle rows are all alike, as a border's are, and as those of an 8 or an H are not."""
+    middle = picture.crop(corners(grown(box, 0, -(box.height // 4)))).convert("L")
+    first = middle.crop((0, 0, box.width, 1)).resize(middle.size)
+    return not ImageChops.difference(middle, first).point(_EDGE).getbbox()
 
 
 def _overshoots(bar: Box, text: Box) -> bool:
@@ -231,7 +249,8 @@ def _joins(line: Box, piece: Box) -> bool:
     return apart <= max(10, 1.3 * high) and shared >= 0.65 * low and (high <= 2 * low + 2 or apart < 2)
 
 
-def _gathered(pictures: Sequence[Box]) -> list[Box]:
+def gathered(pictures: Sequence[Box]) -> list[Box]:
+    """Those that are level and near each other become one."""
     gathered: list[Box] = []
     for each in pictures:
         while near := [other for other in gathered if grown(each, 2 * TALLEST, 0).within(other)]:

@@ -34,7 +34,7 @@ _ABOUT = re.compile(
     r"[ _-]?(?:hint|length|policy|strength|name|count|limit|usage|type|file|path|url|expir|manager|reset|to\b|tab\b)",
     re.IGNORECASE,
 )
-_QUOTED = re.compile(r'\\?"((?:[^"\\\n]|\\.){0,4000}+)"|[\'“‘]([^\'”’\n]{0,4000}+)[\'”’]')  # noqa: RUF001
+_QUOTED = re.compile(r'\\"([^"\\\n]{0,4000}+)\\"|"((?:[^"\\\n]|\\.){0,4000}+)"|[\'“‘]([^\'”’\n]{0,4000}+)[\'”’]')  # noqa: RUF001
 _WORD = re.compile(r"\S++")
 _QUERY = re.compile(r"[^\s&]++")
 _TAGGED = re.compile(r"[^<\n]++")

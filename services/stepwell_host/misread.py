@@ -13,9 +13,8 @@ _CARD = re.compile(
     rf"|{_DIGIT}{{4}}(?:[ -]{_DIGIT}{{3,6}}){{3}}|{_DIGIT}{{4}}[ -]?{_DIGIT}{{6}}[ -]?{_DIGIT}{{4,5}})(?![.,]?\d)"
 )
 _IBAN = re.compile(rf"\b[A-Z][A-Z1l£]{{0,2}} ?£?{_DIGIT}{{2}}(?: {{0,2}}[A-Z\dol@]){{11,32}}+")
-_SSN = re.compile(
-    rf"(?<![\w-]){_DIGIT}{{3}}[ .·]{{0,2}}[-–—~][ -]{{0,2}}{_DIGIT}{{2}}[ .·]{{0,2}}[-–—~][ -]{{0,2}}{_DIGIT}{{4}}(?![\d-])"
-)  # noqa: RUF001
+_DASH = r"[ .·]{0,2}[-\u2013—~][ -]{0,2}"
+_SSN = re.compile(rf"(?<![\w-]){_DIGIT}{{3}}{_DASH}{_DIGIT}{{2}}{_DASH}{_DIGIT}{{4}}(?![\d-])")
 _PREFIX = re.compile(
     r"(?<![A-Za-z])(?:(?i:swh?[_ ]{1,2}(?=\S{0,12}\d)|sk[-_ ]{1,2}(?:ant|pro|[l1i]ive|test)|gh[pousr]_|github.pat"
     r"|x[o0]x[abprs]-)|A[KS][I1lT]A|A[I1l]za|ey[J\]])\S{6,}+"
@@ -42,7 +41,8 @@ def literal(secret: str, text: tuple[str, list[int]]) -> Iterator[tuple[int, int
     if len(wanted) < 4:
         return
     ends = _ends(wanted, letters, len(wanted) // 4 if len(wanted) >= 8 else len(wanted) // 6)
-    found = [(max(0, end + 1 - len(wanted)), end) for end in ends]
+    # Its ends are uncertain by a letter, which may be the next word's.
+    found = [(max(0, end + 2 - len(wanted)), max(0, end - 1)) for end in ends]
     parts = {wanted[at : at + 10] for at in range(len(wanted) - 9)}
     found += [(at, at + 9) for at in range(len(letters) - 9) if letters[at : at + 10] in parts]
     yield from ((places[first], places[last] + 1) for first, last in found)

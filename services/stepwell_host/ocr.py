@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from importlib.util import find_spec
 from itertools import pairwise
+from statistics import median_low
 from typing import TypeAlias, TypeVar
 
 from PIL.Image import Image
@@ -37,15 +38,13 @@ class Reader:
     def __init__(self, engine: Engine, seconds: float = 20) -> None:
         self.engine, self.seconds = engine, seconds
         self._windows: OrderedDict[bytes, list[Row]] = OrderedDict()
-        self._pictures: OrderedDict[bytes, list[Box]] = OrderedDict()
+        self._pictures: OrderedDict[bytes, list[list[Word]]] = OrderedDict()
         self._strips: OrderedDict[bytes, list[Word]] = OrderedDict()
 
     def read(self, picture: Image, deadline: float | None = None) -> list[Row]:
         """From the top, in the picture's pixels. Raises `Unread`."""
         if (key := _digest(picture)) not in self._windows:
-            self._windows[key] = _rows(
-                self._words(picture.copy(), deadline or time.monotonic() + self.seconds), picture
-            )
+            self._windows[key] = _rows(self._words(picture, deadline or time.monotonic() + self.seconds), picture)
         rows = _recalled(self._windows, key)
         for kept, most in ((self._windows, 32), (self._pictures, 200), (self._strips, 5000)):
             while len(kept) > most:
@@ -53,27 +52,30 @@ class Reader:
         return rows
 
     def _words(self, picture: Image, deadline: float) -> list[Word]:
-        whole = Box(0, 0, *picture.size)
-        lines, pictures = ink.layout(picture)
-        for each in pictures:
-            area = ink.grown(each, 2 * ink.TALLEST, 8).within(whole) or each
-            if (key := _digest(cut := picture.crop(ink.corners(area)))) not in self._pictures:
-                self._pictures[key] = self.engine.find(cut, deadline)
-            for found in _recalled(self._pictures, key):
-                box = found._replace(x=found.x + area.x, y=found.y + area.y)
-                if box.within(each) and not any(_share(box, line) > 0.5 for line in lines):
-                    lines = [*(line for line in lines if _share(line, box) < 0.7), box]
+        whole, (lines, pictures) = Box(0, 0, *picture.size), ink.layout(cleaned := picture.copy())
         boxes = [inside for each in lines if (inside := ink.grown(each, 1, 0).within(whole))]
-        strips = [ink.strip(picture, each) for each in boxes]
+        strips = [ink.strip(cleaned, each) for each in boxes]
         keys = [_digest(each) for each in strips]
         new = {key: strip for key, strip in zip(keys, strips, strict=True) if key not in self._strips}
         for key, words in zip(new, self.engine.read(list(new.values()), deadline), strict=True):
             self._strips[key] = _snapped(words, new[key])
-        return [
-            word._replace(box=word.box._replace(x=word.box.x + box.x, y=box.y))
-            for key, box in zip(keys, boxes, strict=True)
-            for word in _recalled(self._strips, key)
+        read = [_placed(_recalled(self._strips, key), box) for key, box in zip(keys, boxes, strict=True)]
+        # Lines that are cramped or askew run into each other, and then read badly.
+        poor = [
+            box
+            for box, line in zip(boxes, read, strict=True)
+            if box.height >= 16
+            and box.width >= 3 * box.height
+            and _worth(line) < 0.6 * max(box.width / box.height, sum(len(each.text) for each in line))
         ]
+        words = [word for line in read for word in line]
+        for each in ink.gathered([*pictures, *poor]):
+            area = ink.grown(each, 2 * ink.TALLEST, 8).within(whole) or each
+            if (key := _digest(cut := picture.crop(ink.corners(area)))) not in self._pictures:
+                self._pictures[key] = self.engine.scan(cut, deadline)
+            for line in _recalled(self._pictures, key):
+                words = _better(words, _placed(line, area))
+        return words
 
 
 def reader() -> Reader | None:
@@ -110,9 +112,21 @@ def _recalled(kept: OrderedDict[bytes, _Kept], key: bytes) -> _Kept:
     return kept[key]
 
 
-def _share(box: Box, other: Box) -> float:
-    both = box.within(other)
-    return both.width * both.height / (box.width * box.height) if both else 0
+def _placed(words: Sequence[Word], at: Box) -> list[Word]:
+    return [each._replace(box=each.box._replace(x=each.box.x + at.x, y=each.box.y + at.y)) for each in words]
+
+
+def _worth(words: Sequence[Word]) -> float:
+    return sum(len(each.text) * each.sure for each in words)
+
+
+def _better(words: list[Word], line: list[Word]) -> list[Word]:
+    """With that line in place of what lay there, if it is read better. An engine is unsure of any token."""
+    box = ink.around([each.box for each in line])
+    core = ink.grown(box, 0, -(box.height // 3))
+    rivals = [each for each in words if each.box.within(core)]
+    merit = [sum(len(word.text) * (0.3 + word.sure) for word in each) for each in (line, rivals)]
+    return [*(each for each in words if each not in rivals), *line] if merit[0] > 1.15 * merit[1] else words
 
 
 def _snapped(words: Sequence[Word], strip: Image) -> list[Word]:
@@ -125,7 +139,11 @@ def _snapped(words: Sequence[Word], strip: Image) -> list[Word]:
     for one, other in pairwise(words):
         low, high = sorted((one.box.x + one.box.width, other.box.x))
         near = [each for each in gaps if each[1] >= low - slack and each[0] <= high + slack and each[0] > sides[-1]]
-        sides += max(near, key=lambda each: each[1] - each[0], default=(max(sides[-1] + 1, (low + high) // 2),) * 2)
+        sides += max(
+            near,
+            key=lambda each: min(each[1], high + slack) - max(each[0], low - slack),
+            default=(max(sides[-1] + 1, (low + high) // 2),) * 2,
+        )
     sides.append(marks[-1][1])
     return [
         word._replace(box=Box(left, 0, max(1, right - left), strip.height))
@@ -156,11 +174,12 @@ def _runs(words: Sequence[Word], picture: Image) -> Row:
     read = [each for each in words if each.text]
     letter = sum(each.box.width for each in read) / max(1, sum(len(each.text) for each in read))
     steps = [(other.box.x - one.box.x) / (len(one.text) + 1) for one, other in pairwise(read)]
-    even = sum(abs(each / letter - 1.04) < 0.13 for each in steps) > len(steps) / 2
+    pitch = median_low(steps or [letter])
+    even = sum(abs(each.box.width - (len(each.text) - 0.2) * pitch) < 0.45 * pitch for each in read) >= 0.7 * len(read)
     runs = [[words[0]]]
     for one, other in pairwise(words):
         gap = Box(left := one.box.x + one.box.width, other.box.centre[1], other.box.x - left, 1)
-        if one.text and other.text and gap.width <= (1.9 if even else 1.3) * letter and not _walled(picture, gap):
+        if one.text and other.text and gap.width <= (1.9 if even else 1.2) * letter and not _walled(picture, gap):
             runs[-1].append(other)
         else:
             runs.append([other])

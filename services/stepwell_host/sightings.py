@@ -81,8 +81,30 @@ def _answers(rows: Sequence[Row], at: int) -> Iterator[Word]:
             if other[0].box.y < label.y + 4 * max(12, label.height)
             and ink.around([each.box for each in other]).within(Box(label.x, label.y, label.width + 40, 10_000))
         ]
-        beside = [other for other in rows[at][place + 1 :] if _value(other, sure=text[-1] in ":=")]
+        # One of a row of tabs or headings has others close before it.
+        alone = not place or label.x - _right(rows[at][place - 1][-1]) > 4 * label.height
+        beside = [
+            other
+            for other in rows[at][place + 1 :]
+            if _value(other, sure=text[-1] in ":=" or (alone and len(other) == 1))
+        ]
+        if place and text[-1] not in ":=":
+            yield from _column(rows[at + 1 :], label)
         yield from beside[0] if beside else next((each for each in beneath if _value(each, sure=False)), [])
+
+
+def _column(rows: Sequence[Row], heading: Box) -> Iterator[Word]:
+    """The cells under a table's heading."""
+    last = heading
+    for row in rows:
+        for place, run in enumerate(row):
+            box = ink.around([each.box for each in run])
+            if box.y - last.y > 4 * max(12, heading.height):
+                return
+            if place and box.x < heading.x + heading.width and box.x + box.width > heading.x:
+                text = " ".join(each.text for each in run)
+                yield from () if _CONTROLS.fullmatch(text) or labels.asks(text) else run
+                last = box
 
 
 def _value(run: Sequence[Word], *, sure: bool) -> bool:
@@ -126,8 +148,10 @@ def _spread(secret: set[Word], lines: Sequence[Sequence[Word]], width: int) -> N
         line, tall = lines[row], max(10, word.box.height)
         near = [
             other
-            for other in line[max(0, at - 1) : at + 2]
-            if (apart := max(other.box.x - _right(word), word.box.x - _right(other))) < 1.5 * tall
+            for level in lines[max(0, row - 1) : row + 2]
+            for other in level
+            if abs(other.box.centre[1] - word.box.centre[1]) < 0.5 * max(word.box.height, other.box.height)
+            and (apart := max(other.box.x - _right(word), word.box.x - _right(other))) < 1.5 * tall
             and (_odd(other) or apart < 0.25 * tall)
             and not (other.box.x < word.box.x and (other.text[-1:] in (":", "=") or labels.asks(other.text)))
         ]

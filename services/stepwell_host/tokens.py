@@ -58,7 +58,8 @@ def jumbled(token: str) -> bool:
     worded = sum(len(each) for each in pieces if len(each) >= 3 and _sayable(each))
     if unbroken >= size / 5 and worded < 0.6 * size:
         return True
-    return sum(map(len, _UNSAYABLE.findall(token))) >= 0.45 * size and len(set(token)) >= 10
+    vowels = sum(map(token.lower().count, "aeiouy"))
+    return sum(map(len, _UNSAYABLE.findall(token))) >= 0.45 * size and vowels < size / 4 and len(set(token)) >= 10
 
 
 def _sayable(piece: str) -> bool:
