@@ -79,9 +79,11 @@ class LinuxDesktop:
             return windows.active(self._x, bool(self._keyboard.held))
 
     def tree(self, window: Window) -> list[Node]:
-        if window.state == "minimized" or not (inside := self._inside(window.id)):
+        # As it is now, since its frame is found by its place and its title.
+        now = next((each for each in self.windows() if each.id == window.id), None)
+        if not (now and now.state != "minimized" and (inside := self._inside(window.id))):
             return []
-        nodes = self._buses.run(self._trees.tree(Placed(window, inside, self.active() == window.id)), [], 10)
+        nodes = self._buses.run(self._trees.tree(Placed(now, inside, self.active() == window.id)), [], 10)
         self._boxes = {each: box for each, box in self._boxes.items() if self._trees.knows(each)} | {window.id: inside}
         return nodes
 

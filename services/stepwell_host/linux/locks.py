@@ -16,6 +16,6 @@ async def locked(buses: Buses) -> bool:
     # `auto` is this process's session, or for a user's service that user's graphical one.
     own = "".join(each if each.isalnum() else f"_{ord(each):02x}" for each in os.environ.get("XDG_SESSION_ID", ""))
     own = f"_3{own}" if own[:1].isdigit() else own
-    session = (_LOGIND, f"/org/freedesktop/login1/session/{own or 'auto'}")
-    answers = await together(buses.system.get(session, f"{_LOGIND}.Session.LockedHint"), *savers)
-    return any(each is True for each in answers)
+    sessions = [(_LOGIND, f"/org/freedesktop/login1/session/{each}") for each in {own or "auto", "auto"}]
+    hints = [buses.system.get(each, f"{_LOGIND}.Session.LockedHint") for each in sessions]
+    return any(each is True for each in await together(*hints, *savers))

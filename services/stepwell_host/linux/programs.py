@@ -19,6 +19,9 @@ def launcher(app: str, opened: Sequence[str], flags: Sequence[str] = ()) -> list
         return None
     # Otherwise a file's name could pass for an option.
     opened = [f"./{each}" if each.startswith(("-", "+")) else each for each in opened]
+    # These offer no tree unless they are told to, whatever the desktop's setting.
+    if re.match(r"chromium|google.chrome|microsoft.edge|brave", app.lower()):
+        flags = ["--force-renderer-accessibility", *flags]
     if found := shutil.which(app) or shutil.which(app.lower()):
         return [found, *flags, *opened]
     for name, entry in _entries():

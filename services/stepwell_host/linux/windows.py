@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from Xlib import X
+from Xlib import X, Xutil
 from Xlib.ext import res
 from Xlib.protocol import request
 
@@ -19,6 +19,7 @@ from stepwell_host.linux.x11 import GONE, Server
 PILL = "stepwell-pill"
 _PAGER = 2
 """A window manager obeys a pager, where it would suspect a program of stealing the focus."""
+_EXTENTS = ("_NET_FRAME_EXTENTS", "_GTK_FRAME_EXTENTS")
 _MAXIMIZED = ("_NET_WM_STATE_MAXIMIZED_VERT", "_NET_WM_STATE_MAXIMIZED_HORZ")
 
 
@@ -68,7 +69,7 @@ def listed(x: Server) -> list[Window]:
             for client in framed.get(top, [top]):
                 with suppress(*GONE):
                     popup = top not in framed and drawn[top]
-                    if not (popup and is_pill(x, top)):
+                    if not (popup and is_pill(x, top)) and (top in drawn or _is_put_away(x, client)):
                         window = _described(x, client, top, popup, top in drawn)
                         found += [window] if top in framed or window.box.within(screen) else []
         focused = _focused(x)
@@ -117,7 +118,7 @@ def arrange(x: Server, window: Window, how: Arrangement, box: Box | None) -> Non
     if how == "close":
         _request(x, number, "_NET_CLOSE_WINDOW", X.CurrentTime, _PAGER)
     elif how == "minimize":
-        _request(x, number, "WM_CHANGE_STATE", 3)
+        _request(x, number, "WM_CHANGE_STATE", Xutil.IconicState)
     else:
         if how == "place" and box is None:
             raise Fault("bad_command", "To place a window takes a box. Give its position and size.")
@@ -188,6 +189,14 @@ def _focused(x: Server) -> str:
     return ""
 
 
+def _is_put_away(x: Server, window: int) -> bool:
+    """Minimised or on another workspace, rather than about to appear."""
+    state, states, workspace = x.properties(window, "WM_STATE", "_NET_WM_STATE", "_NET_WM_DESKTOP")
+    (current,) = x.properties(x.root.id, "_NET_CURRENT_DESKTOP")
+    elsewhere = list(workspace) not in ([], list(current), [0xFFFFFFFF])
+    return elsewhere or Xutil.IconicState in state[:1] or x.atom("_NET_WM_STATE_HIDDEN") in list(states)
+
+
 def _is_notice(x: Server, window: int) -> bool:
     kinds = {x.atom(f"_NET_WM_WINDOW_TYPE_{each}") for each in ("TOOLTIP", "NOTIFICATION", "DND", "DOCK")}
     with suppress(*GONE):
@@ -201,9 +210,6 @@ def _borders(x: Server, window: int) -> tuple[int, ...] | None:
     if not (frame or shadow):
         return None
     return tuple(more - less for more, less in zip(frame or [0] * 4, shadow or [0] * 4, strict=True))
-
-
-_EXTENTS = ("_NET_FRAME_EXTENTS", "_GTK_FRAME_EXTENTS")
 
 
 def _described(x: Server, client: int, top: int, popup: bool, drawn: bool) -> Window:
