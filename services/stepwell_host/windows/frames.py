@@ -80,7 +80,7 @@ def within(parent: int) -> list[int]:
 
 
 def handle_of(window: Window) -> int:
-    if not user32.IsWindow(handle := int(window.id)):
+    if not user32.IsWindowVisible(handle := int(window.id)):
         raise Fault("window_vanished", f"The window {window.title!r} has closed. Look again.")
     return handle
 
@@ -200,7 +200,8 @@ def _described(window: int, about: Callable[[int], tuple[str, int | None]], ours
     kind = kind_of(name, style_of(window), style_of(window, GWL_EXSTYLE), bool(owner))
     if kind == "popup" and (name in (MENU, "ComboLBox") or not owner):
         thread = thread_of(window)
-        owner = user32.GetAncestor(thread.menu_owner or thread.active or owner, GA_ROOT)
+        roots = (user32.GetAncestor(each, GA_ROOT) for each in (thread.menu_owner, thread.active, owner))
+        owner = next((each for each in roots if each and class_of(each) != name), 0)
     return Window(
         id=str(window),
         app=app,
