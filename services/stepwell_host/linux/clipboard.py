@@ -17,19 +17,24 @@ _TEXTS = {"UTF8_STRING": "utf-8", "text/plain;charset=utf-8": "utf-8", "STRING":
 
 
 def read(x: Server) -> str | None:
-    if not (owner := x.display.get_selection_owner(x.atom("CLIPBOARD"))):
-        return ""
-    offered, text = list(_converted(x, "TARGETS")), ""
+    for _ in range(3):
+        if not (owner := x.display.get_selection_owner(x.atom("CLIPBOARD"))):
+            return ""
+        text = _offered(x)
+        # A new owner's text has not been checked for a password manager's mark.
+        if x.display.get_selection_owner(x.atom("CLIPBOARD")) == owner:
+            return text
+    raise Fault("interrupted", "The clipboard keeps changing. Read it again.")
+
+
+def _offered(x: Server) -> str | None:
+    offered = list(_converted(x, "TARGETS"))
     if x.atom("x-kde-passwordManagerHint") in offered:
         return None
     for target, encoding in _TEXTS.items():
         if x.atom(target) in offered:
-            text = bytes(_converted(x, target)).decode(encoding, "replace")
-            break
-    # A new owner's text has not been checked for the mark.
-    if x.display.get_selection_owner(x.atom("CLIPBOARD")) != owner:
-        raise Fault("interrupted", "The clipboard changed while it was being read. Read it again.")
-    return text
+            return bytes(_converted(x, target)).decode(encoding, "replace")
+    return ""
 
 
 def _converted(x: Server, target: str) -> Any:

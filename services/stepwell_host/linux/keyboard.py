@@ -102,7 +102,7 @@ class Keyboard:
                 self._x.display.change_keyboard_mapping(code, [(X.NoSymbol, X.NoSymbol)])
                 del self._borrowed[code]
             self._note()
-            receipts.let_manager_catch_up(self._x, 5)
+            windows.let_manager_catch_up(self._x, 5)
         self._x.sync()
 
     def close(self) -> None:
@@ -167,8 +167,9 @@ class Keyboard:
         readers = {*self._readers, windows.active(self._x, True)} - {""}
         if not all(receipts.caught_up(self._x, int(each), seconds) for each in readers):
             return False
+        # A window manager reloads the layout at each change, and meanwhile maps no window and passes on no click.
         if self._spent:
-            receipts.let_manager_catch_up(self._x, 5)
+            windows.let_manager_catch_up(self._x, 5)
         self._spent, self._readers, self._waits = set(), set(), False
         return True
 

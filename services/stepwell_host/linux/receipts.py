@@ -21,17 +21,6 @@ def caught_up(x: Server, window: int, seconds: float) -> bool:
         return True
 
 
-def let_manager_catch_up(x: Server, seconds: float) -> None:
-    """A window manager reloads the layout at each change, and meanwhile maps no window and passes on no click."""
-    if x.atom("_NET_REQUEST_FRAME_EXTENTS") not in list(x.properties(x.root.id, "_NET_SUPPORTED")[0]):
-        return
-    window = x.root.create_window(0, 0, 1, 1, 0, X.CopyFromParent, event_mask=X.PropertyChangeMask)
-    question = x.message(window.id, "_NET_REQUEST_FRAME_EXTENTS", [])
-    x.root.send_event(question, X.SubstructureRedirectMask | X.SubstructureNotifyMask)
-    any(each.type == X.PropertyNotify and each.window == window for each in x.events(seconds))
-    window.destroy()
-
-
 def _answers(x: Server, window: int, seconds: float) -> bool:
     """A program reads its events in order, so its answer to a ping comes after all before it."""
     ping, until = [x.atom("_NET_WM_PING"), X.CurrentTime, window, secrets.randbits(31)], time.monotonic() + seconds

@@ -129,6 +129,17 @@ def arrange(x: Server, window: Window, how: Arrangement, box: Box | None) -> Non
             _place(x, window, box)
 
 
+def let_manager_catch_up(x: Server, seconds: float) -> None:
+    """By a question that it answers in its turn, if it is one that takes this question."""
+    if x.atom("_NET_REQUEST_FRAME_EXTENTS") not in list(x.properties(x.root.id, "_NET_SUPPORTED")[0]):
+        return
+    window = x.root.create_window(0, 0, 1, 1, 0, X.CopyFromParent, event_mask=X.PropertyChangeMask)
+    question = x.message(window.id, "_NET_REQUEST_FRAME_EXTENTS", [])
+    x.root.send_event(question, X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+    any(each.type == X.PropertyNotify and each.window == window for each in x.events(seconds))
+    window.destroy()
+
+
 def pid_of(x: Server, window: int) -> int:
     """By the server's account, if it has one: a program's own may be missing, or be from within a sandbox."""
     if x.display.has_extension(res.extname):
@@ -146,6 +157,7 @@ def _place(x: Server, window: Window, box: Box) -> None:
         if not both & set(x.properties(number, "_NET_WM_STATE")[0]):
             break
         list(x.events(0.02))
+    let_manager_catch_up(x, 5)
     left, right, top, bottom = _borders(x, number) or (0, 0, 0, 0)
     size = max(1, box.width - left - right), max(1, box.height - top - bottom)
     flags = X.StaticGravity | 0xF00 | _PAGER << 12
