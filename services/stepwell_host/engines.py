@@ -68,15 +68,23 @@ class Tesseract:
         # In lots, so that what has been read is kept when time runs out.
         for start in range(0, len(strips), 150):
             lot = strips[start : start + 150]
-            pages = [_fitted(each, 30, 12) for each in lot]
-            found: list[list[Word]] = [[] for _ in lot]
-            for row in self._run(pages, "7", deadline):
-                if row[0] == "5" and row[11].strip():
-                    at = int(row[1]) - 1
-                    scale = lot[at].width / (pages[at].width - 24)
-                    box = Box(round((int(row[6]) - 12) * scale), 0, round(int(row[8]) * scale), lot[at].height)
-                    found[at].append(Word(row[11].strip(), box, max(0, float(row[10]) / 100)))
+            found = self._lines(lot, "7", deadline)
+            # It drops a line that it doubts, as it does many a token, unless it is told to take it raw.
+            if dropped := [at for at, each in enumerate(lot) if not found[at] and each.width > 3 * each.height]:
+                for at, words in zip(dropped, self._lines([lot[at] for at in dropped], "13", deadline), strict=True):
+                    found[at] = words
             yield from found
+
+    def _lines(self, strips: Sequence[Image.Image], layout: str, deadline: float) -> list[list[Word]]:
+        pages = [_fitted(each, 30, 12) for each in strips]
+        found: list[list[Word]] = [[] for _ in strips]
+        for row in self._run(pages, layout, deadline):
+            if row[0] == "5" and row[11].strip():
+                at = int(row[1]) - 1
+                scale = strips[at].width / (pages[at].width - 24)
+                box = Box(round((int(row[6]) - 12) * scale), 0, round(int(row[8]) * scale), strips[at].height)
+                found[at].append(Word(row[11].strip(), box, max(0, float(row[10]) / 100)))
+        return found
 
     def _run(self, pages: Sequence[Image.Image], layout: str, deadline: float) -> list[list[str]]:
         pages[0].save(sent := io.BytesIO(), "TIFF", save_all=True, append_images=pages[1:], dpi=(300, 300))

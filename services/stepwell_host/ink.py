@@ -151,6 +151,9 @@ def _unboxed(picture: Image.Image, marks: Image.Image, box: Box) -> list[Box]:
         for starts in (top, bottom)
     ]
     inner = ruled[0] & ruled[1]
+    # Serifs that touch make short rules, with stems right under them.
+    if len(inner) < max(box.height, 0.4 * width) or sum(bool(left[3 * width + x]) for x in inner) > 0.15 * len(inner):
+        return [box]
     for at in outline:
         for near in (at + down + across for down in (-width, 0, width) for across in (-1, 0, 1)):
             if (
@@ -227,7 +230,7 @@ def _lines(pieces: Sequence[Box]) -> list[Box]:
             at = min(near, key=lambda at: abs(lines[at].centre[1] - piece.centre[1]))
             lines[at] = around([lines[at], piece])
         else:
-            for row in rows[1:-1]:
+            for row in rows[1:-1] if piece.height >= _LEAST else ():
                 by_row.setdefault(row, set()).add(len(lines))
             lines.append(piece)
     # What has grown may now reach its neighbour.
@@ -241,7 +244,7 @@ def _joins(line: Box, piece: Box) -> bool:
     shared = min(line.y + line.height, piece.y + piece.height) - max(line.y, piece.y)
     small, large = sorted((line, piece), key=lambda each: each.height)
     low, high = small.height, large.height
-    if high < _LEAST or (large.width <= _THIN and _overshoots(large, small)):
+    if large.width <= _THIN and _overshoots(large, small):
         return False
     if low < _LEAST or (low <= 0.45 * high and small.width <= 0.7 * high):
         tall = around([line, piece]).height

@@ -89,6 +89,8 @@ def _random(word: str) -> bool:
     if re.search(r"\.[a-z]{2,4}\W?$", bare):
         bare = max(re.split(r"[._/-]", bare), key=len)
     letters, digits = sum(map(str.isalpha, bare)), sum(map(str.isdigit, bare))
+    if letters >= 2 and digits >= 8 and re.search(r"[\da-fA-FlIOoS]{30}", bare):
+        return True
     return letters >= 5 and letters + digits >= 16 and tokens.jumbled(re.sub(r"[|@$!]", "1", bare))
 
 

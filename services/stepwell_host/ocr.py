@@ -60,21 +60,15 @@ class Reader:
         for key, words in zip(new, self.engine.read(list(new.values()), deadline), strict=True):
             self._strips[key] = _snapped(words, new[key])
         read = [_placed(_recalled(self._strips, key), box) for key, box in zip(keys, boxes, strict=True)]
-        # Lines that are cramped or askew run into each other, and then read badly.
-        poor = [
-            box
-            for box, line in zip(boxes, read, strict=True)
-            if box.height >= 16
-            and box.width >= 3 * box.height
-            and _worth(line) < 0.6 * max(box.width / box.height, sum(len(each.text) for each in line))
-        ]
+        poor = [box for box, line in zip(boxes, read, strict=True) if _poor(box, line)]
         words = [word for line in read for word in line]
         for each in ink.gathered([*pictures, *poor]):
             area = ink.grown(each, 2 * ink.TALLEST, 8).within(whole) or each
             if (key := _digest(cut := picture.crop(ink.corners(area)))) not in self._pictures:
                 self._pictures[key] = self.engine.scan(cut, deadline)
             for line in _recalled(self._pictures, key):
-                words = _better(words, _placed(line, area))
+                if any(word.box.within(each) for word in _placed(line, area)):
+                    words = _better(words, _placed(line, area))
         return words
 
 
@@ -116,17 +110,28 @@ def _placed(words: Sequence[Word], at: Box) -> list[Word]:
     return [each._replace(box=each.box._replace(x=each.box.x + at.x, y=each.box.y + at.y)) for each in words]
 
 
-def _worth(words: Sequence[Word]) -> float:
-    return sum(len(each.text) * each.sure for each in words)
+def _poor(box: Box, words: Sequence[Word]) -> bool:
+    """Lines that are cramped or askew run into each other, and then read badly."""
+    if box.height < 16 or box.width < 3 * box.height or _tokenlike(words):
+        return False
+    letters = max(box.width / box.height, sum(len(each.text) for each in words))
+    return sum(len(each.text) * each.sure for each in words) < 0.6 * letters
+
+
+def _tokenlike(words: Sequence[Word]) -> bool:
+    """An engine is unsure of any token, however well it has read it."""
+    return any(len(each.text) >= 14 and each.box.width < len(each.text) * each.box.height for each in words)
 
 
 def _better(words: list[Word], line: list[Word]) -> list[Word]:
-    """With that line in place of what lay there, if it is read better. An engine is unsure of any token."""
+    """With that line in place of what lay there, if it is read better."""
     box = ink.around([each.box for each in line])
     core = ink.grown(box, 0, -(box.height // 3))
     rivals = [each for each in words if each.box.within(core)]
-    merit = [sum(len(word.text) * (0.3 + word.sure) for word in each) for each in (line, rivals)]
-    return [*(each for each in words if each not in rivals), *line] if merit[0] > 1.15 * merit[1] else words
+    merit = [sum(len(word.text) ** 1.5 * (0.3 + word.sure) for word in each) for each in (line, rivals)]
+    if merit[0] <= (2 if _tokenlike(rivals) else 1.15) * merit[1]:
+        return words
+    return [*(each for each in words if each not in rivals), *line]
 
 
 def _snapped(words: Sequence[Word], strip: Image) -> list[Word]:

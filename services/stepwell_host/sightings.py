@@ -1,5 +1,6 @@
 """Which of the words that were read from a window are secret. It errs towards covering."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
@@ -20,26 +21,32 @@ _EVERYDAY = re.compile(r"(?:[$€£][\d,.]+|\d\d?:\d\d(?::\d\d)?|\d{4}-\d\d-\d\d
 def sighted(rows: Sequence[Row], masker: Masker, width: int) -> list[Box]:
     """What to cover, in the pixels of a picture that is so wide."""
     lines = [[word for run in row for word in run] for row in rows]
-    texts = ["  ".join(" ".join(word.text or "?" for word in run) for run in row) for row in rows]
-    secret = _matched(rows, texts, masker)
+    # An engine sees spaces where there are none.
+    secret = _matched(rows, masker, -math.inf) | _matched(rows, masker, 0.27)
     blocks = []
     if masker.usual:
         secret |= {word for at in range(len(rows)) for word in _answers(rows, at)}
-        blocks = list(_private_keys(lines, texts, width))
+        blocks = list(_private_keys(lines, width))
         secret |= {word for row in rows for run in row for word in _split(run)}
     _spread(secret, lines, width)
     return blocks + [box for line in lines for box in _covers(line, secret)]
 
 
-def _matched(rows: Sequence[Row], texts: Sequence[str], masker: Masker) -> set[Word]:
+def _spelled(row: Row, least: float) -> tuple[str, list[Word | None]]:
+    """Its text, and the word that each character is of. A gap is a space if it is that share of the height."""
+    text, owners = "", list[Word | None]()
+    for run in row:
+        for last, word in zip([None, *run], run, strict=False):
+            space = " " * (word.box.x - _right(last) >= least * word.box.height) if last else "  " * bool(text)
+            text += space + (word.text or "?")
+            owners += [None] * len(space) + [word] * len(word.text or "?")
+    return text, owners
+
+
+def _matched(rows: Sequence[Row], masker: Masker, least: float) -> set[Word]:
+    spelled = [_spelled(row, least) for row in rows]
+    texts, owners = [text for text, _ in spelled], [word for _, words in spelled for word in (*words, None)]
     whole = "\n".join(texts)
-    owners: list[Word | None] = []
-    for row in rows:
-        for run in row:
-            for word in run:
-                owners += [*[word] * len(word.text or "?"), None]
-            owners.append(None)
-        owners.pop()
     spans = Masker(masker.literals, [each.pattern for each in masker.patterns], usual=False).spans(whole)
     letters = misread.folded(whole)
     spans += [span for each in masker.literals for span in misread.literal(each, letters)]
@@ -122,11 +129,11 @@ def _odd(word: Word) -> bool:
     return not labels.plain(word.text) or word.sure < 0.6 or len(word.text) > 15 or word.text.isupper()
 
 
-def _private_keys(lines: Sequence[Sequence[Word]], texts: Sequence[str], width: int) -> Iterator[Box]:
+def _private_keys(lines: Sequence[Sequence[Word]], width: int) -> Iterator[Box]:
     """From a first line to a last one, or to the window's edge where the other is out of view."""
     top, done = None, 0
-    for line, text in zip(lines, texts, strict=True):
-        box = ink.around([each.box for each in line])
+    for line in lines:
+        text, box = " ".join(each.text for each in line), ink.around([each.box for each in line])
         if not (misread.near("PRIVATE KEY", text) and sum(map(str.isupper, text)) >= 10):
             continue
         if top is None and misread.near("BEGIN", text):
@@ -152,7 +159,7 @@ def _spread(secret: set[Word], lines: Sequence[Sequence[Word]], width: int) -> N
             for other in level
             if abs(other.box.centre[1] - word.box.centre[1]) < 0.5 * max(word.box.height, other.box.height)
             and (apart := max(other.box.x - _right(word), word.box.x - _right(other))) < 1.5 * tall
-            and (_odd(other) or apart < 0.25 * tall)
+            and (_odd(other) or apart < 0.27 * tall)
             and not (other.box.x < word.box.x and (other.text[-1:] in (":", "=") or labels.asks(other.text)))
         ]
         ends = not any(each.text for each in line[at + 1 :] if each.box.width > 2 * tall or len(each.text) > 1)
