@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 from pydantic import TypeAdapter
 
+from stepwell_bridge import wire as bridge_wire
 from stepwell_browser import wire as browser_wire
 from stepwell_chassis.rpc import offer
 from stepwell_chassis.web import new_app
@@ -14,6 +15,7 @@ from stepwell_protocol.base import Schema
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.events import Event
 from stepwell_protocol.health import Inspector
+from stepwell_protocol.host_link import FromHost, ToHost
 from stepwell_protocol.knowledge import Knowledge
 from stepwell_protocol.platform import Platform
 from stepwell_protocol.registry import Registry
@@ -44,6 +46,8 @@ def schemas() -> dict[str, str]:
         "webhook-message": TypeAdapter(WebhookMessage | NoticeMessage).json_schema(mode="serialization"),
         "queue-message": Wake.model_json_schema(),
         "cell-messages": TypeAdapter(CellRequest | CellOrder | CellReply).json_schema(),
+        "from-host": TypeAdapter(FromHost).json_schema(),
+        "to-host": TypeAdapter(ToHost).json_schema(mode="serialization"),
     }
     # Describing a service calls none of its parts.
     apps = {name: new_app(name, {}) for name in ("planner", "registry", "approval", "knowledge")}
@@ -53,6 +57,7 @@ def schemas() -> dict[str, str]:
     offer(apps["knowledge"], Knowledge, Mock(), "")
     apps |= {"gateway": create_app(Mock(admin_token="")), "sandbox": wire.create_app(Mock(), Mock(), "")}
     apps["browser"] = browser_wire.create_app(Mock(), "", {})
+    apps["bridge"] = bridge_wire.create_app(Mock(), "")
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     files = {f"{name}.schema.json": dialect | schema for name, schema in made.items()}
     files |= {f"{name}.openapi.json": app.openapi() for name, app in apps.items()}

@@ -59,7 +59,7 @@ def cluster(tmp_path_factory, brain):
 
     if why := lacking():
         pytest.skip(why)
-    replicas = {"browser": 2 * bool(CHROMIUM)}
+    replicas = {"browser": 2 * bool(CHROMIUM), "bridge": 2}
     with Cluster(tmp_path_factory.mktemp("cluster"), brain.env, replicas=replicas) as server:
         yield server
 

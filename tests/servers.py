@@ -19,8 +19,8 @@ import httpx2
 import psutil
 import yaml
 
-SERVICES = ("gateway", "planner", "registry", "sandbox", "approval", "knowledge", "browser")
-USUAL = SERVICES[:-1]
+SERVICES = ("gateway", "planner", "registry", "sandbox", "approval", "knowledge", "browser", "bridge")
+USUAL = SERVICES[:-2]
 """Those that a cluster has unless it is asked for more."""
 STEPWELL = (sys.executable, "-m", "stepwell")
 
@@ -132,7 +132,7 @@ class PostgresServer(Process):
 
 
 class Server:
-    """What the two wirings share. `env` is given to every process but the sandbox and the browser."""
+    """What the two wirings share. `env` is given to every process but the sandbox, the browser and the bridge."""
 
     def __init__(self, folder, env=None, platform=None):
         self.folder, self.token = folder, secrets.token_hex(16)
@@ -198,7 +198,7 @@ class Single(Server):
 
 
 class Cluster(Server):
-    """`replicas` says how many of each service there are. The second planner is `planner-2`. No browser is usual."""
+    """`replicas` says how many of each service there are. The second planner is `planner-2`. See `USUAL`."""
 
     def __init__(self, folder, env=None, platform=None, replicas=None):
         super().__init__(folder, env, platform)
@@ -212,7 +212,8 @@ class Cluster(Server):
         ports = {name: [free_port() for _ in range(count)] for name, count in self.replicas.items()}
         urls = {f"{name.upper()}_URL": ",".join(f"http://127.0.0.1:{n}" for n in ports[name]) for name in SERVICES}
         made = {
-            name: secrets.token_hex(16) for name in ("JOURNAL_KEY", "SERVICE_TOKEN", "SANDBOX_TOKEN", "BROWSER_TOKEN")
+            name: secrets.token_hex(16)
+            for name in ("JOURNAL_KEY", "SERVICE_TOKEN", "SANDBOX_TOKEN", "BROWSER_TOKEN", "BRIDGE_TOKEN")
         }
         stores = {"DATABASE_URL": self.postgres.dsn, "REDIS_URL": f"redis://127.0.0.1:{port}/0"}
         self.env |= _settings(urls | made | stores | {"ADMIN_TOKEN": self.token})
@@ -220,6 +221,7 @@ class Cluster(Server):
         sandboxed = self.bare | _settings({"SANDBOX_TOKEN": made["SANDBOX_TOKEN"], "HOME": self.folder / "sandbox"})
         own = {"BROWSER_TOKEN": made["BROWSER_TOKEN"], "HOME": self.folder / "browser", "CHROMIUM_SANDBOX": "off"}
         apart = {"sandbox": sandboxed, "browser": self.bare | _settings(own)}
+        apart["bridge"] = self.bare | _settings({"BRIDGE_TOKEN": made["BRIDGE_TOKEN"], "HOME": self.folder / "bridge"})
         for name in SERVICES:
             for at, port in enumerate(ports[name], 1):
                 label, env = re.sub("-1$", "", f"{name}-{at}"), apart.get(name, self.env)

@@ -37,7 +37,7 @@ async def _workspace(registry: Registry, version: Version) -> str:
 def _apps(version: Version, start: str) -> Iterator[tuple[str, Version]]:
     """Each app and remote agent of the team, by its place, in a version of its own, with no rule about others."""
     bare = AgentConfig(name=version.config.name, limits=version.config.limits)
-    for app, source in {**version.config.apps, **version.config.browsers}.items():
+    for app, source in {**version.config.apps, **version.config.screens}.items():
         place = place_of(app, source)
         alone = bare.model_copy(update={place.partition(".")[0]: {app: source}})
         yield start + place, version.but(config=alone, agents={})

@@ -14,6 +14,7 @@ from stepwell_chassis.validation import is_secret_param
 from stepwell_protocol import policies, triggers
 from stepwell_protocol.auth import SECRET_FIELDS, Auth
 from stepwell_protocol.config import AgentConfig, Limits
+from stepwell_protocol.desktops import LOCAL, Desktop, DesktopRule, Detector, Grounding, Pointer, Weights
 from stepwell_protocol.knowledge import KnowledgeConfig
 from stepwell_protocol.memory import MemoryConfig
 from stepwell_protocol.models import ModelConfig, Roles, listed
@@ -26,6 +27,7 @@ from stepwell_protocol.sites import ANYWHERE, Browsing, SiteSecret, within
 from stepwell_protocol.skills import Skill
 from stepwell_protocol.sources import (
     BrowserConfig,
+    DesktopConfig,
     HttpConfig,
     McpCommandConfig,
     McpUrlConfig,
@@ -49,6 +51,13 @@ OPEN_KEYS: dict[type[Section], str] = {
     Browsing: "allow start_url idle_seconds keep_sign_in secrets rules usual_rules look_tokens record",
     SiteSecret: "value site",
     ElementRule: "site role name risk",
+    DesktopConfig: f"{_APP} desktop",
+    Desktop: "host apps shell rules usual_rules strict steps seconds approval_seconds record look_tokens grounding",
+    DesktopRule: "app role name keys text command risk then",
+    Grounding: "detector vision weights",
+    Detector: "url api_key",
+    Pointer: "url api_key model coordinates",
+    Weights: " ".join(Weights.model_fields),
     WorkspaceConfig: f"{_APP} profile imports limits",
     WorkspaceLimits: " ".join(WorkspaceLimits.model_fields),
     Skill: "name description digest path arguments requirements",
@@ -97,6 +106,12 @@ def check(config: AgentConfig, permits: Permits) -> None:
         raise NotPermitted("\n".join(f"`{place}` {fault}" for place, fault in list(dict.fromkeys(faults))[:5]))
 
 
+def check_desktops(config: AgentConfig, permits: Permits) -> None:
+    """The permits may have changed since the draft was stored."""
+    if fault := next(_desktops(config, permits), None):
+        raise NotPermitted("`{}` {}".format(*fault))
+
+
 def egress_of(app: object, permits: Permits) -> Egress:
     """Its proxy may still be a reference."""
     auth, headers = (app.auth, app.headers) if isinstance(app, HttpConfig) else (None, {})
@@ -130,7 +145,7 @@ def _closed_keys(value: object, place: str) -> Faults:
 
 
 def _named(config: AgentConfig, permits: Permits) -> Faults:
-    for faults in (_limits, _models, _apps, _browsers, _workspace):
+    for faults in (_limits, _models, _apps, _browsers, _desktops, _workspace):
         yield from faults(config, permits)
     for name, each in config.agents.items():
         if isinstance(each, AgentConfig):
@@ -195,6 +210,17 @@ def _browsers(config: AgentConfig, permits: Permits) -> Faults:
             for site in secret.site if own in permits.secrets else ():
                 if not within([site], permits.secrets[own].hosts):
                     yield f"{at}.site", f"may not be {site}. Ask the operator to add that to `secrets.{own}.hosts`."
+
+
+def _desktops(config: AgentConfig, permits: Permits) -> Faults:
+    for name, app in config.desktops.items():
+        if app.desktop.host == LOCAL:
+            yield f"tools.{name}.desktop.host", "cannot be the server's own machine. Name a host that is enrolled."
+        for kind, endpoint in app.desktop.grounding.endpoints.items():
+            place, key = f"tools.{name}.desktop.grounding.{kind}", (endpoint.api_key or "").removeprefix(ENV)
+            yield from _value(f"{place}.api_key", endpoint.api_key, permits, secret=True) if endpoint.api_key else ()
+            bound = {f"secrets.{key}.hosts": permits.secrets[key].hosts} if key in permits.secrets else {}
+            yield from _url(f"{place}.url", endpoint.url, Egress(permits.hosts, bound=bound).check_signed)
 
 
 def _command(place: str, app: McpCommandConfig, permits: Permits) -> Faults:

@@ -1,4 +1,4 @@
-"""WebSockets as lines, and two lines joined end to end."""
+"""WebSockets and pipes as lines, and two lines joined end to end."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from stepwell_chassis.tasks import first_of
 from stepwell_protocol.replicas import Line
 
 if TYPE_CHECKING:
@@ -43,6 +44,23 @@ class Dialled:
             yield text
 
 
+@dataclass(frozen=True)
+class Piped:
+    """No message has a line break in it."""
+
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+
+    async def send(self, text: str) -> None:
+        with suppress(ConnectionError):
+            self.writer.write(text.encode() + b"\n")
+            await self.writer.drain()
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        async for line in self.reader:
+            yield line.decode()
+
+
 async def join(one: Line, other: Line) -> None:
     """Until either ends."""
 
@@ -50,10 +68,5 @@ async def join(one: Line, other: Line) -> None:
         async for text in source:
             await sink.send(text)
 
-    ways = [asyncio.create_task(carry(one, other)), asyncio.create_task(carry(other, one))]
-    try:
-        await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for way in ways:
-            way.cancel()
-        await asyncio.gather(*ways, return_exceptions=True)
+    with suppress(Exception):
+        await first_of(carry(one, other), carry(other, one))

@@ -6,24 +6,27 @@ import random
 import socket
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import aiohttp
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response, WebSocket
 from pydantic import BaseModel, TypeAdapter, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import from_json
 
+from stepwell_chassis import lines
 from stepwell_chassis.tasks import to_the_end
-from stepwell_chassis.web import PING, answer_pings, require
+from stepwell_chassis.web import PING, accepted, answer_pings, require
 from stepwell_protocol.base import Message
 from stepwell_protocol.errors import BadInput, Outage, Unreached, rebuilt
+from stepwell_protocol.replicas import Line
 
 P = TypeVar("P")
 
+LINES = "/link"
 CONNECT_SECONDS = 10
 SILENT_SECONDS = 20
 # Kubernetes goes on refusing connections to a Service for about a second after its first pod is ready.
@@ -68,6 +71,16 @@ def offer(app: FastAPI, protocol: type, service: object, token: str) -> None:
         app.add_route(f"/rpc/{method.name}", _endpoint(method, service, token), ["POST"])
     described = app.openapi
     app.openapi = lambda: _with_methods(described(), methods)  # type: ignore[method-assign]
+
+
+def offer_lines(app: FastAPI, link: Callable[[str], AbstractAsyncContextManager[Line]], token: str) -> None:
+    """Add the route that `Peer.line` dials."""
+
+    @app.websocket(LINES + "/{key}")
+    async def joined(socket: WebSocket, key: str) -> None:
+        if await accepted(socket, token):
+            async with link(key) as line:
+                await lines.join(lines.Accepted(socket), line)
 
 
 def _endpoint(method: _Method, service: object, token: str) -> Callable[[Request], Awaitable[Response]]:
@@ -129,6 +142,11 @@ class Peer:
         async with await self._any(lambda url: self._http().ws_connect(url + path, max_msg_size=0, heartbeat=20)) as ws:
             yield ws
 
+    @asynccontextmanager
+    async def line(self, key: str) -> AsyncIterator[Line]:
+        async with self.connection(f"{LINES}/{key}") as socket:
+            yield lines.Dialled(socket)
+
     async def check(self) -> None:
         await self._post(PING, b"", patient=False)
 
@@ -164,7 +182,7 @@ class Peer:
         raise self._refusal() if status == 401 else self.outage(f"status {status}")
 
     def _refusal(self) -> Outage:
-        setting = f"STEPWELL_{self.name.upper() if self.name in ('sandbox', 'browser') else 'SERVICE'}_TOKEN"
+        setting = f"STEPWELL_{self.name.upper() if self.name in ('sandbox', 'browser', 'bridge') else 'SERVICE'}_TOKEN"
         return Outage(f"The {self.name} service refuses this one's token. Give both the same {setting}.")
 
     @asynccontextmanager

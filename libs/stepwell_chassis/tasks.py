@@ -1,4 +1,4 @@
-"""Two things that asyncio lacks."""
+"""A few things that asyncio lacks."""
 
 import asyncio
 import contextvars
@@ -23,6 +23,19 @@ async def to_the_end(work: Awaitable[T]) -> T:
         if not task.cancelled():
             task.exception()
         raise
+
+
+async def first_of(*works: Awaitable[object]) -> None:
+    """Until one ends, whose error is then raised. The others have been cancelled, and have ended, by then."""
+    tasks = [*map(asyncio.ensure_future, works)]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
 
 
 async def in_thread(work: Callable[[], T]) -> T:

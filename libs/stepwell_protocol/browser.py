@@ -8,8 +8,7 @@ from pydantic import Field
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.errors import SourceUnavailable
 from stepwell_protocol.replicas import Line
-from stepwell_protocol.screens import Aim, Picture
-from stepwell_protocol.tools import Raised
+from stepwell_protocol.screens import Outcome, Picture
 
 Action: TypeAlias = Literal[
     "open", "look", "click", "type", "select", "press", "hover", "scroll", "drag", "wait", "back", "tabs", "dialog",
@@ -19,8 +18,6 @@ Action: TypeAlias = Literal[
 WRITES: tuple[Action, ...] = ("click", "type", "select", "press", "drag", "dialog", "upload", "download")
 """Each is aimed before it meets the gate, and is in doubt if it breaks off."""
 LARGEST_FILE = 45 * 2**20
-LINKED = "linked"
-"""Among the ids that a replica holds for a thread, if an extension is linked to it there."""
 
 
 class BrowserUnavailable(SourceUnavailable):
@@ -88,16 +85,9 @@ class Order(Message):
     files: dict[str, bytes] = Field(default_factory=dict)
 
 
-class Reply(Message):
+class Reply(Outcome):
     state: PageState | None
     """None where it is as it was."""
-    value: Json = None
-    aim: Aim | None = None
-    error: Raised | None = None
-    """Nothing was done."""
-    doubt: str = ""
-    """Why the write may or may not have been made."""
-    picture: Picture | None = None
     files: dict[str, bytes] = Field(default_factory=dict)
     """Downloads, by their names."""
 

@@ -13,7 +13,7 @@ from stepwell_protocol.rules import Amount, Asking, Budget, Deciders, Rules
 from stepwell_protocol.screens import TaskMode
 from stepwell_protocol.sections import ANY_CASE, Count, Names, Seconds, Section, Text, added
 from stepwell_protocol.skills import Skill
-from stepwell_protocol.sources import AppName, BrowserConfig, SourceConfig
+from stepwell_protocol.sources import AppName, BrowserConfig, DesktopConfig, SourceConfig
 from stepwell_protocol.teams import AppConfig, FileAgent, PublishedAgent, RemoteAgent, Routing, member_kind, tool_for
 from stepwell_protocol.workspaces import SWITCH, WORKSPACE, WorkspaceConfig
 
@@ -64,7 +64,7 @@ class AgentConfig(Rules):
     role_instructions: RoleInstructions | None = added(None)
     tools: dict[AppName, SourceConfig] = Field(default_factory=dict)
     task_mode: Annotated[TaskMode, ANY_CASE] = added("hybrid")
-    """Which of those a run gets: all but the browsers, only the browsers, or all."""
+    """Which of those a run gets: all but the browsers and desktops, only the browsers, or all."""
     agents: dict[AppName, Member] = added({})
     """Those that it can give tasks to."""
     routing: Annotated[Routing, ANY_CASE] = added("model")
@@ -115,12 +115,26 @@ class AgentConfig(Rules):
     @property
     def apps(self) -> dict[str, AppConfig]:
         """All that the registry opens a link to."""
-        sources = {name: each for name, each in self.tools.items() if not isinstance(each, BrowserConfig)}
+        sources = {name: it for name, it in self.tools.items() if not isinstance(it, BrowserConfig | DesktopConfig)}
         return {**sources, **{name: each for name, each in self.agents.items() if isinstance(each, RemoteAgent)}}
 
     @property
     def browsers(self) -> dict[str, BrowserConfig]:
         return {name: each for name, each in self.tools.items() if isinstance(each, BrowserConfig)}
+
+    @property
+    def desktops(self) -> dict[str, DesktopConfig]:
+        return {name: each for name, each in self.tools.items() if isinstance(each, DesktopConfig)}
+
+    @property
+    def screens(self) -> dict[str, BrowserConfig | DesktopConfig]:
+        return {**self.browsers, **self.desktops}
+
+    def is_in_mode(self, app: str) -> bool:
+        """A desktop is for `hybrid` alone."""
+        return self.task_mode == "hybrid" or (
+            app not in self.desktops and (app in self.browsers) == (self.task_mode == "web")
+        )
 
     @property
     def does(self) -> Switches:

@@ -298,7 +298,7 @@ class GateEvent(CallEvent):
     args: dict[str, Json] = Field(default_factory=dict)
     reason: str = ""
     touched: tuple[Touched, ...] = added(())
-    """The elements of a page that it acts on."""
+    """The elements of a page or a desktop that it acts on."""
 
 
 class CallStarted(GateEvent):

@@ -85,6 +85,7 @@ class Briefing(Message):
     knowledge: tuple[str, ...] = added(())
     """The stubs of the tools that read documents. They are for a run that has some."""
     browsers: tuple[str, ...] = added(())
+    desktops: tuple[str, ...] = added(())
     """A line about each, and the stubs of its tools. They are always shown."""
     command: str = added("")
     """The instructions of the skill that the task calls by `/name`."""

@@ -6,6 +6,9 @@ from typing import Literal, Protocol, Self
 from stepwell_protocol.base import Message
 from stepwell_protocol.errors import StepwellError
 
+LINKED = "linked"
+"""Among the ids that a replica holds under a key, if an extension or a host is linked to it there."""
+
 
 class Held(Message):
     ids: tuple[str, ...]

@@ -16,11 +16,13 @@ class Report(Message):
     status: Status
     why: str
     url: str
+    """On a desktop, the window's title."""
     changes: str
 
     @classmethod
     def of(cls, result: Json) -> Self | None:
         """None for the result of any other call."""
+        result = {"url": result.get("window")} | result if isinstance(result, dict) else result
         if not (isinstance(result, dict) and all(isinstance(result.get(name), str) for name in cls.model_fields)):
             return None
         return (

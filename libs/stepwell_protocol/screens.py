@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import model_validator
 
-from stepwell_protocol.base import Message
-from stepwell_protocol.sections import ANY_CASE, AS_LIST, Names, Section
-from stepwell_protocol.tools import Risk
+from stepwell_protocol.base import Json, Message
+from stepwell_protocol.sections import ANY_CASE, AS_LIST, Names, Section, added
+from stepwell_protocol.tools import Raised, Risk
 
 Status: TypeAlias = Literal["verified", "unverified", "failed"]
 """The screen shows the action's effect; it shows nothing either way; or it shows that the action missed."""
@@ -16,7 +16,7 @@ TaskMode: TypeAlias = Literal["api", "web", "hybrid"]
 Role: TypeAlias = Literal[
     "button", "link", "checkbox", "radio", "switch", "textbox", "searchbox", "spinbutton", "slider", "combobox",
     "listbox", "option", "menuitem", "tab", "treeitem", "file", "clickable", "text", "img", "row", "cell", "listitem",
-    "canvas", "dialog",
+    "canvas", "dialog", "menu", "window",
 ]  # fmt: skip
 """Those that a rule can name."""
 
@@ -25,7 +25,7 @@ REF = r"e[1-9][0-9]{0,8}"
 
 
 def only_fills(args: Mapping[str, object]) -> bool:
-    """Whether an action with these arguments just sets a field, which does nothing a second time."""
+    """Whether an action with these arguments on a page just sets a field, which does nothing a second time."""
     return "target" in args and not args.get("submit") and not {"text", "secret", "option"}.isdisjoint(args)
 
 
@@ -51,7 +51,9 @@ class Touched(Message):
     role: str
     name: str
     site: str
-    """The origin of its frame."""
+    """The origin of its frame. Empty on a desktop."""
+    apps: tuple[str, ...] = added(())
+    """On a desktop: the names of its app."""
 
 
 class Aim(Message):
@@ -64,6 +66,8 @@ class Aim(Message):
     """A digest of those elements and of the action."""
     print: str
     """The same, with the text and the values around them."""
+    typed: str = added("")
+    """On a desktop: what was typed just before it."""
 
 
 class Scene(Message):
@@ -83,8 +87,8 @@ class Frame(Message):
     """From 1 within its run."""
     cell: int
     call: int
-    kind: Literal["asked", "after"]
-    """For a person who decides the call, or once it was made."""
+    kind: Literal["asked", "before", "after"]
+    """For a person who decides the call; with a crosshair, just before a desktop's click; or once it was made."""
     url: str
     title: str
     at: datetime
@@ -94,3 +98,15 @@ class Picture(Message):
     jpeg: bytes
     url: str
     title: str
+
+
+class Outcome(Message):
+    """Of aiming a call, or of making it."""
+
+    value: Json = None
+    aim: Aim | None = None
+    error: Raised | None = None
+    """It was not made, unless the message says how much of it was."""
+    doubt: str = ""
+    """Why the action may or may not have been made."""
+    picture: Picture | None = None

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import BeforeValidator, Discriminator, Field, StringConstraints, Tag
 
 from stepwell_protocol.auth import Auth
+from stepwell_protocol.desktops import BARE, Desktop
 from stepwell_protocol.rules import Amount
 from stepwell_protocol.sections import ANY_CASE, SOUND_PORT, Names, Seconds, Section, Setting, Text, Url, added
 from stepwell_protocol.sites import Browsing
@@ -98,11 +99,15 @@ class BrowserConfig(SourceRules):
     browser: Browsing
 
 
+class DesktopConfig(SourceRules):
+    desktop: Annotated[Desktop, BARE]
+
+
 def acts_as_caller(source: object) -> bool:
     return isinstance(source, HttpConfig) and source.auth is not None and source.auth.type == "caller"
 
 
-SOURCE_KINDS = ("openapi", "mcp", "command", "python", "browser")
+SOURCE_KINDS = ("openapi", "mcp", "command", "python", "browser", "desktop")
 
 
 def _source_kind(source: object) -> str | None:
@@ -115,7 +120,8 @@ SourceConfig: TypeAlias = Annotated[
     | Annotated[McpUrlConfig, Tag("mcp")]
     | Annotated[McpCommandConfig, Tag("command")]
     | Annotated[PythonConfig, Tag("python")]
-    | Annotated[BrowserConfig, Tag("browser")],
+    | Annotated[BrowserConfig, Tag("browser")]
+    | Annotated[DesktopConfig, Tag("desktop")],
     Discriminator(
         _source_kind,
         custom_error_type="source_kind",

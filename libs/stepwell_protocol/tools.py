@@ -54,7 +54,7 @@ class Tool:
     confined: bool = False
     """It touches only the thread's files, which change in the commit of its result. So it is never in doubt."""
     screen: str = ""
-    """Its action, if it works on a page."""
+    """Its action, if it works on a page or a desktop."""
 
     @property
     def is_agent(self) -> bool:

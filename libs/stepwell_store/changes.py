@@ -17,7 +17,7 @@ Kind: TypeAlias = Literal[
     "run.started", "run.cancelled", "run.resumed", "run.erased",
     "file.uploaded", "file.deleted", "routine.saved", "routine.retired", "routine.restored",
     "schedule.added", "schedule.removed", "memory.shared", "memory.changed", "document.given", "document.deleted",
-    "document.changed", "settings.changed",
+    "document.changed", "settings.changed", "host.added", "host.enrolled", "host.revoked",
 ]  # fmt: skip
 
 _tenant = tenants.c.id == bindparam("tenant")

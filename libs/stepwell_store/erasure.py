@@ -9,7 +9,19 @@ from stepwell_store import changes, files, memories, teams
 from stepwell_store.journal import Journal
 from stepwell_store.outbox import UNROUTED
 from stepwell_store.runs import UNFINISHED, end, end_below
-from stepwell_store.tables import approvals, blobs, events, foreseen, frames, outbox, runs, snapshots, tenants, trials
+from stepwell_store.tables import (
+    approvals,
+    blobs,
+    desks,
+    events,
+    foreseen,
+    frames,
+    outbox,
+    runs,
+    snapshots,
+    tenants,
+    trials,
+)
 from stepwell_store.transaction import Row, Tx
 
 _kept = (runs.c.tenant_id == bindparam("tenant")) & runs.c.erased_at.is_(None)
@@ -27,7 +39,7 @@ _learners = select(_learner.c.id, _learner.c.thread_id).where(_learner.c.learns_
 _erasing = (
     # Unrouted rows go first: one that is being routed holds this up until its copies are there for the next to see.
     delete(outbox).where(outbox.c.run_id.in_(_ids), outbox.c.webhook == UNROUTED),
-    *(delete(table).where(table.c.run_id.in_(_ids)) for table in (outbox, blobs, approvals, foreseen, frames)),
+    *(delete(table).where(table.c.run_id.in_(_ids)) for table in (outbox, blobs, approvals, foreseen, frames, desks)),
     *(
         delete(table).where(table.c.tenant_id == bindparam("tenant"), table.c.thread_id == bindparam("thread"))
         for table in (snapshots, trials)

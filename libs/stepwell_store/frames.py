@@ -24,7 +24,7 @@ _get = _pictures.where(_its, frames.c.number == bindparam("frame"))
 _latest = select(*frames.c["run_id", "number"]).where(frames.c.run_id.in_(teams.WITH_THOSE_BELOW))
 _latest = _latest.order_by(frames.c.at.desc(), frames.c.number.desc()).limit(1)
 _insert = insert(frames)
-_thin = delete(frames).where(_its, frames.c.number == bindparam("frame"), frames.c.kind == "after")
+_thin = delete(frames).where(_its, frames.c.number == bindparam("frame"), frames.c.kind != "asked")
 
 
 def add(journal: Journal, cell: int, call: int, kind: str, picture: Picture) -> int | None:

@@ -19,7 +19,7 @@ from sqlalchemy import (
     true,
 )
 
-REVISION = "0008"
+REVISION = "0009"
 OLDEST_USER = "0001"
 """A release whose own schema is this one, or later, can use ours. Raise it only with a migration that takes away."""
 
@@ -379,6 +379,42 @@ frames = Table(
     Column("title", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("jpeg", LargeBinary, nullable=False),
+)
+
+hosts = Table(
+    "hosts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("shared", Boolean, nullable=False),
+    # It has the first until it is enrolled, and then the second.
+    Column("code_hash", Text),
+    Column("token_hash", Text),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+    # Its open link, and its last heartbeat.
+    Column("link", Text),
+    Column("seen_at", Double),
+    Column("state", Text),
+    Column("detail", Text),
+    Column("report", Text),
+    Index("ix_hosts_name", "tenant_id", "name"),
+    Index("ix_hosts_code", "code_hash"),
+    Index("ix_hosts_token", "token_hash"),
+)
+
+desks = Table(
+    "desks",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("host_id", Text, primary_key=True),
+    Column("visit", Text, nullable=False),
+    Column("steps", Integer, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("used_at", Double, nullable=False),
+    Index("ix_desks_host", "host_id", "used_at"),
 )
 
 # In these three, `keeper` is that of a `Version`.

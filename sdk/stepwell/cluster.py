@@ -21,6 +21,8 @@ from stepwell_protocol.runs import Approvals
 
 if TYPE_CHECKING:
     from stepwell_chassis.redis_feed import RedisFeed
+    from stepwell_chassis.replicas import Replicas
+    from stepwell_protocol.bridge import Bridges
     from stepwell_protocol.browser import Browsers
     from stepwell_store.postgres import Postgres
     from stepwell_store.settings import Follower
@@ -32,8 +34,10 @@ _CREDENTIALS = ("DATABASE_URL", "REDIS_URL", "JOURNAL_KEY", "SERVICE_TOKEN", "AD
 async def running(name: str, settings: Settings) -> AsyncIterator[FastAPI]:
     """The service's app. Wrong settings raise here; what is merely away makes it unready until that is back."""
     async with AsyncExitStack() as closing:
-        # Those two hold no collector's key either. Their work shows in their callers' spans.
-        telemetry = Telemetry.set_up({} if name in ("sandbox", "browser") else settings.env, name, served=True)
+        # Those hold no collector's key either. Their work shows in their callers' spans.
+        telemetry = Telemetry.set_up(
+            {} if name in ("sandbox", "browser", "bridge") else settings.env, name, served=True
+        )
         closing.push_async_callback(telemetry.aclose)
         yield SERVICES[name](settings, telemetry, closing)
 
@@ -56,6 +60,7 @@ def _gateway(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
             approvals,
             _knowing(settings, closing),
             _browsing(settings, closing),
+            _bridging(settings, closing),
             follower.platform,
             settings.secret("ADMIN_TOKEN"),
             cache(lambda: _peer("planner", settings, closing).speaking(Inspector)),
@@ -108,7 +113,7 @@ def _registry(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack)
     # Only when a workspace is first used, so that a registry with none need not know the sandbox.
     sandbox = cache(lambda: _peer("sandbox", settings, closing, "SANDBOX_TOKEN").speaking(Workspaces))
     closing.push_async_callback((workspaces := OnDemand(settings.home, sandbox)).aclose)
-    others = workspaces, _knowing(settings, closing), _browsing(settings, closing)
+    others = workspaces, _knowing(settings, closing), _browsing(settings, closing), _bridging(settings, closing)
     registry = RegistryService(database, access.secrets, {}, access.platform, *others)
     closing.push_async_callback(registry.aclose)
     checks = {"database": database.check, "queue": feed.check, "platform": access.platform.check}
@@ -122,7 +127,7 @@ def _sandbox(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
     from stepwell_sandbox.service import SandboxService
     from stepwell_sandbox.wire import create_app
 
-    settings.refuse("code that models write", *_CREDENTIALS, "BROWSER_TOKEN")
+    settings.refuse("code that models write", *_CREDENTIALS, "BROWSER_TOKEN", "BRIDGE_TOKEN")
     sandbox = SandboxService(settings.count("CELLS", 64))
     closing.push_async_callback(sandbox.aclose)
     closing.push_async_callback((boxes := workspaces.service(settings.home, settings.count("JOBS", 4))).aclose)
@@ -170,28 +175,54 @@ def _browser(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) 
     from stepwell import browsers
     from stepwell_browser.wire import create_app
 
-    settings.refuse("the scripts of web pages", *_CREDENTIALS, "SANDBOX_TOKEN")
+    settings.refuse("the scripts of web pages", *_CREDENTIALS, "SANDBOX_TOKEN", "BRIDGE_TOKEN")
     closing.push_async_callback((browser := browsers.service(settings.env, telemetry.meter)).aclose)
     app = create_app(browser, settings.secret("BROWSER_TOKEN"), {"chromium": browser.check}, telemetry)
     app.state.readings.add(browser.gauges)
     return app
 
 
+def _bridge(settings: Settings, telemetry: Telemetry, closing: AsyncExitStack) -> FastAPI:
+    from stepwell_bridge.service import BridgeService
+    from stepwell_bridge.wire import create_app
+
+    settings.refuse("a decoder on the pictures that hosts send", *_CREDENTIALS, "SANDBOX_TOKEN", "BROWSER_TOKEN")
+    app = create_app(bridge := BridgeService(), settings.secret("BRIDGE_TOKEN"), telemetry)
+    app.state.readings.add(bridge.gauges)
+    return app
+
+
 def _browsing(settings: Settings, closing: AsyncExitStack) -> "Browsers":
-    """A cluster whose agents have no browser need not run that service."""
     from stepwell import browsers
 
     def client() -> "Browsers":
         from stepwell_browser.wire import BrowserClient
-        from stepwell_chassis.replicas import Replicas
 
-        if not settings.optional("BROWSER_URL"):
-            raise BadConfig("This cluster has no browser service. Ask the operator to turn it on; see docs/browser.md.")
-        replicas = Replicas("browser", settings.urls("BROWSER_URL"), settings.secret("BROWSER_TOKEN"))
-        closing.push_async_callback(replicas.aclose)
-        return BrowserClient(replicas)
+        return BrowserClient(_replicas("browser", "browser", settings, closing))
 
     return browsers.Deferred(client)
+
+
+def _bridging(settings: Settings, closing: AsyncExitStack) -> "Bridges":
+    from stepwell import bridges
+
+    def client() -> "Bridges":
+        from stepwell_bridge.wire import BridgeClient
+
+        return BridgeClient(_replicas("bridge", "desktop", settings, closing))
+
+    return bridges.Deferred(client)
+
+
+def _replicas(name: str, guide: str, settings: Settings, closing: AsyncExitStack) -> "Replicas":
+    """A cluster whose agents have no browser, or no desktop, need not run that service."""
+    from stepwell_chassis.replicas import Replicas
+
+    if not settings.optional(url := f"{name.upper()}_URL"):
+        raise BadConfig(f"This cluster has no {name} service. Ask the operator to turn it on; see docs/{guide}.md.")
+    replicas = Replicas(name, settings.urls(url), settings.secret(f"{name.upper()}_TOKEN"))
+    closing.push_async_callback(replicas.aclose)
+    return replicas
 
 
 def _knowing(settings: Settings, closing: AsyncExitStack) -> Knowledge:
@@ -231,4 +262,5 @@ SERVICES: dict[str, Callable[[Settings, Telemetry, AsyncExitStack], FastAPI]] = 
     "approval": _approval,
     "knowledge": _knowledge,
     "browser": _browser,
+    "bridge": _bridge,
 }

@@ -10,9 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from stepwell import config, models, uploads
+from stepwell import bridges, browsers, config, models, uploads
 from stepwell.access import Access
-from stepwell.browsers import InProcess
 from stepwell.decisions import checked
 from stepwell.lessons import Lessons
 from stepwell.workspaces import OnDemand
@@ -70,7 +69,7 @@ class Embedded:
         self._advancing: dict[asyncio.Timeout, asyncio.Event] = {}
         self.database = Sqlite(home, self.feed, self.telemetry)
         self.sandbox, self.workspaces = SandboxService(), OnDemand(home)
-        self.browser = InProcess(env, self.telemetry.meter)
+        self.browser, self.bridge = browsers.InProcess(env, self.telemetry.meter), bridges.InProcess(env)
         self.registry = RegistryService(
             self.database,
             self.access.secrets,
@@ -79,6 +78,7 @@ class Embedded:
             self.workspaces,
             Deferred(lambda: self.knowledge),
             self.browser,
+            self.bridge,
         )
         self.approvals = ApprovalService(self.database)
         self.planner = PlannerService(
@@ -250,6 +250,7 @@ class Embedded:
             closing.push_async_callback(self.models.aclose)
             closing.push_async_callback(self.workspaces.aclose)
             closing.push_async_callback(self.browser.aclose)
+            closing.push_async_callback(self.bridge.aclose)
             closing.push_async_callback(self.registry.aclose)
             closing.push_async_callback(self.sandbox.aclose)
             closing.push_async_callback(self._lessons.finish)

@@ -43,6 +43,7 @@ async def serving(
         stack.approvals,
         stack.knowledge,
         stack.browser,
+        stack.bridge,
         stack.access.platform,
         token,
         lambda: stack.inspector,
@@ -79,7 +80,7 @@ async def serving(
         else:
             reader()
         app.state.readings.add(worker.gauges, stack.sandbox.gauges, stack.approvals.gauges, stack.knowledge.gauges)
-        app.state.readings.add(stack.browser.gauges)
+        app.state.readings.add(stack.browser.gauges, stack.bridge.gauges)
         stack.feed.wake = wake
         stack.sandbox.warm()
         yield app

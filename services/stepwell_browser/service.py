@@ -20,8 +20,8 @@ from stepwell_browser.sharing import SharedSession
 from stepwell_browser.traffic import InDoubt
 from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.metrics import Gauges, Meter
-from stepwell_protocol.browser import LINKED, WRITES, BrowserUnavailable, Order, Page, PageState, Reply
-from stepwell_protocol.replicas import Held, Line
+from stepwell_protocol.browser import WRITES, BrowserUnavailable, Order, Page, PageState, Reply
+from stepwell_protocol.replicas import LINKED, Held, Line
 from stepwell_protocol.screens import Picture
 from stepwell_protocol.tools import Raised
 from stepwell_screens.elements import Refusal

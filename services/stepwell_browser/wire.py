@@ -3,32 +3,23 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
-from fastapi import FastAPI, WebSocket
+from fastapi import FastAPI
 
-from stepwell_chassis import lines
 from stepwell_chassis.replicas import Replicas
-from stepwell_chassis.rpc import Peer, offer
+from stepwell_chassis.rpc import Peer, offer, offer_lines
 from stepwell_chassis.telemetry.scope import Telemetry
-from stepwell_chassis.web import Check, accepted, new_app
-from stepwell_protocol.browser import LINKED, WRITES, Browser, Browsers, Order, Reply
+from stepwell_chassis.web import Check, new_app
+from stepwell_protocol.browser import WRITES, Browser, Browsers, Order, Reply
 from stepwell_protocol.errors import Outage, Unreached
-from stepwell_protocol.replicas import Holder, Line
+from stepwell_protocol.replicas import LINKED, Holder, Line
 from stepwell_protocol.screens import Picture
-
-PATH = "/link"
 
 
 def create_app(service: Browsers, token: str, checks: dict[str, Check], telemetry: Telemetry | None = None) -> FastAPI:
     app = new_app("browser", checks, telemetry)
     offer(app, Browser, service, token)
     offer(app, Holder, service, token)
-
-    @app.websocket(PATH + "/{thread}")
-    async def link(socket: WebSocket, thread: str) -> None:
-        if await accepted(socket, token):
-            async with service.link(thread) as line:
-                await lines.join(lines.Accepted(socket), line)
-
+    offer_lines(app, service.link, token)
     return app
 
 
@@ -54,8 +45,8 @@ class BrowserClient:
 
     @asynccontextmanager
     async def link(self, thread: str) -> AsyncIterator[Line]:
-        async with (await self._replicas.holding(thread, LINKED)).connection(f"{PATH}/{thread}") as socket:
-            yield lines.Dialled(socket)
+        async with (await self._replicas.holding(thread, LINKED)).line(thread) as line:
+            yield line
 
     async def _ask(self, order: Order, send: Callable[[Browser], Awaitable[Reply]]) -> Reply:
         """A replica that has had no page to give, as when others took its last room, has done nothing."""

@@ -1,5 +1,6 @@
 """The gateway's FastAPI app."""
 
+from functools import partial
 from typing import Any
 
 from fastapi import FastAPI
@@ -24,6 +25,7 @@ from stepwell_gateway.routes import (
     files,
     frames,
     health,
+    hosts,
     keys,
     knowledge,
     memory,
@@ -40,6 +42,7 @@ from stepwell_gateway.routes import (
 from stepwell_gateway.routes.context import Gateway
 from stepwell_gateway.runs import Runs
 from stepwell_store import backlog, stops
+from stepwell_store.hosts import gauges as host_gauges
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"description": text, "content": {PROBLEM: {"schema": Problem.model_json_schema()}}}
@@ -51,7 +54,7 @@ def create_app(parts: Parts) -> FastAPI:
     checks = {"database": parts.database.check, "queue": parts.feed.check, "platform": parts.platform.check}
     about: dict[str, Any] = {"title": "Stepwell", "generate_unique_id_function": lambda route: route.name}
     app = new_app("gateway", checks, parts.database.telemetry, ("/v1/runs", "/v1/chat/completions"), **about)
-    app.state.readings.add(lambda: parts.database.read(backlog.of_runs), lambda: parts.database.read(stops.gauges))
+    app.state.readings.add(*(partial(parts.database.read, it) for it in (backlog.of_runs, stops.gauges, host_gauges)))
     app.state.largest_message = sockets.LARGEST_MESSAGE
     app.state.erasure = Erasure(parts)
     app.router.lifespan_context = chores
@@ -66,6 +69,7 @@ def create_app(parts: Parts) -> FastAPI:
         files,
         frames,
         sharing,
+        hosts,
         approvals,
         *of_agents,
         keys,

@@ -7,6 +7,7 @@ from functools import cached_property
 from stepwell_chassis.feed import Feed
 from stepwell_chassis.platform import PlatformFile
 from stepwell_gateway.limits import Limits
+from stepwell_protocol.bridge import Bridges
 from stepwell_protocol.browser import Browsers
 from stepwell_protocol.health import Inspector
 from stepwell_protocol.knowledge import Knowledge
@@ -26,6 +27,7 @@ class Parts:
     approvals: Approvals
     knowledge: Knowledge
     browser: Browsers
+    bridge: Bridges
     platform: PlatformFile
     admin_token: str
     inspector: Callable[[], Inspector]

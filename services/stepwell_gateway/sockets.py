@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -11,10 +11,10 @@ from fastapi import WebSocket, WebSocketDisconnect
 from pydantic import Field, ValidationError
 
 from stepwell_chassis import lines
-from stepwell_gateway.identity import Caller
+from stepwell_chassis.tasks import first_of
 from stepwell_gateway.routes.context import Gateway
 from stepwell_gateway.runs import RECHECK_SECONDS
-from stepwell_protocol.api import Body, Role, TenantName
+from stepwell_protocol.api import Body, TenantName
 from stepwell_protocol.errors import BadInput, Outage, StepwellError, TooLarge, Unauthenticated
 from stepwell_protocol.replicas import Line, Refused
 
@@ -43,8 +43,8 @@ class Admission:
 @dataclass(frozen=True)
 class Door(Generic[G]):
     greeting: type[G]
-    roles: Sequence[Role]
-    admit: Callable[[Gateway, Caller, G], Awaitable[Admission]]
+    admit: Callable[[Gateway, G, int], Awaitable[Admission]]
+    """It is given the greeting's size too."""
 
     async def serve(self, socket: WebSocket) -> None:
         """Until either end goes, the caller's right ends, or the process stops. A `Refused` says why."""
@@ -62,20 +62,9 @@ class Door(Generic[G]):
             await socket.close()
 
     async def _carry(self, gateway: Gateway, near: lines.Accepted) -> None:
-        greeting, size = await self._greeted(near)
-        caller = await gateway.identities.caller(greeting.token, greeting.tenant)
-        await gateway.parts.limits.check_request(caller.tenant, caller.user, size)
-        caller.need(*self.roles)
-        admission = await self.admit(gateway, caller, greeting)
+        admission = await self.admit(gateway, *await self._greeted(near))
         async with admission.line as far:
-            work = lines.join(near, far), self._watch(gateway, caller, admission)
-            tasks = [*map(asyncio.create_task, work)]
-            try:
-                await next(asyncio.as_completed(tasks))
-            finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
+            await first_of(lines.join(near, far), self._watch(gateway, admission))
 
     async def _greeted(self, near: lines.Accepted) -> tuple[G, int]:
         text = None
@@ -91,11 +80,10 @@ class Door(Generic[G]):
             wanted = ", ".join(name for name, each in self.greeting.model_fields.items() if each.is_required())
             raise BadInput(f"The first message is not as it should be. Send a JSON object with {wanted}.") from None
 
-    async def _watch(self, gateway: Gateway, caller: Caller, admission: Admission) -> None:
+    async def _watch(self, gateway: Gateway, admission: Admission) -> None:
         while not gateway.runs.draining.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(gateway.runs.draining.wait(), RECHECK_SECONDS)
             with suppress(Outage):
-                (await gateway.identities.caller(caller.token, caller.tenant)).need(*self.roles)
                 await admission.recheck()
         raise Outage("This server is stopping. Connect again.")

@@ -194,9 +194,6 @@ class Desktop(Protocol):
     def address(self, window: Window) -> str:
         """The URL in a browser's window, where the system can ask the browser for that. Otherwise empty."""
 
-    def shell(self, command: str) -> list[str]:
-        """The command that runs this in the system's shell, with UTF-8 output and its exit status."""
-
     def sample(self, title: str, folder: Path) -> list[str] | None:
         """The command for a harmless window that has `title` in its own, and an empty text field with the focus."""
 
@@ -228,6 +225,9 @@ class System(Protocol):
         """Raises `permission_missing` or `unsupported` where this process has no desktop."""
 
     def open_overlay(self) -> Overlay: ...
+
+    def shell(self, command: str) -> list[str]:
+        """The command that runs this in the system's shell, with UTF-8 output and its exit status."""
 
     def start_at_login(self, command: Sequence[str] | None) -> str:
         """In this user's own graphical session. None undoes it. Returns where that is written."""

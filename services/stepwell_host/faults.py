@@ -4,8 +4,8 @@ from typing import Literal, TypeAlias
 
 Code: TypeAlias = Literal[
     "screen_locked", "permission_missing", "window_elevated", "element_vanished", "window_vanished", "focus_lost",
-    "window_covered", "not_allowed", "host_stopped", "unsupported", "bad_command", "never_started", "interrupted",
-    "host_fault",
+    "window_covered", "not_allowed", "host_stopped", "too_slow", "unsupported", "bad_command", "never_started",
+    "interrupted", "host_fault",
 ]  # fmt: skip
 
 
@@ -13,3 +13,7 @@ class Fault(Exception):
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(message)
         self.code: Code = code
+
+
+class BrokenOff(Fault):
+    """Some of the command has been done."""

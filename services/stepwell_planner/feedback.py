@@ -44,7 +44,8 @@ class Feedback:
         if failed and not log.asked:
             log = await self._run.database.read(partial(CellLog.load, cell=cell))
         # A page that has been lost must be filled in again.
-        writes = [each for each in log.writes if not (each.touched and only_fills(each.args))] if failed else []
+        filled = [it for it in log.writes if it.touched and not it.touched[0].apps and only_fills(it.args)] * failed
+        writes = [each for each in log.writes if each not in filled] if failed else []
         self._history.loose_writes += writes
         # A run below that has failed is not done, and its error says how far it got.
         told = {at for at, end in log.finished.items() if end.error and end.error in (ended.error or "")}

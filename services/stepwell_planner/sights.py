@@ -1,4 +1,4 @@
-"""What a cell has seen of a page. The model is shown it whole, which printing would cut."""
+"""What a cell has seen of a screen. The model is shown it whole, which printing would cut."""
 
 from dataclasses import dataclass, field
 
@@ -24,7 +24,7 @@ class _Sight:
 class Sights:
     stuck: bool = False
     missed: bool = False
-    """An action that was to change the page has failed."""
+    """An action that was to change the screen has failed."""
     _all: list[_Sight] = field(default_factory=list)
 
     def add(self, call: Call, tool: Signature, value: Json) -> None:

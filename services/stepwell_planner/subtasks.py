@@ -67,7 +67,7 @@ class Subtasks:
         created = self._history.created
         briefing = await self._registry.brief(self._run.version, created.task)
         names = [stub.partition("(")[0] for stub in (*briefing.agents, *briefing.stubs)]
-        names += [stub.partition("(")[0] for stub in briefing.browsers if "(" in stub]
+        names += [stub.partition("(")[0] for stub in (*briefing.browsers, *briefing.desktops) if "(" in stub]
         tools = f"Its tools: {', '.join([*names, *['...'] * (not briefing.complete)])}" if names else ""
         system = prompts.paragraphs(_SPLIT, self._config.told("task_decomposition"))
         given = prompts.paragraphs(tools, self._background(), *self._history.notes)

@@ -23,7 +23,7 @@ from stepwell_protocol.screens import only_fills
 from stepwell_protocol.sources import acts_as_caller
 from stepwell_protocol.teams import RemoteAgent, call_id
 from stepwell_protocol.tools import Raised, Returned, Tool
-from stepwell_registry import callers, delegations, members, relays, routines
+from stepwell_registry import callers, delegations, desktop_tools, members, relays, routines
 from stepwell_registry.catalog import Catalog, Entry
 from stepwell_registry.catalogs import Catalogs
 from stepwell_registry.delegations import LocalDelegation
@@ -39,6 +39,7 @@ from stepwell_store.database import Database, Mode
 from stepwell_store.transaction import Row, Tx
 
 if TYPE_CHECKING:
+    from stepwell_registry.desktops import Desktops
     from stepwell_registry.pages import Pages
     from stepwell_registry.workspaces import Desk
 
@@ -60,8 +61,9 @@ class Calling:
         desk: Callable[[], "Desk"],
         knowledge: Knowledge,
         pages: Callable[[], "Pages"],
+        desktops: Callable[[], "Desktops"],
     ) -> None:
-        self._desk, self._knowledge, self._pages = desk, knowledge, pages
+        self._desk, self._knowledge, self._pages, self._desktops = desk, knowledge, pages, desktops
         self._database, self._catalogs, self._platform, self._pin = database, catalogs, platform, pin
         self.trails = Trails()
         self._writes: set[asyncio.Task[CallResult]] = set()
@@ -77,14 +79,14 @@ class Calling:
             catalog = await self._catalogs.current(version)
         tool = entry.tool if (entry := catalog.get(name)) else None
         reads = bool(tool and tool.risk == "read" and not tool.delegates)
-        # In a preview, a file or a page would be read without what the calls before it do to it.
+        # In a preview, a file or a screen would be read without what the calls before it do to it.
         if request.ahead and (not reads or (tool and (tool.confined or tool.screen))):
             return Unmade()
         if entry and tool and tool.confined:
             working = partial(self._on_files, version, catalog, request, entry)
             return await observed(working, self._database.telemetry, version, request, tool)
         making = partial(self._call, version, catalog, request, "write" if reads else "sync")
-        making = partial(self._on_a_page, version, catalog, request, tool) if tool and tool.screen else making
+        making = partial(self._on_a_screen, version, catalog, request, tool) if tool and tool.screen else making
         if reads:
             return await observed(making, self._database.telemetry, version, request, tool)
         # Walking away from a write between its intent and its result would leave it in doubt.
@@ -170,18 +172,23 @@ class Calling:
         reached("result.committed", name)
         return result
 
-    async def _on_a_page(self, version: Version, catalog: Catalog, request: CallRequest, tool: Tool) -> CallResult:
+    async def _on_a_screen(self, version: Version, catalog: Catalog, request: CallRequest, tool: Tool) -> CallResult:
+        from stepwell_registry.desktop_rulings import DesktopCall
         from stepwell_registry.page_rulings import PageCall
 
-        fills = only_fills(request.call.args)
-        ruling = self._ruling(
-            PageCall, version, catalog, request.model_copy(update={"repeat": request.repeat and not fills})
-        )
+        args, is_page = request.call.args, tool.app in version.config.browsers
+        if only_fills(args) if is_page else desktop_tools.is_harmless_again(tool.screen, args):
+            request = request.model_copy(update={"repeat": False})
 
-        async def conclude(send: Send, came: Returned | Raised | InDoubt) -> CallResult:
+        async def conclude(ruling: Ruling, send: Send, came: Returned | Raised | InDoubt) -> CallResult:
             return await self._patiently(partial(ruling.conclude, send=send, outcome=_redacted(came, catalog.secrets)))
 
-        return await self._pages().call(ruling, version, request, tool, catalog.own_secrets, conclude)
+        given = version, request, tool, catalog.own_secrets
+        if is_page:
+            on_page = self._ruling(PageCall, version, catalog, request)
+            return await self._pages().call(on_page, *given, partial(conclude, on_page))
+        on_desktop = self._ruling(DesktopCall, version, catalog, request)
+        return await self._desktops().call(on_desktop, *given, partial(conclude, on_desktop))
 
     def _ruling(self, kind: type[R], version: Version, catalog: Catalog, request: CallRequest) -> R:
         terms = catalog.terms(request.call.tool, tenant := self._platform.tenant(version.tenant))

@@ -16,11 +16,11 @@ from stepwell_protocol.platform import Tenant
 from stepwell_protocol.registry import ASK_USER, DESCRIBE_TOOL, FIND_TOOLS, Change
 from stepwell_protocol.routines import PREFIX
 from stepwell_protocol.runs import Version
-from stepwell_protocol.sources import BrowserConfig
+from stepwell_protocol.sources import BrowserConfig, DesktopConfig
 from stepwell_protocol.teams import RemoteAgent, place_of
 from stepwell_protocol.tools import ALL_FIELDS, BUILT_IN, Signature, Tool
 from stepwell_protocol.workspaces import WORKSPACE
-from stepwell_registry import knowledge, members, page_tools, routines, workspace_tools
+from stepwell_registry import desktop_tools, knowledge, members, page_tools, routines, screen_tools, workspace_tools
 from stepwell_registry.details import describe
 from stepwell_registry.finder import Finder
 from stepwell_registry.link import Link
@@ -91,8 +91,8 @@ class Catalog:
             self._errors += shaped.errors
             for name, tool in shaped.tools.items():
                 self._add(Entry(tool, _ELSEWHERE, name))
-        for app, source in version.config.browsers.items():
-            self._add_browser(app, source)
+        for app, source in version.config.screens.items():
+            self._add_screen(app, source)
         for tool in routines.tools(version):
             self._entries.setdefault(tool.name, Entry(tool, _ELSEWHERE, tool.name))
         tools = [entry.tool for entry in self._entries.values() if entry.source is not builtin]
@@ -148,12 +148,15 @@ class Catalog:
         """Those of every app, since one may come across another's."""
         return Secrets.known_to([self.own_secrets, *(link.app.secrets for link in self.links)])
 
-    @property
-    def browsers(self) -> Iterator[str]:
+    def shown(self, screens: Mapping[str, BrowserConfig | DesktopConfig]) -> Iterator[str]:
         """What a model is shown of them."""
-        for app, source in self._version.config.browsers.items():
+        for app, source in screens.items():
             if stubs := [self.stub(tool.name) for tool in self.offered if tool.app == app]:
-                yield from (page_tools.guide(app, source.browser), *stubs)
+                if isinstance(source, BrowserConfig):
+                    yield page_tools.guide(app, source.browser)
+                else:
+                    yield desktop_tools.guide(app, source.desktop)
+                yield from stubs
 
     def check_rules(self) -> None:
         """Raise if a rule misses its mark. That stops a run from starting, but not one that an app changes under."""
@@ -200,7 +203,7 @@ class Catalog:
                 f"\n  # Leave out {' and '.join(paging.names)} to get all pages." if paging and paging.follows else ""
             )
             # The prompt says once what every action reports.
-            tool = replace(tool, returns=None) if tool.returns is page_tools.REPORT else tool
+            tool = replace(tool, returns=None) if tool.returns is screen_tools.REPORT else tool
             self._stubs[name] = members.stub(tool) if tool.is_agent else stub(tool) + note
         return self._stubs[name]
 
@@ -244,12 +247,15 @@ class Catalog:
                 continue
             self._add(Entry(replace(tool, changed=changed[name]) if name in changed else tool, source, name, link))
 
-    def _add_browser(self, app: str, source: BrowserConfig) -> None:
-        has_files = self._version.config.workspace is not None
-        shaped = shape(page_tools.tools(app, source.browser, has_files=has_files), source, f"tools.{app}")
+    def _add_screen(self, app: str, source: BrowserConfig | DesktopConfig) -> None:
+        if isinstance(source, BrowserConfig):
+            tools = page_tools.tools(app, source.browser, has_files=self._version.config.workspace is not None)
+        else:
+            tools = desktop_tools.tools(app, source.desktop)
+        shaped, actions = shape(tools, source, f"tools.{app}"), [it.screen for it in tools if it.risk != "read"]
         self._errors += shaped.errors
         for name, tool in shaped.tools.items():
-            self._add(Entry(page_tools.guarded(tool), _ELSEWHERE, name))
+            self._add(Entry(screen_tools.guarded(tool, actions), _ELSEWHERE, name))
 
     def _add(self, entry: Entry) -> None:
         tool = entry.tool

@@ -61,7 +61,7 @@ class Catalogs:
         down = [link.error for link in catalog.links if link.error]
         config = version.config
         needed = [link.error for link in catalog.links if link.app.name != config.evolve]
-        if needed and all(needed) and not (version.functions or config.agents or config.workspace or config.browsers):
+        if needed and all(needed) and not (version.functions or config.agents or config.workspace or config.screens):
             raise type(down[0])("\n".join(map(str, down)))
         warnings = catalog.warnings + [f"Going on without an app. {error}" for error in down]
         for app, changes in catalog.changes.items():

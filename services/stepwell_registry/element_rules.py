@@ -38,32 +38,32 @@ def raised(tool: Tool, config: Browsing, touched: Sequence[Touched]) -> Tool:
 
 
 def risk_of(element: Touched, config: Browsing) -> Risk:
+    found: list[Risk] = [rule.risk for rule in config.rules if _applies(rule, element)]
+    return strictest(["write", *found, *usual_risks(element) * config.usual_rules])
+
+
+def usual_risks(element: Touched) -> list[Risk]:
     name = loosely(element.name)
-    found: list[Risk] = [rule.risk for rule in config.rules if _applies(rule, element, name)]
-    if (
-        config.usual_rules
-        and element.role in _PRESSED
-        and (len(name) <= LONGEST_LABEL or element.role in ("button", "dialog"))
-    ):
-        found += [risk for risk, pattern in _PATTERNS.items() if pattern.search(name)]
-    return strictest(["write", *found])
+    if element.role in _PRESSED and (len(name) <= LONGEST_LABEL or element.role in ("button", "dialog")):
+        return [risk for risk, pattern in _PATTERNS.items() if pattern.search(name)]
+    return []
 
 
-def _applies(rule: ElementRule, element: Touched, name: str) -> bool:
+def is_element(element: Touched, roles: Sequence[str], names: Sequence[str]) -> bool:
+    # A program may make a button of anything.
+    roles = [*roles, *["clickable", "text", "img"] * ("button" in roles or "link" in roles)]
+    is_named = not names or any(has_words(loosely(element.name), each) for each in names)
+    return is_named and element.role in (roles or [element.role])
+
+
+def _applies(rule: ElementRule, element: Touched) -> bool:
     address = address_of(element.site)
     # One that cannot be placed may be anywhere.
     is_there = not rule.site or ANYWHERE in rule.site or address is None or covers(rule.site, *address)
-    roles: set[str] = {*rule.role}
-    # A page may make a button of anything.
-    roles |= {"clickable", "text", "img"} if roles & {"button", "link"} else set()
-    return (
-        is_there
-        and element.role in (roles or [element.role])
-        and (not rule.name or any(_has(name, it) for it in rule.name))
-    )
+    return is_there and is_element(element, rule.role, rule.name)
 
 
-def _has(name: str, wanted: str) -> bool:
+def has_words(name: str, wanted: str) -> bool:
     if "*" in wanted:
         return fnmatchcase(name, "*".join(map(loosely, wanted.split("*"))).replace("[", "[[]"))
     # Where words are not set apart by spaces, a part is a word.

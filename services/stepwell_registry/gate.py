@@ -115,7 +115,7 @@ def _decide(terms: Terms, args: dict[str, Json], standing: Standing) -> Allow | 
     overspent = _overspent(terms, standing, cost) if cost else {}
     if blocked := overspent.get("block"):
         return Deny(blocked, "budget")
-    if barred := terms.barred(standing.roles):
+    if barred := terms.barred(standing.roles) or terms.forbidden:
         return Deny(barred, "allowlist")
     drifted = f"{tool.name} is not as it was accepted: {tool.changed}" if tool.changed else ""
     if terms.on_change == "block":
@@ -183,7 +183,7 @@ def _throttled(standing: Standing) -> str:
 
 def _ask(terms: Terms, args: dict[str, Json], standing: Standing, drifted: str) -> Ask | None:
     """With every reason, since one approval answers them all."""
-    tool, reasons = terms.tool, list[str]()
+    tool, reasons = terms.tool, [*filter(None, [terms.questioned])]
     if standing.repeat and not tool.confined:
         reasons.append(REPEATED)
     if tool.risk != "read" and not tool.confined and REDACTED in json.dumps(args):

@@ -13,7 +13,7 @@ from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.scope import measure
 from stepwell_protocol.base import Json, digest
 from stepwell_protocol.browser import LARGEST_FILE, Browser, Order, Page, Password, Reach, Reply
-from stepwell_protocol.errors import BadConfig, Outage, SourceUnavailable, Unreached
+from stepwell_protocol.errors import BadConfig, SourceUnavailable, Unreached
 from stepwell_protocol.files import BadPath, inside
 from stepwell_protocol.registry import CallRequest, CallResult, Parked
 from stepwell_protocol.runs import Version
@@ -21,13 +21,11 @@ from stepwell_protocol.schema import without_blanks
 from stepwell_protocol.sites import Browsing, within
 from stepwell_protocol.teams import call_id, root_of
 from stepwell_protocol.tools import Raised, Returned, Tool
-from stepwell_registry.page_rulings import PageCall, Unaimed, page_key
+from stepwell_registry.page_rulings import PageCall, page_key
 from stepwell_registry.rulings import InDoubt, Send
 from stepwell_store import files, pages, runs
 from stepwell_store.database import Database
 from stepwell_store.transaction import Row, Tx
-
-MOST_AIMS = 4
 
 
 class _Unfit(Exception):
@@ -81,7 +79,7 @@ class Pages:
             key = call_id(run_id, request.cell, request.call.number)
             ordered = partial(self._order, visit, ruling, tool, key, version.config.limits.call_seconds)
             reached("intent.before", tool.name)
-            send = await self._through_the_gate(ruling, tool, ordered, secrets)
+            send = await ruling.through_the_gate(self._database, partial(self._aim, ordered), secrets)
             if not isinstance(send, Send):
                 return send.model_copy(update={"previewable": False}) if isinstance(send, Parked) else send
             reached("intent.committed", tool.name)
@@ -94,20 +92,13 @@ class Pages:
         reached("result.committed", tool.name)
         return result.model_copy(update={"previewable": False}) if isinstance(result, Parked) else result
 
-    async def _through_the_gate(
-        self, ruling: PageCall, tool: Tool, ordered: Callable[[dict[str, Json]], Awaitable[Order]], secrets: Secrets
-    ) -> Send | CallResult:
-        for _ in range(MOST_AIMS):
-            try:
-                return await self._database.transact(ruling.advance, "write" if tool.risk == "read" else "sync")
-            except Unaimed as wanted:
-                try:
-                    reply = await self._browser.aim(await ordered(wanted.given), wanted.pictured)
-                except _Unfit as unfit:
-                    reply = Reply(state=None, error=unfit.error)
-                said = secrets.redact(reply.model_dump(include={"aim", "error"}))
-                ruling.aimed = wanted.given, wanted.pictured, Reply.model_validate(dict(reply) | said)
-        raise Outage("A call to a page was changed again and again while it was being checked. Resume the run.")
+    async def _aim(
+        self, ordered: Callable[[dict[str, Json]], Awaitable[Order]], given: dict[str, Json], pictured: bool
+    ) -> Reply:
+        try:
+            return await self._browser.aim(await ordered(given), pictured)
+        except _Unfit as unfit:
+            return Reply(state=None, error=unfit.error)
 
     async def _make(self, ruling: PageCall, order: Order, tool: Tool) -> Returned | Raised | InDoubt:
         began = asyncio.get_running_loop().time()
@@ -143,7 +134,7 @@ class Pages:
                 "action": tool.screen,
                 "args": args,
                 "seconds": seconds,
-                "expected": (aimed.aim.print if ruling.was_approved else aimed.aim.what) if aimed and aimed.aim else "",
+                "expected": ruling.expected,
                 "password": visit.passwords.get(args.get("secret", "")),
                 "hidden": [each.value for each in visit.passwords.values()],
                 "files": await self._database.read(partial(_files, space=visit.space, paths=paths)) if paths else {},

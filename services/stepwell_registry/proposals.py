@@ -34,7 +34,7 @@ def propose(
             unfinished = f"the next call is to {call.tool}, which is no tool"
             break
         if terms.tool.screen:
-            unfinished = f"the next call, to {call.tool}, works on a page, and is decided once that is there"
+            unfinished = f"the next call, to {call.tool}, works on a screen, and is decided once that is there"
             break
         now = standings.of(terms, metered=False)
         meters = {**now.meters, **meters}

@@ -23,7 +23,7 @@ from stepwell_protocol.platform import Tenant
 from stepwell_protocol.registry import ASK_USER
 from stepwell_protocol.runs import Preview, Version
 from stepwell_protocol.tools import Mark, Tool
-from stepwell_registry import element_rules
+from stepwell_registry import desktop_rules, element_rules
 from stepwell_registry.catalog import Catalog
 from stepwell_registry.gate import REPEATED, Allow, Ask, Deny, Standing, charge, decide
 from stepwell_registry.provenance import Trail
@@ -166,6 +166,8 @@ class Rehearsal:
         key = event.cell, event.call
         if event.touched and (app := terms.config.browsers.get(terms.tool.app)):
             terms = Terms(element_rules.raised(terms.tool, app.browser, event.touched), terms.config, terms.tenant)
+        elif event.touched and (desktop := terms.config.desktops.get(terms.tool.app)):
+            terms = desktop_rules.ruled(terms, desktop.desktop, event.args, event.touched)
         standing = Standing(
             now=event.at.timestamp(),
             spent=run.spent,

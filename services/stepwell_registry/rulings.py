@@ -267,7 +267,7 @@ class Ruling:
         terms: dict[str, Any] = {"deciders": ask.deciders, "origins": origins, "scene": scene}
         # A call in doubt has no deadline: silence says nothing about whether it happened.
         if ask.kind != "in_doubt" and self._terms:
-            terms |= {"parameters": self._terms.tool.parameters, "seconds": self._terms.config.limits.approval_seconds}
+            terms |= {"parameters": self._terms.tool.parameters, "seconds": self._approval_seconds()}
         if ask.shows_code:
             terms["code"] = journal.code_of(self._request.cell)
         approval_id = approvals.request(journal, ask.kind, self._request.call.tool, args, ask.reason, **terms)
@@ -275,6 +275,9 @@ class Ruling:
         asked["target"] = target(self._tool) if self._tool else ""
         journal.append(ApprovalRequested(**self._ruled(args) | asked, reason=ask.reason))
         return Parked(approval_id=approval_id, previewable=ask.kind == "call")
+
+    def _approval_seconds(self) -> float | None:
+        return self._terms.config.limits.approval_seconds if self._terms else None
 
     def _ruled(self, args: dict[str, Json]) -> dict[str, Any]:
         return self._id | {"issued": self._issued, "args": args, "touched": self._touched}

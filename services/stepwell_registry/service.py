@@ -44,12 +44,14 @@ from stepwell_registry.selection import is_selected
 from stepwell_registry.sources import CallFailed, CallInDoubt
 from stepwell_registry.sources.functions import FunctionTool
 from stepwell_registry.stubs import brief
-from stepwell_registry.terms import barred, is_in_mode
+from stepwell_registry.terms import barred
 from stepwell_store import documents, routines, sources
 from stepwell_store.database import Database
 
 if TYPE_CHECKING:
+    from stepwell_protocol.bridge import Bridge
     from stepwell_protocol.browser import Browser
+    from stepwell_registry.desktops import Desktops
     from stepwell_registry.pages import Pages
     from stepwell_registry.sources.mcp.logins import Account
     from stepwell_registry.workspaces import Desk
@@ -70,15 +72,23 @@ class RegistryService:
         workspaces: Workspaces,
         knowledge: Knowledge,
         browser: "Browser",
+        bridge: "Bridge",
     ) -> None:
-        self._workspaces, self._browser = workspaces, browser
+        self._workspaces, self._browser, self._bridge = workspaces, browser, bridge
         self._database, self._secrets, self._platform = database, secrets, platform
         self._catalogs = Catalogs(database, secrets, functions, platform)
         self._onlookers = partial(Catalogs, database, secrets, functions, platform, records=False)
         """Catalogs for one use, which store nothing."""
         self._backtests = asyncio.Semaphore(BACKTESTS_AT_ONCE)
         self._calling = Calling(
-            database, self._catalogs, platform, self.pin, lambda: self._desk, knowledge, lambda: self._pages
+            database,
+            self._catalogs,
+            platform,
+            self.pin,
+            lambda: self._desk,
+            knowledge,
+            lambda: self._pages,
+            lambda: self._desktops,
         )
         self._saved: set[tuple[str, str]] = set()
 
@@ -99,8 +109,8 @@ class RegistryService:
             await self._catalogs.shelf.store(version)
         if version.config.workspace:
             await self.examine_workspace(version)
-        for app in version.config.browsers if version.config.task_mode != "api" else ():
-            await self._pages.prepare(version, app, catalog.own_secrets)
+        for app in filter(version.config.is_in_mode, version.config.screens):
+            await self._screens_of(version, app).prepare(version, app, catalog.own_secrets)
         if saved := await self._database.read(partial(routines.live, agent=version)):
             pinned = pinned.but(routines={each.name: each.card for each in saved})
         self._catalogs.over(pinned, list(catalog.links))
@@ -145,7 +155,7 @@ class RegistryService:
                 changes=tuple(catalog.changes.get(link.app.name, ())),
             )
             for link, error in zip(links, errors, strict=True)
-        ] + [await self._browser_health(version, app, catalog) for app in version.config.browsers]
+        ] + [await self._screen_health(version, app, catalog) for app in version.config.screens]
 
     async def accept(self, version: Version, names: Collection[str] = (), by: str | None = None) -> list[Change]:
         catalog = await self._catalogs.fresh(version, now=True)
@@ -154,7 +164,7 @@ class RegistryService:
         for name in names:
             if down := next((link.error for link in catalog.links if link.app.name == name), None):
                 raise down
-            if name not in (*version.config.apps, *version.config.browsers) and all(
+            if name not in (*version.config.apps, *version.config.screens) and all(
                 name != each.tool for _, each in changes
             ):
                 entry = catalog.get((await catalog.named(name)).name)
@@ -180,7 +190,7 @@ class RegistryService:
         shown = [tool for tool in found if not (tool.is_agent or tool.screen)]
         stubs = tuple(catalog.stub(tool.name) for tool in shown)
         apps = {name: app for name, app in version.config.tools.items() if name != version.config.evolve}
-        apps = {name: app for name, app in apps.items() if is_in_mode(version.config, name in version.config.browsers)}
+        apps = {name: app for name, app in apps.items() if version.config.is_in_mode(name)}
         described = {name: app.description for name, app in apps.items() if app.description.strip()}
         return Briefing(
             stubs=stubs,
@@ -193,7 +203,8 @@ class RegistryService:
             skills=tuple(await catalog.skills.shown(task)),
             more_skills=catalog.skills.are_many,
             knowledge=tuple(catalog.stub(tool.name) for tool in catalog.readers),
-            browsers=tuple(catalog.browsers),
+            browsers=tuple(catalog.shown(version.config.browsers)),
+            desktops=tuple(catalog.shown(version.config.desktops)),
             command=await catalog.skills.commanded(task),
             asks_user=catalog.asks_user,
             agents=tuple(catalog.stub(tool.name) for tool in catalog.offered if tool.is_agent),
@@ -271,10 +282,19 @@ class RegistryService:
 
         return Pages(self._database, self._browser, self._platform)
 
-    async def _browser_health(self, version: Version, app: str, catalog: Catalog) -> AppHealth:
+    @cached_property
+    def _desktops(self) -> "Desktops":
+        from stepwell_registry.desktops import Desktops
+
+        return Desktops(self._database, self._bridge, self._platform)
+
+    def _screens_of(self, version: Version, app: str) -> "Pages | Desktops":
+        return self._pages if app in version.config.browsers else self._desktops
+
+    async def _screen_health(self, version: Version, app: str, catalog: Catalog) -> AppHealth:
         found = AppHealth(app=app, ok=True, tools=sum(tool.app == app for tool in catalog.offered))
         try:
-            await self._pages.prepare(version, app, catalog.own_secrets, launch=True)
+            await self._screens_of(version, app).prepare(version, app, catalog.own_secrets, launch=True)
         except (BadConfig, Unavailable) as error:
             return found.model_copy(update={"ok": False, "error": str(error)})
         return found

@@ -56,6 +56,14 @@ class Terms:
             if tool.app != BUILT_IN and _any(tool, limit.tools)
         ]
         self._barred: dict[tuple[str, ...], str] = {}
+        self.questioned = self.forbidden = ""
+        """Why a desktop's rules ask about one call, or deny it."""
+
+    def of(self, tool: Tool) -> Terms:
+        """For the same tool, as it is in one call."""
+        found = Terms(tool, self.config, self.tenant, self.above)
+        found.questioned, found.forbidden = self.questioned, self.forbidden
+        return found
 
     @cached_property
     def conditions(self) -> Conditions:
@@ -98,7 +106,7 @@ def barred(tool: Tool, config: AgentConfig, tenant: Tenant | None = None, roles:
         return ""
     # Files, documents and memory go with every mode, and a sub-agent has its supervisor's.
     is_source = not (tool.confined or tool.delegates == "locally" or tool.app in (KNOWLEDGE, config.evolve))
-    if is_source and not is_in_mode(config, bool(tool.screen)):
+    if is_source and not config.is_in_mode(tool.app):
         return f"{tool.name} is not for a run in the task mode {config.task_mode}"
     # A routine's own calls meet the allowlists, and no model is offered the memory's tools.
     listed = tool.app == ROUTINES
@@ -123,10 +131,6 @@ def barred(tool: Tool, config: AgentConfig, tenant: Tenant | None = None, roles:
         if allowing and not listed and not any(_any(tool, patterns) for patterns in allowing.values()):
             return f"{tool.name} is not on {whose}'s allowlist for the role {' or '.join(allowing)}"
     return ""
-
-
-def is_in_mode(config: AgentConfig, is_browser: bool) -> bool:
-    return config.task_mode in ("hybrid", "web" if is_browser else "api")
 
 
 def on_change(tool: Tool, config: AgentConfig) -> str | None:

@@ -51,12 +51,14 @@ ROUTINES = Metric("counter", "routines", "Routines that were chosen for a run.",
 FIRINGS = Metric("counter", "schedule_firings", "Times that a schedule came due.", (*_AGENT, "outcome"))
 LESSONS = Metric("counter", "memory_writes", "Runs that memory was written from.", (*_AGENT, "outcome"))
 WORKSPACE_JOBS = Metric("counter", "workspace_jobs", "Programs that ran in a workspace.", (*_AGENT, "outcome"))
-SCREEN_ACTIONS = Metric("counter", "screen_actions", "Actions on a page, by what came of them.", (*_AGENT, "outcome"))
+SCREEN_ACTIONS = Metric("counter", "screen_actions", "Actions on a screen, by what came of them.", (*_AGENT, "outcome"))
 
 BROWSER_PAGES = Metric("gauge", "browser_pages", "Threads' pages that are open: own, or shared by a user.", ("kind",))
 BROWSER_CAPACITY = Metric("gauge", "browser_capacity", "Threads' pages that this browser may hold.")
 BROWSER_CLOSED = Metric("counter", "browser_pages_closed", "Pages that were idle, crashed or replaced.", ("cause",))
 BROWSER_BLOCKED = Metric("counter", "browser_blocked_hosts", "Hosts that a page was kept from, once for each call.")
+HOSTS = Metric("gauge", "hosts", "Desktop hosts that are not revoked.", ("tenant", "status"))
+BRIDGE_LINKS = Metric("gauge", "bridge_links", "Hosts that are linked to this bridge.")
 
 INGESTIONS = Metric("counter", "ingestions", "Files that were taken in, skipped or refused.", ("tenant", "outcome"))
 INGESTION_SECONDS = Metric("histogram", "ingestion_seconds", "From a file's acceptance to its outcome.", (), _SLOW)

@@ -126,7 +126,7 @@ def _written_out(
         found["agents"] = {name: _member(name, each, where, above, file) for name, each in team.items()}
     config = validate(written | found | ({"policies": None} if given else {}), where)
     document = config.model_dump(mode="json", exclude_unset=True) | found
-    for app, source in {**config.apps, **config.browsers}.items():
+    for app, source in {**config.apps, **config.screens}.items():
         for place in _secrets(source.model_dump(mode="json", exclude_unset=True)):
             path = [*place_of(app, source).split("."), *place]
             raise BadConfig(

@@ -43,6 +43,7 @@ class Service(StrEnum):
     approval = "approval"
     knowledge = "knowledge"
     browser = "browser"
+    bridge = "bridge"
 
 
 def serve(
@@ -104,7 +105,7 @@ def _address(host: str, port: int) -> str:
 def service(
     name: Annotated[Service, typer.Argument(metavar="NAME")], host: Host = "127.0.0.1", port: Port = 8000
 ) -> None:
-    """Run one service of a cluster: gateway, planner, registry, sandbox, approval, knowledge or browser."""
+    """Run one service of a cluster: gateway, planner, registry, sandbox, approval, knowledge, browser or bridge."""
     _need_cluster()
     from stepwell import cluster
     from stepwell_chassis.service_settings import Settings

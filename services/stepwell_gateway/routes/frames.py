@@ -12,9 +12,11 @@ from stepwell_gateway.routes.approvals import visible_approval
 from stepwell_gateway.routes.context import Anybody, Here, Id, Paged
 from stepwell_gateway.runs import visible
 from stepwell_protocol.api import SCREEN_URL_HEADER, Number, Page
+from stepwell_protocol.bridge import Visit
 from stepwell_protocol.errors import NotFound, StepwellError
 from stepwell_protocol.screens import Frame, Picture
-from stepwell_store import approvals, frames, pages, runs
+from stepwell_protocol.teams import root_of
+from stepwell_store import approvals, desks, frames, hosts, pages, runs
 from stepwell_store.transaction import Tx
 
 LIVE_SECONDS = 10
@@ -57,20 +59,30 @@ async def get_frame(gateway: Here, caller: Anybody, run_id: Id, number: Annotate
 
 @router.get("/runs/{run_id}/screen", **_JPEG)
 async def get_screen(gateway: Here, caller: Anybody, run_id: Id) -> Response:
-    """Its thread's page as it is now, while the run is unfinished. Otherwise its last frame, or a sub-agent's."""
+    """Its desktop or its thread's page as it is now, while the run is unfinished. Otherwise its last frame."""
     picture = None
-    if thread := await gateway.parts.database.read(lambda tx: _watched(tx, caller, run_id)):
+    if watched := await gateway.parts.database.read(lambda tx: _watched(tx, caller, run_id)):
         with suppress(StepwellError, TimeoutError):
-            picture = await asyncio.wait_for(gateway.parts.browser.picture(thread), LIVE_SECONDS)
+            async with asyncio.timeout(LIVE_SECONDS):
+                if isinstance(watched, Visit):
+                    picture = await gateway.parts.bridge.picture(watched)
+                else:
+                    picture = await gateway.parts.browser.picture(watched)
     if picture := picture or await gateway.parts.database.read(lambda tx: frames.last(tx, run_id)):
         return _served(picture)
-    raise NotFound(f"Run {run_id} has no screen to show. It has one once it has opened a page; see docs/browser.md.")
+    raise NotFound(f"Run {run_id} has no screen to show. It has one while it works on a page or a desktop.")
 
 
-def _watched(tx: Tx, caller: Caller, run_id: str) -> str | None:
-    """The workspace whose page the caller may watch now. No browser is asked about a thread that has had no page."""
-    run = visible(tx, caller, run_id)
-    if run.status not in runs.UNFINISHED or (space := frames.stage(tx, run)) is None:
+def _watched(tx: Tx, caller: Caller, run_id: str) -> Visit | str | None:
+    """The desktop, or the workspace whose page, the caller may watch now. No service is asked about one never used."""
+    if (run := visible(tx, caller, run_id)).status not in runs.UNFINISHED:
+        return None
+    if (visit := desks.last_visit(tx, root_of(run.id))) and desks.holder(tx, visit.host) == visit.actor.run:
+        host = hosts.get(tx, visit.host)
+        # Its owner goes on using it while a run waits.
+        is_shown = run.status != "waiting" or caller.user == (host.owner if host else visit.actor.user)
+        return visit if (is_shown or (caller.is_operator and not host)) and not (host and host.revoked_at) else None
+    if (space := frames.stage(tx, run)) is None:
         return None
     # People go on using their own tabs while a run waits.
     is_own = (caller.tenant, caller.user) == (run.tenant_id, run.user_id)

@@ -29,10 +29,17 @@ class ThreadErased(NotFound):
 
 @router.websocket("/link")
 async def link(socket: WebSocket) -> None:
-    await Door(_Sharing, ("user", "builder"), _admit).serve(socket)
+    await Door(_Sharing, _admit).serve(socket)
 
 
-async def _admit(gateway: Gateway, caller: Caller, wanted: _Sharing) -> Admission:
+async def _caller(gateway: Gateway, greeting: Greeting) -> Caller:
+    (caller := await gateway.identities.caller(greeting.token, greeting.tenant)).need("user", "builder")
+    return caller
+
+
+async def _admit(gateway: Gateway, wanted: _Sharing, size: int) -> Admission:
+    caller = await _caller(gateway, wanted)
+    await gateway.parts.limits.check_request(caller.tenant, caller.user, size)
     agent, database = await gateway.agent(caller, wanted.agent), gateway.parts.database
     if not agent.config.browsers or agent.config.task_mode == "api":
         raise NoBrowser(f"{wanted.agent} has no browser, so it cannot work in a tab. Choose another agent.")
@@ -44,6 +51,7 @@ async def _admit(gateway: Gateway, caller: Caller, wanted: _Sharing) -> Admissio
     space_id = await database.transact(share, "sync")
 
     async def recheck() -> None:
+        await _caller(gateway, wanted)
         space = await database.read(lambda tx: files.workspace(tx, caller.tenant, wanted.thread_id))
         if space is None or space.id != space_id:
             raise ThreadErased("This conversation has been erased. Start a new one.")

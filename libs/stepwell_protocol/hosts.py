@@ -1,0 +1,56 @@
+"""Desktop machines, as callers see them."""
+
+from datetime import datetime
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field, StringConstraints
+
+from stepwell_protocol.api import Body, Name
+from stepwell_protocol.base import Message
+from stepwell_protocol.desktops import HostName
+from stepwell_protocol.host_link import Report
+
+CODE_SECONDS = 900
+
+HostStatus: TypeAlias = Literal["enrolling", "offline", "ready", "busy", "locked", "stopped", "faulty", "revoked"]
+
+
+class NewHost(Body):
+    name: HostName
+    owner: Name | None = None
+    """For an admin who makes the code for somebody else."""
+
+
+class Host(Message):
+    id: str
+    name: str
+    owner: str
+    shared: bool
+    """A builder or an admin has added it, so its owner may let other users' runs in."""
+    status: HostStatus
+    detail: str = ""
+    """What is wrong, with the fix."""
+    run_id: str | None = None
+    """The run that has it now."""
+    report: Report | None = None
+    """The host's own, from when it was last linked."""
+    seen_at: datetime | None = None
+    created_at: datetime
+
+
+class AddedHost(Host):
+    code: str
+    """For `stepwell-host enrol`. It is shown only now, and works once."""
+    expires_at: datetime
+
+
+class HostCode(Body):
+    code: Annotated[str, StringConstraints(max_length=100), Field(repr=False)]
+
+
+class HostToken(Body):
+    token: Annotated[str, StringConstraints(max_length=100), Field(repr=False)]
+
+
+class EnrolledHost(Host):
+    token: str

@@ -1,0 +1,144 @@
+"""One agent's work on one host, in one run: what it has been shown, and its way to that host."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeAlias
+from urllib.parse import quote
+
+from stepwell_bridge import pixels
+from stepwell_bridge.grounding import Vote
+from stepwell_bridge.links import Dropped, Link
+from stepwell_bridge.views import Sighting, app_of
+from stepwell_protocol.bridge import DeskState, Visit
+from stepwell_protocol.host_link import Clipboard, Code, Command, Deed, Done, Observe, Recall, Rectangle, Result, View
+from stepwell_protocol.screens import Picture
+from stepwell_screens import marks
+from stepwell_screens.changes import Restless
+from stepwell_screens.elements import Box, Refusal, Screen
+from stepwell_screens.stagnation import Stagnation
+from stepwell_screens.targets import Refs
+
+Spot: TypeAlias = tuple[float, float]
+
+READ_SECONDS = 30
+SPARE_SECONDS = 15
+"""Beyond a command's own time, for a host to say how it has ended."""
+_RAISED: dict[Code, str] = {
+    "screen_locked": "OSError",
+    "permission_missing": "PermissionError",
+    "window_elevated": "PermissionError",
+    "not_allowed": "PermissionError",
+    "host_stopped": "PermissionError",
+    "element_vanished": "LookupError",
+    "window_vanished": "LookupError",
+    "too_slow": "TimeoutError",
+    "bad_command": "ValueError",
+}
+
+
+class Offline(Refusal):
+    def __init__(self, name: str) -> None:
+        step = "Its owner has to switch it on, log in, and see to `stepwell-host status`."
+        super().__init__(f"host_offline: {name} has no link, so nothing was done. {step}", "ConnectionError")
+
+
+class Desk:
+    def __init__(self, visit: Visit, link: Callable[[], Awaitable[Link | None]]) -> None:
+        self.visit, self._link = visit, link
+        self.window, self.refs = visit.state.window, Refs()
+        self.seen, self.restless, self.stagnation = Screen(), Restless(), Stagnation()
+        self.read_by_eye: set[str] = set()
+        """The windows whose pictures the agent has asked to have read."""
+        self.typed = ""
+        """The end of what has been typed since the last click or chord."""
+        self.votes: dict[str, list[Vote]] = {}
+        """The endpoints' last, by a digest of the question, so that a step is made where it was aimed."""
+        self.next_click: Spot | None = None
+        self.picture: Picture | None = None
+        self.unshown: Picture | None = None
+        """Of a click that has been made since the watcher last asked."""
+        self.used_at, self.watched_at = time.monotonic(), float("-inf")
+
+    @property
+    def state(self) -> DeskState:
+        return DeskState(window=self.window, refs=self.refs.given)
+
+    async def apps(self) -> list[str]:
+        terms = link.report.terms if (link := await self._link()) and link.report else None
+        own = self.visit.actor.apps
+        return [*(own if own is not None else terms.apps if terms else ())]
+
+    async def observe(
+        self,
+        window: str | None = None,
+        *,
+        follow: bool = True,
+        by_eye: bool = False,
+        frame: bool = False,
+        change_besides: tuple[Rectangle, ...] | None = None,
+    ) -> Sighting:
+        """The picture is read too, where the tree will not do."""
+        wanted = self.window if window is None else window
+        asked = Observe(window=wanted, follow=follow, frame=frame or by_eye, change_besides=change_besides)
+        sighting = Sighting(await self._view(asked))
+        if not (by_eye or sighting.is_bare or sighting.view.window in self.read_by_eye):
+            return sighting
+        if sighting.view.frame is None:
+            sighting = Sighting(await self._view(asked.model_copy(update={"frame": True})))
+        return Sighting(sighting.view, await asyncio.to_thread(pixels.elements, sighting))
+
+    async def clipboard(self) -> str:
+        return done(await self._read(Clipboard(op="read_clipboard"))).text
+
+    async def send(self, command_id: str, deed: Deed | Recall, seconds: float) -> Result:
+        """Raises `Offline` or `Dropped`."""
+        if (link := await self._link()) is None:
+            raise Offline(self.visit.name)
+        command = Command(id=command_id, actor=self.visit.actor, seconds=seconds, deed=deed)
+        return await link.ask(command, seconds + SPARE_SECONDS)
+
+    async def pictured(self, spot: Spot | None = None, aimed: Box | None = None, window: str | None = None) -> Picture:
+        sighting = Sighting(await self._view(Observe(window=window or self.window, frame=True)))
+        return await self.drawn(sighting, {}, spot, aimed)
+
+    async def drawn(
+        self, sighting: Sighting, marked: dict[str, Box], spot: Spot | None = None, aimed: Box | None = None
+    ) -> Picture:
+        """Always drawn anew, so that only a sound JPEG is passed on."""
+        if (frame := sighting.view.frame) is None:
+            raise Refusal("host_fault: The host has sent no picture. Its owner can see why: stepwell-host selftest")
+        try:
+            jpeg = await asyncio.to_thread(marks.drawn, frame.jpeg, sighting.view.size[0], (), marked, aimed, spot)
+        except (OSError, ValueError):
+            raise Refusal("host_fault: The host's picture cannot be read. Its owner has to upgrade it.") from None
+        self.picture = Picture(jpeg=jpeg, url=self.url(sighting), title=sighting.screen.title[:200])
+        return self.picture
+
+    def url(self, sighting: Sighting | None) -> str:
+        window = sighting and sighting.window
+        return f"desktop://{self.visit.name}/{quote(app_of(window)) if window else ''}"
+
+    async def _view(self, asked: Observe) -> View:
+        if not isinstance(view := checked(await self._read(asked)).value, View):
+            raise Refusal("host_fault: The host has answered another question. Its owner has to upgrade it.")
+        return view
+
+    async def _read(self, deed: Deed) -> Result:
+        for _ in range(2):
+            with suppress(Dropped):
+                return await self.send(secrets.token_hex(8), deed, READ_SECONDS)
+        raise Offline(self.visit.name)
+
+
+def checked(result: Result) -> Result:
+    """Each fault of a host is an error that begins with its code."""
+    if fault := result.fault:
+        raise Refusal(f"{fault.code}: {fault.message}", _RAISED.get(fault.code, "RuntimeError"))
+    return result
+
+
+def done(result: Result) -> Done:
+    return value if isinstance(value := checked(result).value, Done) else Done()
