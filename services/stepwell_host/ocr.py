@@ -23,7 +23,7 @@ Row: TypeAlias = list[list[Word]]
 """The runs that are level with each other, from the left. Ink that could not be read is a word with no text."""
 
 _SETTING = "STEPWELL_HOST_OCR"
-_EXTRA = "pip install 'stepwell-host[ocr]'"
+_EXTRA = "pip install rapidocr onnxruntime"
 _INSTALL = {
     "linux": "apt install tesseract-ocr",
     "macos": "brew install tesseract",

@@ -56,7 +56,8 @@ def jumbled(token: str) -> bool:
         return False
     unbroken = len(pieces) - len(re.findall(r"[A-Za-z0-9]++", token))
     worded = sum(len(each) for each in pieces if len(each) >= 3 and _sayable(each))
-    if unbroken >= size / 5 and worded < 0.6 * size:
+    amid = len(re.findall(r"[A-Za-z]\d++(?=[A-Za-z])", token))
+    if (unbroken >= size / 5 and worded < 0.6 * size) or amid >= max(4, size / 11):
         return True
     vowels = sum(map(token.lower().count, "aeiouy"))
     return sum(map(len, _UNSAYABLE.findall(token))) >= 0.45 * size and vowels < size / 4 and len(set(token)) >= 10

@@ -63,7 +63,7 @@ def owners(planted):
     return Masker([each.value for each in planted if each.kind == "literal"])
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["tesseract", pytest.param("rapidocr", marks=SLOW)])
 def test_every_kind_of_secret_is_covered_and_the_prose_between_is_not(camera, engine):
     for picture, places, scale in pages(seed=11, rounds=1, each=11):
         drawn = Drawn(picture, scale)
