@@ -108,16 +108,21 @@ x-browser-settings: &browser-settings
   STEPWELL_BROWSER_URL: ${STACK_BROWSER_URL:-}
   STEPWELL_BROWSER_TOKEN: &browser-token ${STACK_BROWSER_TOKEN:?run `make up` to generate the secrets}
 
+x-bridge-settings: &bridge-settings
+  # As for the browser.
+  STEPWELL_BRIDGE_URL: ${STACK_BRIDGE_URL:-}
+  STEPWELL_BRIDGE_TOKEN: &bridge-token ${STACK_BRIDGE_TOKEN:?run `make up` to generate the secrets}
+
 services:
   gateway:
     <<: *service
     command: [service, gateway, --host, 0.0.0.0]
-    networks: [default, stores, browser]
+    networks: [default, stores, browser, bridge]
     ports: ["${STACK_ADDRESS:-127.0.0.1}:${STACK_PORT:-8000}:8000"]
     volumes: [*config]
     env_file: [{path: deploy/compose/gateway.env, required: false}]
     environment:
-      <<: [*trusted-services, *browser-settings]
+      <<: [*trusted-services, *browser-settings, *bridge-settings]
       STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
       STEPWELL_ADMIN_TOKEN: &admin-token ${STACK_ADMIN_TOKEN:?run `make up` to generate the secrets}
       STEPWELL_PLANNER_URL: http://planner.internal:8000
@@ -162,12 +167,13 @@ services:
       stores:
       sandbox:
       browser:
+      bridge:
     stop_grace_period: *grace-for-writes
     tmpfs: [/tmp]
     volumes: [*config, *models, "registry:/var/lib/stepwell"]
     env_file: [{path: deploy/compose/registry.env, required: false}]
     environment:
-      <<: [*trusted-services, *browser-settings]
+      <<: [*trusted-services, *browser-settings, *bridge-settings]
       PROBE_AT: registry.internal/8000
       STEPWELL_PLATFORM: /etc/stepwell/platform.yaml
       STEPWELL_KNOWLEDGE_URL: http://knowledge:8000
@@ -237,6 +243,22 @@ services:
       STEPWELL_PAGES:
       # It needs user namespaces, which Docker's seccomp profile refuses.
       STEPWELL_CHROMIUM_SANDBOX: ${STACK_CHROMIUM_SANDBOX:-off}
+
+  bridge:
+    <<: *stepwell
+    profiles: [bridge]
+    command: [service, bridge, --host, 0.0.0.0]
+    healthcheck: *probe
+    deploy:
+      replicas: ${STACK_BRIDGES:-1}
+    networks:
+      bridge: {aliases: [bridge.internal]}
+      grounding:
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    mem_limit: ${STACK_BRIDGE_MEMORY:-1g}
+    environment:
+      <<: *every-service
+      STEPWELL_BRIDGE_TOKEN: *bridge-token
 
   migrate:
     <<: *stepwell
@@ -344,13 +366,14 @@ services:
     command:
       - --config.file=/etc/monitoring/prometheus.yml
       - --storage.tsdb.path=/prometheus
-      # On that one network, so that the sandbox and the browser cannot query it.
+      # On that one network, so that the sandbox, the browser and the bridge cannot query it.
       - --web.listen-address=prometheus.internal:9090
       - --web.external-url=http://localhost:${STACK_PROMETHEUS_PORT:-9090}/
     networks:
       default: {aliases: [prometheus.internal]}
       sandbox:
       browser:
+      bridge:
     # It has no login, so STACK_ADDRESS does not move it.
     ports: ["127.0.0.1:${STACK_PROMETHEUS_PORT:-9090}:9090"]
     volumes:
@@ -403,6 +426,10 @@ networks:
   # The browser's way out. Its callers are on the next, where no port of theirs can come to be published.
   sites:
   browser:
+    internal: true
+  # The same two for the bridge.
+  grounding:
+  bridge:
     internal: true
   sandbox:
     internal: true

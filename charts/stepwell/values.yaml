@@ -40,7 +40,7 @@ documents:
   # -- Secret with keys such as STEPWELL_EMBEDDINGS_KEY, for the knowledge service alone: each is a variable, and a file in /run/secrets/documents
   existingSecret: ""
 tracing:
-  # -- OTEL_*, LANGFUSE_*, LANGSMITH_* and PHOENIX_* variables, for every service but the sandbox and the browser
+  # -- OTEL_*, LANGFUSE_*, LANGSMITH_* and PHOENIX_* variables, for every service but the sandbox, the browser and the bridge
   env: {}
   # -- Secret with those of the variables that hold keys
   existingSecret: ""
@@ -73,6 +73,11 @@ secrets:
     existingSecret: ""
     # -- Its key in that Secret
     key: browser-token
+  bridgeToken:
+    # -- Secret with the token that gateways and registries show the bridge, while that is on
+    existingSecret: ""
+    # -- Its key in that Secret
+    key: bridge-token
   postgresPassword:
     # -- Secret with the password of the bundled Postgres
     existingSecret: ""
@@ -90,7 +95,7 @@ secrets:
     key: qdrant-key
 
 privateCA:
-  # -- Secret with PEM authorities to trust beside the public ones, for stores, tools, sites, models and traces
+  # -- Secret with PEM authorities to trust beside the public ones, for stores, tools, sites, models, grounding endpoints and traces
   existingSecret: ""
   # -- ConfigMap with them, in place of a Secret
   existingConfigMap: ""
@@ -179,6 +184,10 @@ services:
     chromiumSandbox: false
     # -- A seccomp profile on the nodes, by its path in the kubelet's folder of them, in place of the runtime's default
     seccompProfile: ""
+  bridge:
+    <<: *service
+    # -- Let agents work on the desktops of enrolled hosts
+    enabled: false
 
 keda:
   # -- Let KEDA scale the planners, where it is installed and their autoscaling is on
@@ -290,7 +299,7 @@ networkPolicy:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}
   egress:
-    # -- Egress rules to the name servers, for every service but the sandbox
+    # -- Egress rules to the name servers, for every service that has any egress
     dns:
       - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
     # -- Egress rules from the planner to models; by default https to public addresses
@@ -309,6 +318,8 @@ networkPolicy:
     sites:
       - ports: [{port: 80}, {port: 443}]
         to: *public
+    # -- Egress rules from the bridge to detectors and vision endpoints, or to a tenant's proxy; with none it has no egress
+    grounding: []
     # -- Egress rules from the gateway to issuers, while platform lists one; the same by default
     oidc: *internet
     # -- Egress rules from the gateway to webhooks, while platform lists one; the same by default

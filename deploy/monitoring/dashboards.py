@@ -65,6 +65,7 @@ def platform() -> Json:
     answered = {"{{job}} {{status}}": count(m.REQUEST_SECONDS, "interval", _WORK, by="job, status", part="_count")}
     uncounted = "Cells, MCP servers, parsers and Chromium are not counted."
     pages = {"{{kind}}": f"sum by (kind) ({series(m.BROWSER_PAGES)})"}
+    links = {"{{instance}}": f"sum by (instance) ({series(m.BRIDGE_LINKS)})"}
     spans = {"{{destination}}: {{outcome}}": count(m.SPANS, "interval", by="destination, outcome")}
     sections = {
         "Now": [now[:3], now[3:]],
@@ -105,6 +106,12 @@ def platform() -> Json:
                 Panel("lines", "Pages", m.BROWSER_PAGES.help, pages),
                 bars("Pages closed", m.BROWSER_CLOSED, "cause"),
                 Panel("bars", "Blocked hosts", m.BROWSER_BLOCKED.help, {"hosts": count(m.BROWSER_BLOCKED, "interval")}),
+            ],
+        ],
+        "Desktops": [
+            [
+                Panel("lines", "Hosts", m.HOSTS.help, {"{{status}}": shared(m.HOSTS, "status")}),
+                Panel("lines", "Links", "Hosts that are linked to each replica of the bridge.", links),
             ],
         ],
         "Services": [
@@ -179,7 +186,7 @@ def agents() -> Json:
                 bars("Denials", m.DENIALS, "rule"),
                 bars("Policy matches", m.POLICY_MATCHES, "effect"),
             ],
-            [bars("Actions on pages", m.SCREEN_ACTIONS, "outcome")],
+            [bars("Actions on pages and desktops", m.SCREEN_ACTIONS, "outcome")],
         ],
         "Files, routines and memory": [
             [bars("Workspace", m.WORKSPACE_JOBS, "outcome"), bars("Routines", m.ROUTINES, "outcome")],

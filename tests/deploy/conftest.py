@@ -3,7 +3,7 @@ import pytest
 from tests.deploy import images
 
 # Left out and not skipped, since in CI a skip is a failure.
-collect_ignore = ["test_documents.py", "test_browser_image.py"]
+collect_ignore = ["test_documents.py", "test_browser_image.py", "test_bridge.py"]
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,7 @@ services:
   planner: {autoscaling: {enabled: true}}
   gateway: {autoscaling: {enabled: true}}
   browser: {enabled: true, image: {tag: browser}}
+  bridge: {enabled: true}
 monitoring: {serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}, dashboards: {enabled: true}}
 """
 EXTERNAL = """
@@ -109,10 +110,11 @@ def test_the_sandbox_has_no_credentials_and_no_egress(full):
 
 def test_each_pod_reaches_what_it_calls_and_nothing_else(full):
     stores, demos = {("postgres", 5432), ("redis", 6379)}, {("demo", 8000), ("test", 8000)}
+    screens = {("browser", 8000), ("bridge", 8000)}
     assert {name: reached for name in full.pods() if (reached := full.reached_by(name))} == {
-        "gateway": stores | {(name, 8000) for name in ("planner", "registry", "approval", "knowledge", "browser")},
+        "gateway": stores | screens | {(name, 8000) for name in ("planner", "registry", "approval", "knowledge")},
         "planner": stores | demos | {("registry", 8000), ("sandbox", 8000)},
-        "registry": stores | demos | {("sandbox", 8000), ("knowledge", 8000), ("browser", 8000)},
+        "registry": stores | demos | screens | {("sandbox", 8000), ("knowledge", 8000)},
         "browser": demos,
         "approval": stores,
         "knowledge": stores | {("qdrant", 6333), ("qdrant", 6334)},
@@ -151,6 +153,7 @@ def test_each_of_the_operator_s_secrets_goes_only_where_it_is_used(full):
     assert holders("trace-keys", None) == holders("own", "journal-key") == set(USUAL) - {"sandbox"}
     assert holders("own", "admin-token") == {"gateway", "test", "demo-publish"}
     assert holders("own", "browser-token") == {"gateway", "registry", "browser"}
+    assert holders("own", "bridge-token") == {"gateway", "registry", "bridge"}
     assert holders("own", None) == set() and full.kind("Secret") == {}
 
 
@@ -223,18 +226,23 @@ def test_the_knowledge_service_alone_can_have_the_large_image_and_is_told_its_li
     assert env["STEPWELL_QDRANT_URL"] == "http://stepwell-qdrant.agents.svc:6333"
 
 
-def test_without_the_browser_nothing_names_it_and_a_secret_needs_no_token_for_it():
-    values = "secrets: {existingSecret: own}\nservices: {browser: {autoscaling: {enabled: true}}}"
-    for release in (render(), render(values)):
-        assert "browser" not in json.dumps(release.objects).lower()
+@pytest.mark.parametrize("name", ["browser", "bridge"])
+def test_nothing_names_a_service_that_is_off_and_a_secret_needs_no_token_for_it(plain, name):
+    values = f"secrets: {{existingSecret: own}}\nservices: {{{name}: {{autoscaling: {{enabled: true}}}}}}"
+    for release in (plain, render(values)):
+        assert name not in json.dumps(release.objects).lower()
 
 
-def test_the_browser_s_callers_find_each_of_its_pods(full):
-    service = full.objects[full.names().index(("Service", "stepwell-browser"))]
-    [port], [container, _] = service["spec"]["ports"], full.containers("browser")
+@pytest.mark.parametrize("headless", ["browser", "bridge"])
+def test_callers_find_each_pod_of_a_service_whose_replicas_differ(full, headless):
+    service = full.objects[full.names().index(("Service", f"stepwell-{headless}"))]
+    [port], [container, _] = service["spec"]["ports"], full.containers(headless)
     assert service["spec"]["clusterIP"] == "None" and port["port"] == container["ports"][0]["containerPort"]
-    told = {name: url for name in SERVICES if (url := full.env(name).get("STEPWELL_BROWSER_URL"))}
-    assert told == dict.fromkeys(("gateway", "registry"), f"http://stepwell-browser.agents.svc:{port['port']}")
+    told = {name: url for name in SERVICES if (url := full.env(name).get(f"STEPWELL_{headless.upper()}_URL"))}
+    assert told == dict.fromkeys(("gateway", "registry"), f"http://stepwell-{headless}.agents.svc:{port['port']}")
+
+
+def test_only_the_browser_has_its_image(full):
     assert [name for name in full.pods() if full.containers(name)[0]["image"].endswith(":browser")] == ["browser"]
 
 
@@ -253,6 +261,20 @@ def test_the_browser_gets_a_token_and_can_have_chromium_s_sandbox_under_a_profil
     profiles = {name: pod["spec"]["securityContext"]["seccompProfile"] for name, pod in release.pods().items()}
     assert profiles.pop("browser") == {"type": "Localhost", "localhostProfile": "a.json"}
     assert all(each == {"type": "RuntimeDefault"} for each in profiles.values())
+
+
+def test_the_bridge_holds_only_its_token_and_has_no_egress_but_to_the_endpoints_that_are_listed(full):
+    assert full.secrets("bridge") == {("own", "bridge-token"), ("authority", "ca.crt")}
+    closed = full.kind("NetworkPolicy")["bridge"]["spec"]
+    assert "Egress" in closed["policyTypes"] and "egress" not in closed
+    release = render(
+        "services: {bridge: {enabled: true}}\nnetworkPolicy: {egress: {grounding: [{ports: [{port: 81}]}]}}"
+    )
+    assert release.secrets("bridge") == {("stepwell-bridge-token", "bridge-token")}
+    assert "bridge-token" in release.kind("Secret")
+    policies = release.kind("NetworkPolicy")
+    assert {each["port"] for rule in policies.pop("bridge")["spec"]["egress"] for each in rule["ports"]} == {53, 81}
+    assert "'port': 81," not in str(policies)
 
 
 def test_qdrant_can_be_switched_off():

@@ -29,6 +29,11 @@ IMPOSSIBLE = [
     (browser(f"extraEnv: [{FROM_SECRET}]"), "runs the scripts of web pages, and must hold no secret"),
     (browser("extraEnv: [{name: STEPWELL_CHROMIUM_SANDBOX, value: 'on'}]"), "use the chart's value"),
     (browser() + "\nsecrets: {existingSecret: a, browserToken: {key: admin-token}}", "the browser must not hold"),
+    (f"services: {{bridge: {{enabled: true, extraEnv: [{FROM_SECRET}]}}}}", "that hosts send, and must hold no secret"),
+    (
+        "services: {bridge: {enabled: true}}\nsecrets: {existingSecret: a, bridgeToken: {key: service-token}}",
+        "the bridge must not hold",
+    ),
     ("image: {repository: 'stepwell:1.0'}", "Put the tag in image.tag"),
     ("redis: {bundled: {image: {repository: 'redis:7'}}}", "Put the tag in redis.bundled.image.tag"),
     ("podLabels: {app.kubernetes.io/component: x}", "by which the chart finds its pods. Remove it"),

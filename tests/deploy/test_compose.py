@@ -120,7 +120,9 @@ def test_each_secret_goes_only_to_those_who_need_it(stack, image):
     assert holders(settings["STACK_ADMIN_TOKEN"]) == {"gateway"}
     assert holders(settings["STACK_QDRANT_KEY"]) - {"qdrant"} == {"knowledge"}
     assert holders(settings["STACK_SANDBOX_TOKEN"]) == {"planner", "registry", "sandbox"}
-    assert holders(settings["STACK_BROWSER_TOKEN"]) == {"gateway", "registry"}
+    assert (
+        holders(settings["STACK_BROWSER_TOKEN"]) == holders(settings["STACK_BRIDGE_TOKEN"]) == {"gateway", "registry"}
+    )
     assert holders(settings["STACK_JOURNAL_KEY"]) == holders(settings["STACK_SERVICE_TOKEN"]) == trusted
     assert holders(settings["STACK_POSTGRES_PASSWORD"]) == trusted | {"migrate", "postgres"}
     assert holders(settings["STACK_REDIS_PASSWORD"]) == trusted | {"redis"}
@@ -197,7 +199,10 @@ def test_prometheus_scrapes_every_service_and_holds_the_alert_rules(stack):
             return {each["metric"]["job"] for each in found["data"]["result"]}
 
         eventually(lambda: scraped() == {f"stepwell-{name}" for name in USUAL})
-        assert ok(prometheus.get("/api/v1/query", params={"query": 'up{job=~".*browser"}'}))["data"]["result"] == []
+        assert (
+            ok(prometheus.get("/api/v1/query", params={"query": 'up{job=~".*(browser|bridge)"}'}))["data"]["result"]
+            == []
+        )
         loaded = ok(prometheus.get("/api/v1/rules"))["data"]["groups"]
     assert sum(len(group["rules"]) for group in loaded) == sum(len(group["rules"]) for group in rules["groups"]) > 0
 

@@ -1,6 +1,7 @@
 """What Compose makes of the settings, and what `make up` says when it cannot start."""
 
 import json
+import re
 
 import pytest
 
@@ -56,7 +57,7 @@ def test_qdrant_is_there_unless_switched_off(stack):
 def test_profiles_are_remembered_until_others_are_chosen_and_a_typo_changes_nothing(stack):
     stack.run(PREPARE, "demo,monitoring")
     stack.run(PREPARE)
-    assert "Choose from browser, demo and monitoring" in stack.refuses("make", "up", "PROFILES=monitor")
+    assert "Choose from bridge, browser, demo and monitoring" in stack.refuses("make", "up", "PROFILES=monitor")
     assert services(stack).keys() >= {"demo", "prometheus"}
     stack.run(PREPARE, "")
     assert not services(stack).keys() & {"demo", "prometheus"}
@@ -71,7 +72,7 @@ def test_the_user_s_own_collector_beats_the_profile_s(stack):
 def test_every_image_can_be_replaced(stack):
     names = ["", "BROWSER_", "POSTGRES_", "REDIS_", "QDRANT_", "PROMETHEUS_", "GRAFANA_", "COLLECTOR_"]
     stack.set(**{f"STACK_{name}IMAGE": "localhost/mine:1" for name in names})
-    stack.run(PREPARE, "browser,demo,monitoring")
+    stack.run(PREPARE, "bridge,browser,demo,monitoring")
     assert {each["image"] for each in services(stack).values()} == {"localhost/mine:1"}
 
 
@@ -93,3 +94,20 @@ def test_the_browser_and_its_address_come_and_go_with_their_profile(stack):
     assert (browser["build"]["target"], browser["environment"]["STEPWELL_CHROMIUM_SANDBOX"]) == ("browser", "off")
     stack.run(PREPARE, "")
     assert "browser" not in services(stack) and addresses() == {""}
+
+
+def test_settings_from_before_the_bridge_gain_its_token_and_its_address_goes_with_its_profile(stack):
+    def addresses():
+        return {services(stack)[name]["environment"]["STEPWELL_BRIDGE_URL"] for name in ("gateway", "registry")}
+
+    stack.run(PREPARE)
+    stack.dotenv.write_text(re.sub(r"STACK_BRIDGE_.*\n", "", stack.dotenv.read_text()))
+    secrets = {name: value for name, value in stack.settings.items() if len(value) == 64}
+    assert "run `make up`" in stack.refuses("docker", "compose", "config")
+    stack.run(PREPARE, "bridge")
+    bridge = services(stack)["bridge"]
+    assert addresses() == {f"http://{bridge['networks']['bridge']['aliases'][0]}:8000"}
+    assert len(token := bridge["environment"]["STEPWELL_BRIDGE_TOKEN"]) == 64 and token not in secrets.values()
+    assert secrets.items() < stack.settings.items()
+    stack.run(PREPARE, "")
+    assert "bridge" not in services(stack) and addresses() == {""}

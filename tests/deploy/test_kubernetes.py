@@ -108,7 +108,7 @@ def test_the_first_install_comes_up_and_helm_test_runs_a_task(space):
 def test_the_cluster_accepts_what_only_production_switches_on(space):
     more = "ingress.enabled=true,ingress.host=stepwell.example.com,qdrant.enabled=true,privateCA.existingSecret=ca"
     more += ",services.planner.autoscaling.enabled=true,keda.enabled=false,monitoring.dashboards.enabled=true"
-    more += ",services.browser.enabled=true,services.browser.image.tag=browser"
+    more += ",services.browser.enabled=true,services.browser.image.tag=browser,services.bridge.enabled=true"
     manifests = space.helm("template", "other", "charts/stepwell", "--skip-tests", "--set", more)
     made = space.kubectl("create", "--dry-run=server", "--warnings-as-errors", "-f", "-", input=manifests)
     assert "ingress.networking" in made and "horizontalpodautoscaler" in made and "other-stepwell-qdrant" in made

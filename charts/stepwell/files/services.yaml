@@ -15,9 +15,9 @@
 #
 # One whose values have `enabled: false` is left out, and so are its address and its token in its callers.
 gateway:
-  calls: [planner, registry, approval, knowledge, browser]
+  calls: [planner, registry, approval, knowledge, browser, bridge]
   stores: [database, redis]
-  secrets: [adminToken, journalKey, serviceToken, browserToken]
+  secrets: [adminToken, journalKey, serviceToken, browserToken, bridgeToken]
   outside: [oidc, webhooks, tracing]
   console: true
   platform: true
@@ -31,9 +31,9 @@ planner:
   models: true
   patient: true
 registry:
-  calls: [sandbox, knowledge, browser]
+  calls: [sandbox, knowledge, browser, bridge]
   stores: [database, redis]
-  secrets: [journalKey, serviceToken, sandboxToken, browserToken]
+  secrets: [journalKey, serviceToken, sandboxToken, browserToken, bridgeToken]
   outside: [tools, tracing]
   platform: true
   models: true
@@ -59,4 +59,9 @@ browser:
   outside: [sites]
   settings: [pages, chromiumSandbox]
   untrusted: the scripts of web pages
+  headless: true
+bridge:
+  secrets: [bridgeToken]
+  outside: [grounding]
+  untrusted: a decoder on the pictures that hosts send
   headless: true

@@ -100,6 +100,17 @@
 {{- $faults = append $faults (printf "The %s runs %s, and must hold no secret. Remove it from %s, and put tool credentials in tools.existingSecret." $name $wiring.untrusted $place) }}
 {{- end }}
 
+{{- /* A Secret that is older than the service would leave the new gateways and registries unable to start. */}}
+{{- $token := list $ (printf "%sToken" $name) }}
+{{- if and $own.enabled (include "stepwell.supplied" $token) }}
+{{- $ref := include "stepwell.secretRef" $token | fromJson }}
+{{- with lookup "v1" "Secret" $.Release.Namespace $ref.name }}
+{{- if not (dig "data" $ref.key "" .) }}
+{{- $faults = append $faults (printf "The %s needs a token, and the Secret %s has no key %s. Add it, with the output of `openssl rand -hex 32`." $name $ref.name $ref.key) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- if has "database" $wiring.stores }}
 {{- /* A pod opens 8, and one to watch them. A rollout adds a quarter as many pods. */}}
 {{- $pods := $scale.enabled | ternary $scale.maxReplicas $own.replicas | int }}

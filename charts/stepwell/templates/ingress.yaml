@@ -6,6 +6,7 @@
 {{- end }}
 {{- $annotations := dict }}
 {{- /* Events must not be held back, and a request with `wait` is silent until its run parks or ends. */}}
+{{- /* ingress-nginx upgrades to a WebSocket unasked, and the same timeouts bound the silence on a host's link. */}}
 {{- range $name, $value := dict "buffering" "off" "read-timeout" "3600" "send-timeout" "3600" "body-size" (toString $body) }}
 {{- $_ := set $annotations (printf "nginx.ingress.kubernetes.io/proxy-%s" $name) $value }}
 {{- end }}

@@ -63,7 +63,8 @@
 {{- /* A rule with no peers would admit everybody. */}}
 {{- with $scrapers }}{{ $ingress = append $ingress (dict "from" . "ports" (list (dict "port" 9464))) }}{{ end }}
 {{- end }}
-{{- if not $pod.sealed }}
+{{- /* With nowhere to go, the bridge needs no name server either. */}}
+{{- if not (or $pod.sealed (and (has "grounding" $pod.outside) (not $policy.egress.grounding))) }}
 {{- range $pod.calls }}
 {{- $egress = append $egress (include "stepwell.rule" (list $ . "to" (get $pods .).ports) | fromYaml) }}
 {{- end }}

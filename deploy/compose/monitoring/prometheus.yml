@@ -20,3 +20,5 @@ scrape_configs:
   # Every replica, and none without that profile.
   - job_name: stepwell-browser
     dns_sd_configs: [{names: [browser.internal], type: A, port: 9464, refresh_interval: 15s}]
+  - job_name: stepwell-bridge
+    dns_sd_configs: [{names: [bridge.internal], type: A, port: 9464, refresh_interval: 15s}]
