@@ -34,6 +34,8 @@ DWMWA_EXTENDED_FRAME_BOUNDS, DWMWA_CLOAKED = 9, 14
 SW_MAXIMIZE, SW_MINIMIZE, SW_RESTORE, WM_SYSCOMMAND, SC_CLOSE = 3, 6, 9, 0x112, 0xF060
 SWP_NOZORDER, SWP_NOACTIVATE, SWP_ASYNCWINDOWPOS = 4, 0x10, 0x4000
 MENU = "#32768"
+_SETTLING = 0.25
+"""Seconds. A window's state is reported before it has finished changing, and a change within that can be undone."""
 _POPUPS = (MENU, "ComboLBox", "tooltips_class32", "Xaml_WindowedPopupClass", "Auto-Suggest Dropdown")
 _SHELL = {"Progman": "desktop", "WorkerW": "desktop", "Shell_TrayWnd": "taskbar", "Shell_SecondaryTrayWnd": "taskbar"}
 
@@ -136,16 +138,26 @@ def arrange(window: Window, how: Arrangement, box: Box | None) -> None:
     elif how == "place":
         if box is None:
             raise Fault("bad_command", "To place a window takes a box. Give one.")
-        _restore(handle)
-        # Windows counts the invisible borders, and `box` does not.
-        outer, inner = rect_of(handle), _bounds(handle)
-        wanted = (asked + whole - seen for asked, whole, seen in zip(box, outer, inner, strict=True))
-        if not user32.SetWindowPos(handle, 0, *wanted, SWP_NOZORDER | SWP_NOACTIVATE | SWP_ASYNCWINDOWPOS):
-            raise refused("place the window")
+        _place(handle, box)
     elif how == "restore":
         _restore(handle)
     else:
         user32.ShowWindowAsync(handle, SW_MINIMIZE if how == "minimize" else SW_MAXIMIZE)
+        time.sleep(_SETTLING)
+
+
+def _place(window: int, box: Box) -> None:
+    # A window moves itself as it is restored, and resizes itself on a display of another scale.
+    for _ in range(3):
+        _restore(window)
+        # Windows counts the invisible borders, and `box` does not.
+        outer, inner = rect_of(window), _bounds(window)
+        wanted = (asked + whole - seen for asked, whole, seen in zip(box, outer, inner, strict=True))
+        if not user32.SetWindowPos(window, 0, *wanted, SWP_NOZORDER | SWP_NOACTIVATE | SWP_ASYNCWINDOWPOS):
+            raise refused("place the window")
+        time.sleep(_SETTLING)
+        if _bounds(window) == box:
+            return
 
 
 def _restore(window: int) -> None:
