@@ -89,6 +89,15 @@ def test_keys_carry_their_scan_codes_and_the_extended_flag(desk, form, log):
     heard(log, "key 0x74 0x3f")
 
 
+def test_modifiers_are_reported_while_they_are_down(desk, form):
+    for each in ("ctrl", "shift"):
+        desk.key(each, True)
+    held = desk.modifiers()
+    for each in ("shift", "ctrl"):
+        desk.key(each, False)
+    assert (held, desk.modifiers()) == ({"ctrl", "shift"}, set())
+
+
 def test_the_pointer_lands_on_the_pixel_and_never_off_the_screen(desk):
     for point in ((0, 0), (1, 1), (641, 399), (1279, 799)):
         desk.move(*point)
@@ -318,10 +327,12 @@ def test_the_pill_is_on_the_screen_but_in_no_capture_and_hears_its_hotkey(desk, 
 
 
 def test_cmd_stands_in_for_a_powershell_that_does_nothing(desk):
-    status, out, errors = asked(desk, "run", desk.shell('echo "café & co"& echo oops>&2& exit /b 3'))
+    status, out, errors = asked(
+        desk, "run", desk.ask("system.shell(*args)", 'echo "café & co"& echo oops>&2& exit /b 3')
+    )
     assert (status, out.strip(), errors.strip()) == (3, '"café & co"', "oops")
     with pytest.raises(Fault, match="one short line"):
-        desk.shell("echo 1\necho 2")
+        desk.ask("system.shell(*args)", "echo 1\necho 2")
 
 
 def test_apps_are_found_by_name_and_scripts_and_paths_are_not(desk):

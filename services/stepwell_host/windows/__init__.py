@@ -5,8 +5,9 @@ from stepwell_host.windows import automation, screens, session
 from stepwell_host.windows.account import sealed, start_at_login, unsealed
 from stepwell_host.windows.adapter import WindowsDesktop
 from stepwell_host.windows.overlay import Pill
+from stepwell_host.windows.shells import shell
 
-__all__ = ["open_desktop", "open_overlay", "sealed", "start_at_login", "unsealed"]
+__all__ = ["open_desktop", "open_overlay", "sealed", "shell", "start_at_login", "unsealed"]
 
 
 def open_desktop() -> Desktop:

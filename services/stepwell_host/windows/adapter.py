@@ -38,10 +38,6 @@ class WindowsDesktop:
     def _automation(self) -> Automation | None:
         return self._connect()
 
-    @cached_property
-    def _powershell(self) -> Path | None:
-        return shells.find_powershell()
-
     def capabilities(self) -> list[Capability]:
         fault = session.obstacle(session.current())
         details = {
@@ -102,6 +98,9 @@ class WindowsDesktop:
     def wheel(self, across: int, down: int) -> None:
         inputs.wheel(across, down)
 
+    def modifiers(self) -> set[str]:
+        return inputs.modifiers()
+
     def key(self, key: str, down: bool) -> None:
         self._keyboard.key(key, down)
 
@@ -128,13 +127,12 @@ class WindowsDesktop:
         clipboard.write(text)
 
     def launcher(self, app: str, opened: Sequence[str], flags: Sequence[str] = ()) -> list[str] | None:
-        return programs.launcher(app, opened, flags, lambda: shells.output(self._powershell, programs.START_APPS))
+        return programs.launcher(
+            app, opened, flags, lambda: shells.output(shells.find_powershell(), programs.START_APPS)
+        )
 
     def address(self, window: Window) -> str:
         return ""
-
-    def shell(self, command: str) -> list[str]:
-        return shells.powershell(self._powershell, command) if self._powershell else shells.cmd(command)
 
     def sample(self, title: str, folder: Path) -> list[str] | None:
         frozen = getattr(sys, "frozen", False)

@@ -7,12 +7,14 @@ from ctypes import Structure, Union, byref, c_uint32, sizeof
 
 from stepwell_host.desktop import Box, Button
 from stepwell_host.faults import Fault
+from stepwell_host.keys import MODIFIERS
 from stepwell_host.windows import screens
 from stepwell_host.windows.native import Point, fields, refused, send, user32, utf16
 
 KEYEVENTF_EXTENDEDKEY, KEYEVENTF_KEYUP, KEYEVENTF_UNICODE = 1, 2, 4
 MOUSEEVENTF_MOVE, MOUSEEVENTF_VIRTUALDESK, MOUSEEVENTF_ABSOLUTE = 1, 0x4000, 0x8000
 MOUSEEVENTF_WHEEL, MOUSEEVENTF_HWHEEL, WHEEL_DELTA, SM_SWAPBUTTON = 0x800, 0x1000, 120, 23
+VK_RWIN = 0x5C
 _EXTENDED = {
     "meta": 0x5B, "menu": 0x5D, "pageup": 0x21, "pagedown": 0x22, "end": 0x23, "home": 0x24, "left": 0x25, "up": 0x26,
     "right": 0x27, "down": 0x28, "printscreen": 0x2C, "insert": 0x2D, "delete": 0x2E,
@@ -83,6 +85,11 @@ def button(button: Button, down: bool) -> None:
 def wheel(across: int, down: int) -> None:
     for flag, notches in ((MOUSEEVENTF_HWHEEL, across), (MOUSEEVENTF_WHEEL, -down)):
         inject(*[mouse(flag, data=WHEEL_DELTA if notches > 0 else -WHEEL_DELTA)] * abs(notches))
+
+
+def modifiers() -> set[str]:
+    codes = [*((name, CODES[name]) for name in MODIFIERS), ("meta", VK_RWIN)]
+    return {name for name, code in codes if user32.GetAsyncKeyState(code) < 0}
 
 
 def write(character: str) -> None:

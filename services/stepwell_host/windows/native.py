@@ -56,6 +56,7 @@ user32 = Library(
     int EnumWindows(ptr lparam)
     handle FindWindowExW(handle handle ptr ptr)
     handle GetAncestor(handle uint)
+    i16 GetAsyncKeyState(int)
     int GetClassNameW(handle ptr int)
     int GetClientRect(handle ptr)
     handle GetClipboardData(uint)

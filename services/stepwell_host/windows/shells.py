@@ -3,6 +3,7 @@
 import base64
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from stepwell_host.faults import Fault
@@ -25,6 +26,10 @@ _WRAPPER = (
 )
 
 
+def shell(command: str) -> list[str]:
+    return powershell(program, command) if (program := find_powershell()) else cmd(command)
+
+
 def powershell(program: Path, command: str) -> list[str]:
     encoded = base64.b64encode(f"{command}\n\n$stepwellOk = $?".encode(errors="replace")).decode()
     script = "; ".join(_WRAPPER).replace("ENCODED", encoded)
@@ -39,6 +44,7 @@ def cmd(command: str) -> list[str]:
     return [sys.executable, "-I", str(Path(__file__).with_name("prompt.py")), command.strip()]
 
 
+@cache
 def find_powershell() -> Path | None:
     """Each is tried, since Wine's does nothing and succeeds, and a policy may forbid what the wrapper needs."""
     found = executable("pwsh"), system_root() / "System32" / "WindowsPowerShell" / "v1.0" / "powershell.exe"
@@ -52,6 +58,9 @@ def output(program: Path | None, command: str) -> str:
     line, flags = powershell(program, command), CREATE_NO_WINDOW if sys.platform == "win32" else 0
     try:
         done = subprocess.run(line, input=b"", capture_output=True, timeout=30, creationflags=flags, check=False)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError:
         return ""
+    except subprocess.TimeoutExpired as error:
+        # A slow PowerShell is no reason to give its lines to cmd.
+        raise Fault("host_fault", "PowerShell has not answered in 30 s. Try again.") from error
     return done.stdout.decode(errors="replace")
