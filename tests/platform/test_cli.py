@@ -176,6 +176,10 @@ def test_a_push_replaces_no_unpublished_edit_that_it_has_not_seen(project, tenan
         ({"base_url": "http://tok-5f2a9c77@127.0.0.1"}, "`tools.bank.base_url`"),
         ({"openapi": "http://127.0.0.1/spec?api_key=tok-5f2a9c77"}, "`tools.bank.openapi`"),
         ({"tools": {"own": {"command": "serve", "args": ["--token", "tok-5f2a9c77"]}}}, "`tools.own.args.1`"),
+        (
+            {"tools": {"pc": {"desktop": {"grounding": {"detector": {"url": "http://127.0.0.1/?key=tok-5f2a9c77"}}}}}},
+            "`tools.pc.desktop.grounding.detector.url`",
+        ),
         ({"tools": "bank.json"}, "`tools` names a file"),
         ({"name": None}, "has no `name`"),
     ],

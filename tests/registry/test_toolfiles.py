@@ -126,6 +126,17 @@ def test_an_editor_s_file_with_comments_and_its_own_variables(tmp_path, monkeypa
     assert (found["docs"].exclude, "hunter22" in repr(found)) == (("drop",), False)
 
 
+def test_a_desktop_is_read_in_each_of_its_forms(tmp_path, monkeypatch):
+    monkeypatch.setenv("MACHINE", "lab-2")
+    entries = {"own": {"desktop": True}, "named": {"Desktop": "pc"}}
+    entries["whole"] = {"desktop": {"host": "${MACHINE}", "shell": True}, "risk": {"whole_shell": "write"}}
+    found = apps(tmp_path, json.dumps({"services": entries}))
+    assert [each.desktop.host for each in found.values()] == [None, "pc", "lab-2"]
+    assert found["whole"].desktop.shell and found["whole"].risk == {"whole_shell": "write"}
+    with pytest.raises(StepwellError, match="desktop"):
+        apps(tmp_path, json.dumps({"services": {"both": {"desktop": "pc", "browser": {"allow": ["a.example"]}}}}))
+
+
 def test_the_bare_list_and_a_key_under_env(tmp_path):
     text = "- a: {url: a.yaml}\n- b: {type: MCP-Server, url: 'http://127.0.0.1:1', env: {X-API-Key: 'env://KEY'}}"
     found = apps(tmp_path, text, "servers.yaml")

@@ -46,6 +46,7 @@ _GROUPS = (
     "policies",
     "agents",
     "keys",
+    "hosts",
     "audit",
     "stops",
     "import",

@@ -26,6 +26,10 @@ app = typer.Typer(name="audit", help="Who asked, who decided and why; and proof 
 
 _WHEN = "A date or time, as in 2026-03-01 or 2026-03-01T09:00Z (local, with no zone), or an age, as in 30m, 12h or 7d."
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_SHOWN = (
+    *("task", "target", "name", "number", "revision", "changed", "key_id", "user"),
+    *("owner", "host_id", "file", "tools", "warning"),
+)
 
 Since: TypeAlias = Annotated[str | None, typer.Option("--since", metavar="WHEN", help=_WHEN)]
 Until: TypeAlias = Annotated[str | None, typer.Option("--until", metavar="WHEN", help="Only what came before this.")]
@@ -154,8 +158,7 @@ def list_entries(
 
 
 def _row(entry: AuditEntry) -> tuple[str, ...]:
-    shown = ("task", "target", "name", "number", "revision", "changed", "key_id", "user", "file", "tools", "warning")
-    about = [f"{name}: {entry.detail[name]}" for name in shown if name in entry.detail]
+    about = [f"{name}: {entry.detail[name]}" for name in _SHOWN if name in entry.detail]
     subject = as_call(entry.tool, entry.args) if entry.tool and entry.args is not None else entry.tool or entry.agent
     parts = [entry.outcome, subject, *about, entry.reason and f"({entry.reason})", "[erased]" * entry.erased]
     people = entry.asked_by or "-", entry.by or "-"

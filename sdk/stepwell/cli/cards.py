@@ -66,7 +66,10 @@ def _subject(approval: Approval, args: str) -> list[Line]:
 
 
 def _scene(scene: Scene | None) -> list[Line]:
-    return [Line(one_line(f"Element: {scene.element}")), Line(one_line(f"Page: {scene.url}"))] if scene else []
+    if scene is None:
+        return []
+    place = "Window" if scene.url.startswith("desktop:") else "Page"
+    return [Line(one_line(f"Element: {scene.element}")), Line(one_line(f"{place}: {scene.url}"))]
 
 
 def _barred(text: str) -> list[Line]:

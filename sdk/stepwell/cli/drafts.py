@@ -163,6 +163,9 @@ def _secrets(source: dict[str, Json]) -> Iterator[list[str | int]]:
     auth, health = source.get("auth") or {}, source.get("health") or {}
     named: list[tuple[list[str | int], bool, str | None]] = [(["health", "url"], False, health.get("url"))]
     named += [(["browser", "start_url"], False, (source.get("browser") or {}).get("start_url"))]
+    grounding = (source.get("desktop") or {}).get("grounding") or {}
+    for key in ("detector", "vision"):
+        named.append((["desktop", "grounding", key, "url"], False, (grounding.get(key) or {}).get("url")))
     named += [([key], False, source.get(key)) for key in ("openapi", "base_url", "mcp", "a2a", "command")]
     named += [(["auth", key], key in SECRET_FIELDS, auth.get(key)) for key in (*SECRET_FIELDS, "token_url", "issuer")]
     named += [(["auth", "params", key], is_secret_name(key), value) for key, value in auth.get("params", {}).items()]

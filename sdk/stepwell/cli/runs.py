@@ -106,7 +106,7 @@ def frames(
         show(f"Saved {counted(len(found), 'screenshot')} in {output}.")
     else:
         rows = [(str(it.number), str(it.cell), str(it.call), it.kind, it.url) for it in found]
-        show_table(("FRAME", "CELL", "CALL", "KIND", "PAGE"), rows, empty=f"{run_id} has kept no screenshot.")
+        show_table(("FRAME", "CELL", "CALL", "KIND", "WHERE"), rows, empty=f"{run_id} has kept no screenshot.")
         if found:
             tell(f"To save them: {command(bench, 'runs', 'frames', run_id, '--output', 'frames')}")
 

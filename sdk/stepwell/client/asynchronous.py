@@ -31,6 +31,7 @@ from stepwell_protocol.api import (
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.errors import BadInput, Outage, rebuilt
 from stepwell_protocol.events import Event, RunEnded, RunWaiting
+from stepwell_protocol.hosts import AddedHost, Host
 from stepwell_protocol.runs import Approval, Run, RunStatus
 from stepwell_protocol.screens import Frame, TaskMode
 from stepwell_protocol.teams import root_of
@@ -317,6 +318,22 @@ class AsyncClient(Belongings, Oversight):
             raise BadInput("This takes a key's id, which starts with key_, and not its token. List the keys for it.")
         return await self._wire.delete(Key, f"/v1/keys/{path}")
 
+    async def hosts(self) -> list[Host]:
+        """The desktop machines that the caller may see, by name, without those that are revoked."""
+        return [read(Host, item) async for item in self._wire.items("/v1/hosts")]
+
+    async def host(self, host: str) -> Host:
+        """By its name or its id. Its `detail` and `report` are the machine's own words."""
+        return await self._wire.get(Host, _host_path(host))
+
+    async def add_host(self, name: str, *, owner: str | None = None) -> AddedHost:
+        """Its `code`, for `stepwell-host enrol`, is given this once. Only an admin may name another `owner`."""
+        return await self._wire.post(AddedHost, "/v1/hosts", {"name": name, "owner": owner})
+
+    async def revoke_host(self, host: str) -> Host:
+        """By its name or its id, for good. For its owner, or an admin."""
+        return await self._wire.delete(Host, _host_path(host))
+
     async def aclose(self) -> None:
         """Close the connections. Runs go on."""
         await self._wire.aclose()
@@ -343,3 +360,7 @@ class AsyncClient(Belongings, Oversight):
 
 def _approval_path(approval_id: str) -> str:
     return f"/v1/approvals/{step(approval_id, 'the id of an approval')}"
+
+
+def _host_path(host: str) -> str:
+    return f"/v1/hosts/{step(host, 'the name or the id of a host')}"

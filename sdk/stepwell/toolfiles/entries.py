@@ -18,9 +18,10 @@ _SAME = {
     "includetools": "include",
     "transporttype": "transport",
 }
+_SCREENS = ("browser", "desktop")
 _READ = (
     *("type", "url", "description", "command", "args", "env", "envfile", "cwd", "transport", "auth", "headers"),
-    *("include", "exclude", "apioverrides", "tools", "disabled", "enabled", "browser"),
+    *("include", "exclude", "apioverrides", "tools", "disabled", "enabled", *_SCREENS),
     *("readinessurl", "readinesspath", "readyvalues", "readinesstimeoutseconds"),
     *(key.replace("_", "") for key in _OURS),
 )
@@ -53,8 +54,8 @@ def translate(given: Json, folder: Path, variables: Variables, *, is_mcp: bool) 
     transport = _TRANSPORTS.get(plain_key(entry.get("transport", kind)))
     if "transport" in entry and not transport:
         raise BadConfig("its `transport` is unknown. Write stdio, http or sse.")
-    if "browser" in entry:
-        settings = {"browser": variables.filled(entry["browser"])}
+    if screens := [key for key in _SCREENS if key in entry]:
+        settings = {key: variables.filled(entry[key]) for key in screens}
     elif "command" in entry and kind != "openapi" and not ("url" in entry and transport in ("http", "sse")):
         settings = _process(entry, folder, variables)
     elif not isinstance(entry.get("url"), str):

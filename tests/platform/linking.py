@@ -1,0 +1,22 @@
+"""A machine that enrols and says what a test wants of itself, and does nothing more."""
+
+import json
+from contextlib import contextmanager
+
+from websockets.sync.client import connect
+
+from tests.platform.conftest import ok
+from tests.servers import eventually
+
+
+@contextmanager
+def linked(tenant, state="ready", detail="", **report):
+    """As the host `pc`."""
+    code = ok(tenant.admin.post("/v1/hosts", json={"name": "pc"}))["code"]
+    token = ok(tenant.admin.post("/v1/hosts/enrol", json={"code": code}))["token"]
+    report = {"version": "1", "platform": "linux", "terms": None, "capabilities": []} | report
+    with connect(f"ws{tenant.server.url.removeprefix('http')}/v1/hosts/link", proxy=None) as socket:
+        socket.send(json.dumps({"token": token}))
+        socket.send(json.dumps({"kind": "heartbeat", "state": state, "detail": detail, "report": report}))
+        eventually(lambda: ok(tenant.admin.get("/v1/hosts/pc"))["status"] == state)
+        yield
