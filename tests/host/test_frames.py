@@ -260,10 +260,13 @@ def shown(screen):
     + [pytest.param(each, engine, [1, 0.8, 0.5], marks=SLOW) for each in ("mousepad", "xterm") for engine in ENGINES],
 )
 def test_neither_engine_reads_a_secret_from_a_real_programs_frame(camera, shown, tmp_path, program, engine, scales):
-    kinds = ("stepwell", "password", "card", "literal") if len(scales) == 1 else None
-    planted = [each for each in secrets(random.Random(5)) if each.kind in (kinds or [each.kind])][
-        : None if kinds else 20
-    ]
+    # As many as fit in its window.
+    planted = secrets(random.Random(5))[: 14 if program == "mousepad" else 20]
+    planted = (
+        planted
+        if len(scales) > 1
+        else [each for each in planted if each.kind in ("aws", "stepwell", "password", "pin")]
+    )
     (path := tmp_path / "notes").write_text("\n".join([PROSE[2], "", *map(str, planted), PROSE[6]]))
     terminal = ("xterm", "-fa", "Monospace", "-fs", "10", "-rv", "-geometry", f"40x{2 * len(planted) + 4}", "-hold")
     command = (*terminal, "-e", "cat", path) if program == "xterm" else ("mousepad", "--disable-server", path)
