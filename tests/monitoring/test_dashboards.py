@@ -19,6 +19,7 @@ from tests.monitoring.collector import Collector
 from tests.monitoring.conftest import PRICED
 from tests.outside import Bank, Model, Server, cell
 from tests.platform.conftest import Tenant, ok
+from tests.platform.linking import linked
 from tests.platform.neighbours import Receiver
 from tests.servers import Cluster, Process, eventually, free_port, lacking
 
@@ -83,7 +84,7 @@ def prometheus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dashboards")
     with ExitStack() as closing:
         collector, model, bank, hook = map(closing.enter_context, (Collector(), Model(), Bank(), Receiver()))
-        replicas = {"approval": 2, "browser": 1}
+        replicas = {"approval": 2, "browser": 1, "bridge": 1}
         cluster = closing.enter_context(Cluster(folder, model.env | collector.env, replicas=replicas))
         jobs = {}
         for name, process in cluster.processes.items():
@@ -101,6 +102,8 @@ def prometheus(tmp_path_factory):
         )
         _read(tenant, made, library)
         _browse(tenant, made, site)
+        with linked(tenant):
+            made.sees('stepwell_bridge_links > 0 and on () stepwell_hosts{status="ready"}')
         _reuse(tenant, made)
         _work(tenant, made)
         _break_and_mend(tenant, cluster, made)
