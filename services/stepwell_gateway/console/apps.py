@@ -10,6 +10,7 @@ from stepwell_gateway.console.doors import filled
 from stepwell_gateway.console.visits import Visit
 from stepwell_protocol.api import AgentInfo, Body, Name, Note
 from stepwell_protocol.base import Json
+from stepwell_protocol.desktops import Desktop
 from stepwell_protocol.errors import BadInput, Conflict
 from stepwell_protocol.permits import HTTPS_PORT, lists
 from stepwell_protocol.receivers import is_url
@@ -32,13 +33,14 @@ class NewAgent(Body):
 
 class NewApp(Body):
     name: AppName
-    kind: Literal["openapi", "mcp", "command", "browser"]
+    kind: Literal["openapi", "mcp", "command", "browser", "desktop"]
     url: Url | None = None
     base_url: Url | None = None
     command: Name | None = None
     start_url: Url | None = None
     allow: Sites = ()
     """Besides the host of `start_url`."""
+    desktop: Desktop = Desktop()
     auth: Literal["bearer", "header", "query", "basic", "caller"] | None = None
     key: Name | None = None
     secret: Name | None = None
@@ -70,8 +72,16 @@ async def adopt(visit: Visit, path: str, config: dict[str, Json]) -> None:
 async def add_app(visit: Visit, path: str, others: dict[str, Json], wanted: NewApp) -> None:
     if wanted.name in others:
         raise Conflict(f"The draft has an app named {wanted.name}. Choose another name, or remove that one.")
-    make = _with_browser if wanted.kind == "browser" else _over_http
-    app = {"command": wanted.command} if wanted.kind == "command" else await make(visit, wanted)
+    app: dict[str, Json]
+    match wanted.kind:
+        case "command":
+            app = {"command": wanted.command}
+        case "desktop":
+            app = {"desktop": wanted.desktop.model_dump(mode="json", exclude_defaults=True) or True}
+        case "browser":
+            app = await _with_browser(visit, wanted)
+        case "openapi" | "mcp":
+            app = await _over_http(visit, wanted)
     await visit.api.send("PATCH", f"{path}/draft", {"tools": {wanted.name: app}})
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from stepwell_gateway.console import desktops
 from stepwell_gateway.console.doors import filled
 from stepwell_gateway.console.visits import Visit, or_fault
 from stepwell_protocol import deciding
@@ -91,6 +92,12 @@ class Card:
     def deed(self) -> Deed | None:
         """Unless it is about several tools."""
         return self.deeds[self.approval.tool] if len(self.deeds) == 1 else None
+
+    @property
+    def doing(self) -> str:
+        """For a call to a desktop, as in "Press keys"."""
+        scene, found = self.approval.scene, desktops.doing(self.approval.tool)
+        return found.title if found and scene and desktops.is_desktop(scene.url) else ""
 
     @property
     def fields(self) -> list[Field]:

@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from stepwell_gateway.console import cards, timeline
+from stepwell_gateway.console import cards, timeline, watching
 from stepwell_gateway.console.doors import Site, filled
 from stepwell_gateway.console.visits import Visit, or_fault
 from stepwell_protocol.api import TRIAL, AgentCard, Progress, ThreadDetail
@@ -47,6 +47,8 @@ class Work:
     last: int
     is_whole: bool
     has_screen: bool
+    watch: watching.Watch | None = None
+    """While it is unfinished, if it works on a desktop."""
 
 
 @dataclass(frozen=True)
@@ -140,18 +142,20 @@ async def turn_of(visit: Visit, run: Run) -> Turn:
     if run.status in ("done", "failed", "cancelled"):
         return Turn(run, marks)
     # The journal first: a follower goes on from its last event, so the run must be no older than that.
-    work = await work_of(visit, run.run_id)
+    work = await work_of(visit, run.run_id, watched=True)
     run = await visit.api.get(Run, filled("/runs/{}", run.run_id))
     if run.status in ("done", "failed", "cancelled"):
         return await turn_of(visit, run)
     return Turn(run, marks, work, await cards.of(visit, cards.foremost(run.approvals), [run]))
 
 
-async def work_of(visit: Visit, run_id: str) -> Work:
+async def work_of(visit: Visit, run_id: str, *, watched: bool = False) -> Work:
     progress = await visit.api.get(Progress, filled("/runs/{}/progress", run_id))
     start = max(progress.events - SHOWN_EVENTS, 0)
     events = await visit.api.events(filled("/runs/{}/journal", run_id), after=start, limit=SHOWN_EVENTS)
-    return Work(timeline.steps(events), events[-1].seq, not start, progress.has_screen)
+    steps = timeline.steps(events)
+    watch = await watching.of(visit.api, run_id, steps, events) if watched else None
+    return Work(steps, events[-1].seq, not start, progress.has_screen or bool(watch), watch)
 
 
 async def folder_of(visit: Visit, thread_id: str) -> Folder:

@@ -12,7 +12,7 @@ import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from stepwell_gateway.console import assets, conversations, markup
+from stepwell_gateway.console import assets, conversations, desktops, markup
 from stepwell_protocol import deciding, wording
 from stepwell_protocol.base import Json, plain
 
@@ -27,10 +27,12 @@ def render(template: str, values: Mapping[str, object]) -> str:
 def _templates() -> Environment:
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     made = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    own = (ago, as_json, as_yaml, count, left, money, pairs, seconds, sentence, size, with_code, with_fix)
-    shared = (conversations.columns, markup.markdown, markup.python, wording.visible, wording.short, wording.counted)
-    made.filters |= {each.__name__: each for each in (*own, *shared)}
-    made.globals |= {"edition": assets.edition(), "deciding": deciding, "now": time.time}
+    own = (ago, as_json, as_yaml, count, left, money, pairs, seconds, sentence, size, with_breaks, with_code, with_fix)
+    shared = (conversations.columns, desktops.located, markup.markdown, markup.python)
+    words = (wording.visible, wording.one_line, wording.short, wording.counted)
+    made.filters |= {each.__name__: each for each in (*own, *shared, *words)}
+    made.tests["desktop"] = desktops.is_desktop
+    made.globals |= {"edition": assets.edition(), "deciding": deciding, "now": time.time, "as_typed": desktops.as_typed}
     return made
 
 
@@ -41,8 +43,12 @@ def ago(then: datetime) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(then.isoformat(timespec="seconds"), words)
 
 
-def left(then: datetime) -> Markup:
+def left(then: datetime, exactly: bool = False) -> Markup:
+    """`exactly` counts its last hour by the second, and by the server's clock."""
     rest = (then - datetime.now(UTC)).total_seconds()
+    if exactly and 0 < rest < 3600:
+        clock = Markup('<time datetime="{}" data-left data-exactly="{:.1f}" role="timer">{}:{:02} left</time>')
+        return clock.format(then.isoformat(timespec="seconds"), rest, *divmod(int(rest), 60))
     words = _span(rest, "{} left") or ("under a minute left" if rest > 0 else "expired")
     return Markup('<time datetime="{}" data-left>{}</time>').format(then.isoformat(timespec="seconds"), words)
 
@@ -109,6 +115,12 @@ def sentence(text: str) -> str:
     """It keeps the case of a first word that is a name in code."""
     text = text[:1].upper() + text[1:] if re.match(r"[a-z']+ ", text) else text
     return text + "." * bool(text and text[-1] not in ".!?")
+
+
+def with_breaks(text: str) -> Markup:
+    """Typed, a line break is Enter and a tab is Tab, so each is shown."""
+    marks = {"\n": Markup('<span class="mark">↵</span>\n'), "\t": Markup('<span class="mark">⇥</span>')}
+    return Markup().join(marks.get(each, each) for each in re.split(r"([\n\t])", wording.visible(text)))
 
 
 def with_code(text: str) -> Markup:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from stepwell_gateway.console import desktops
 from stepwell_protocol import events as e
 from stepwell_protocol.deciding import in_words
 from stepwell_protocol.models import listed
@@ -39,6 +40,16 @@ class Step:
     seconds: float | None = None
     report: Report | None = None
     """For an action on a screen."""
+    doing: str = ""
+    """For a call to a desktop, as in "Press keys"."""
+
+    @property
+    def heading(self) -> str:
+        """Its title, with a desktop's tool in words."""
+        if not (self.doing and isinstance(self.event, e.CallEvent)):
+            return self.title
+        rest = self.title.removeprefix(self.event.tool)
+        return f"{self.doing}: it{rest}" if rest[1:2].isalpha() else self.doing + rest
 
     @property
     def element(self) -> str:
@@ -63,7 +74,23 @@ def steps(events: Sequence[e.Event], before: e.Event | None = None) -> list[Step
                 since = found[began.pop(place)].event
             found.append(replace(step, seconds=_between(since, event)) if since else step)
         before = event
-    return found
+    return _with_desktops(found)
+
+
+def planned(code: str) -> tuple[tuple[str, ...], str]:
+    """The plan in the comments at the top of a cell, and the code that follows."""
+    plan = found[0] if (found := _PLAN.match(code)) else ""
+    items = [re.sub(r"(?i)^#+\s*(\d+[.)]|-|plan:?$)?\s*", "", each) for each in plan.splitlines()]
+    return tuple(filter(None, items)), code.removeprefix(plan)
+
+
+def _with_desktops(found: list[Step]) -> list[Step]:
+    """An app is known for a desktop by an action whose elements are on no site."""
+    calls = {at: each.event for at, each in enumerate(found) if isinstance(each.event, e.GateEvent)}
+    known = {at: doing for at, call in calls.items() if (doing := desktops.doing(call.tool))}
+    own = {doing.prefix for at, doing in known.items() if calls[at].touched and not calls[at].touched[0].site}
+    titles = {at: doing.title for at, doing in known.items() if doing.prefix in own}
+    return [replace(each, doing=titles[at]) if at in titles else each for at, each in enumerate(found)]
 
 
 def _place(event: e.Event) -> object:
@@ -103,10 +130,8 @@ def _of_work(event: e.Event) -> Step | None:
             return Step(event, "note", f"Step {event.number} is done", tone="good")
         case e.CellStarted():
             # Outside the mode `accurate`, a plan is the comments at the top of the first cell.
-            plan = found[0] if event.cell == 1 and (found := _PLAN.match(event.code)) else ""
-            items = [re.sub(r"(?i)^#+\s*(\d+[.)]|-|plan:?$)?\s*", "", each) for each in plan.splitlines()]
-            code = event.code.removeprefix(plan)
-            return Step(event, "cell", f"Cell {event.cell}", code, items=tuple(filter(None, items)))
+            items, code = planned(event.code) if event.cell == 1 else ((), event.code)
+            return Step(event, "cell", f"Cell {event.cell}", code, items=items)
         case e.CellEnded(outcome="ok" | "answered"):
             return Step(event, "output", f"Cell {event.cell} is done", event.output)
         case e.CellEnded():

@@ -16,6 +16,7 @@ from stepwell_protocol.backtests import Backtest
 from stepwell_protocol.base import Json, Message
 from stepwell_protocol.config import AgentConfig
 from stepwell_protocol.errors import StepwellError
+from stepwell_protocol.hosts import Host
 from stepwell_protocol.registry import AppHealth, ToolInfo
 from stepwell_protocol.sections import lower_keys
 from stepwell_protocol.settings import TenantSettings
@@ -24,6 +25,8 @@ from stepwell_protocol.skills import Skill
 Tab: TypeAlias = Literal["general", "tools", "policies", "skills", "yaml", "publish", "history"]
 
 SHOWN_TOOLS = 200
+
+_SWITCHES = {"shell": "a shell", "strict": "strict", "record": "recorded"}
 
 router = new_router()
 
@@ -50,6 +53,25 @@ class Draft:
                     filter(None, [_at(own, "start_url"), *([allow] if isinstance(allow, str) else allow)])
                 )
         return found
+
+    @property
+    def desktops(self) -> dict[str, str]:
+        """Each app that is one, with its host and what may be done there."""
+        found = {}
+        for name, app in (self.at("tools") or {}).items():
+            if (own := _at(app, "desktop")) is not None:
+                host, apps = own if isinstance(own, str) else _at(own, "host"), _at(own, "apps")
+                listed = (
+                    "any app that it allows" if apps is None else apps if isinstance(apps, str) else ", ".join(apps)
+                )
+                said = [f"The desktop of {host}" if host else "The user's own desktop", listed or "no app"]
+                said += [words for key, words in _SWITCHES.items() if _at(own, key) is True]
+                found[name] = " · ".join(said)
+        return found
+
+    def is_in_mode(self, app: str) -> bool:
+        mode = (self.at("task_mode") or "hybrid").lower()
+        return mode == "hybrid" or (app not in self.desktops and (app in self.browsers) == (mode == "web"))
 
     def at(self, place: str) -> Json:
         """None where it is not set."""
@@ -150,6 +172,10 @@ async def _permits(visit: Visit, draft: Draft) -> dict[str, Json]:
     return {"settings": await visit.api.get(TenantSettings, "/settings")}
 
 
+async def _places(visit: Visit, draft: Draft) -> dict[str, Json]:
+    return await _permits(visit, draft) | {"hosts": await visit.api.every(Host, "/hosts")}
+
+
 async def _policies(visit: Visit, draft: Draft) -> dict[str, Json]:
     return {"policies": (await visit.api.send("GET", f"{draft.path}/draft/policies", limit=1000)).json()["items"]}
 
@@ -161,7 +187,7 @@ async def _history(visit: Visit, draft: Draft) -> dict[str, Json]:
 
 _TABS: dict[Tab, Callable[[Visit, Draft], Awaitable[dict[str, Json]]]] = {
     "general": _permits,
-    "tools": _permits,
+    "tools": _places,
     "policies": _policies,
     "history": _history,
 }

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Response
 
-from stepwell_gateway.console import cards, conversations, downloads, replay, timeline
+from stepwell_gateway.console import cards, conversations, downloads, replay, timeline, watching
 from stepwell_gateway.console.doors import filled
 from stepwell_gateway.console.visits import Visit, Visitor, new_router, or_fault
 from stepwell_protocol.api import AgentInfo, Name, Progress
@@ -65,7 +65,10 @@ async def one(visit: Visitor, run_id: Name, step: Annotated[int, Query(ge=1)] = 
     steps = timeline.steps(events[1:], events[0]) if start else timeline.steps(events)
     [last] = events[-1:] if events[-1].seq >= total else await api.events(f"{path}/journal", after=total - 1, limit=1)
     at = _nearest(steps, step, backwards=backwards)
-    shots = replay.shots(steps, await api.every(Frame, f"{path}/frames") if progress.has_screen else [])
+    has_screen = progress.has_screen or any(each.doing for each in steps)
+    frames = await api.every(Frame, f"{path}/frames") if has_screen else []
+    shots = replay.shots(steps, frames, await watching.earlier(api, run_id, steps, start))
+    is_watched = has_screen and run.status not in ("done", "failed", "cancelled")
     pictured = [each.step for each in shots.values()]
     prompt, prompt_fault = await _prompt(visit, path, steps[at].event) if steps else (None, "")
     agent = next((each for each in await api.every(AgentInfo, "/agents") if each.name == run.agent), None)
@@ -75,7 +78,8 @@ async def one(visit: Visitor, run_id: Name, step: Annotated[int, Query(ge=1)] = 
         agent=agent,
         steps=steps,
         at=at,
-        has_screen=progress.has_screen,
+        work=await conversations.work_of(visit, run_id, watched=True) if is_watched else None,
+        is_unrecorded=replay.is_unrecorded(steps, frames),
         shots=shots,
         shown=pictured[_nearest(pictured, step, backwards=backwards)].event.seq if shots else None,
         span={"first": start + 1, "last": min(start + EVENTS, total), "total": total, "size": EVENTS},

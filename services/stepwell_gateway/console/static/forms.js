@@ -9,7 +9,7 @@
 import { address, bodyOf, isDirty } from "./fields.js";
 import { ask, encode, newKey } from "./http.js";
 import { edited } from "./morph.js";
-import { all, complain, on, refresh, stored, toast, watch } from "./page.js";
+import { all, changed, complain, on, refresh, stored, toast, watch } from "./page.js";
 
 const tries = new WeakMap();
 const busy = new WeakSet();
@@ -94,12 +94,18 @@ async function submit(form, submitter) {
   if (form.dataset.shows) reveal(document.getElementById(form.dataset.shows), reply);
 }
 
+// Each `data-fill` in it has that field of the reply, until it is closed.
 function reveal(dialog, reply) {
-  const field = dialog.querySelector("input");
-  field.value = reply[field.name];
+  const fill = (values) => {
+    for (const each of all("[data-fill]", dialog)) {
+      each[{ INPUT: "value", TIME: "dateTime" }[each.tagName] ?? "textContent"] = values[each.dataset.fill] ?? "";
+    }
+  };
+  fill(reply);
+  changed();
   dialog.showModal();
-  field.select();
-  dialog.addEventListener("close", () => (field.value = ""), { once: true });
+  dialog.querySelector("input")?.select();
+  dialog.addEventListener("close", () => fill({}), { once: true });
 }
 
 // A fieldset with `data-when="kind=a b"` counts only while its form's `kind` is one of those.

@@ -10,22 +10,34 @@ import { all, complain, on, refresh, toast, watch } from "./page.js";
 
 const UNITS = [[86400, "d"], [3600, "h"], [60, "min"]];
 const WEEK = 7 * 86400;
+const deadlines = new WeakMap();
 
 function span(seconds) {
   const unit = UNITS.find(([length]) => seconds >= length);
   return unit && `${Math.floor(seconds / unit[0])} ${unit[1]}`;
 }
 
-function showTimes() {
-  for (const time of all("time[datetime]")) {
+// With two minutes to decide in, this machine's clock cannot be relied on. The server has said how long is left.
+function secondsTo(time) {
+  const { exactly } = time.dataset;
+  if (exactly === undefined) return (new Date(time.dateTime) - Date.now()) / 1000;
+  const said = `${time.dateTime} ${exactly}`;
+  if (deadlines.get(time)?.said !== said) deadlines.set(time, { said, at: Date.now() + exactly * 1000 });
+  return (deadlines.get(time).at - Date.now()) / 1000;
+}
+
+function showTimes(which = "time[datetime]") {
+  for (const time of all(which).filter((each) => each.dateTime)) {
     const then = new Date(time.dateTime);
-    const ahead = (then - Date.now()) / 1000;
+    const ahead = secondsTo(time);
+    const clock = "exactly" in time.dataset && ahead > 0 && `${Math.floor(ahead / 60)}:${`${Math.floor(ahead % 60)}`.padStart(2, 0)} left`;
     const isFar = Math.abs(ahead) >= WEEK && then.toLocaleDateString(undefined, { dateStyle: "medium" });
     const left = span(ahead) ? `${span(ahead)} left` : ahead > 0 ? `${Math.ceil(ahead)} s left` : "expired";
     const when = isFar || (span(ahead) ? `in ${span(ahead)}` : span(-ahead) ? `${span(-ahead)} ago` : "now");
-    const text = "left" in time.dataset ? left : when;
+    const text = "left" in time.dataset ? clock || left : when;
+    if ("exactly" in time.dataset) time.classList.toggle("soon", ahead < 30);
     if (time.textContent !== text) time.textContent = text;
-    time.title ||= then.toLocaleString();
+    if (!time.title || "fill" in time.dataset) time.title = then.toLocaleString();
   }
 }
 
@@ -72,4 +84,5 @@ addEventListener("keydown", (event) => {
 
 watch(showTimes);
 setInterval(showTimes, 5000);
+setInterval(showTimes, 250, "time[data-exactly]");
 document.querySelector(".step.open")?.scrollIntoView({ block: "nearest" });

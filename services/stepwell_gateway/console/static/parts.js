@@ -1,4 +1,5 @@
-// Parts that come later, with `data-load="METHOD URL"`, and pages that follow long work, with `data-poll`.
+// Parts that come later, with `data-load="METHOD URL"`, and pages that follow long work, with `data-poll`,
+// which may give the milliseconds between looks.
 
 import { html, inView, pause } from "./http.js";
 import { morphChildren } from "./morph.js";
@@ -30,8 +31,8 @@ async function load(part) {
 
 async function poll() {
   polling = true;
-  while (document.querySelector("[data-poll]")) {
-    await pause(POLL);
+  for (let asking; (asking = document.querySelector("[data-poll]")); ) {
+    await pause(Number(asking.dataset.poll) || POLL);
     await inView();
     await refresh().then(() => trouble(null), trouble);
   }

@@ -14,6 +14,15 @@ function enlarge({ src, alt }) {
   Object.assign(dialog().querySelector("img"), { src, alt });
 }
 
+// As `located` on the server.
+function located(address) {
+  const [, host, app] = address.match(/^desktop:\/\/([^/]*)\/(.*)$/) ?? [];
+  if (host === undefined) return address;
+  // Unlike `decodeURIComponent`, this takes an address that was cut short.
+  const name = new URLSearchParams(`app=${app}`).get("app").replace(/\p{C}/gu, "\ufffd");
+  return name ? `${name} on ${host}` : host;
+}
+
 function isSeen(place) {
   const { top, bottom } = place.getBoundingClientRect();
   return !place.closest("details:not([open])") && bottom > 0 && top < innerHeight;
@@ -25,12 +34,12 @@ async function show(place) {
   try {
     const reply = await send("GET", place.dataset.screen, { signal: AbortSignal.timeout(20000) });
     const source = `data:image/jpeg;base64,${await base64(await reply.blob())}`;
-    words.textContent = words.title = reply.headers.get("Stepwell-Screen-Url");
+    words.textContent = words.title = located(reply.headers.get("Stepwell-Screen-Url"));
     if (image.src !== source) image.src = source;
     if (enlarged === image && dialog().open) enlarge(image);
     return true;
   } catch (fault) {
-    words.textContent = fault.status === 404 ? "No page is open." : "This picture is not current. Trying again…";
+    words.textContent = fault.status === 404 ? "There is no screen to show just now." : "This picture is not current. Trying again…";
     if (fault.status === 404) image.removeAttribute("src");
     return false;
   }

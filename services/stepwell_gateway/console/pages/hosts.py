@@ -1,0 +1,64 @@
+"""Desktop machines: their health, and adding one."""
+
+import re
+from datetime import datetime, timedelta
+from ipaddress import ip_address
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from fastapi import Response
+from pydantic import AfterValidator, Field
+
+from stepwell_gateway.console.visits import Visitor, new_router
+from stepwell_protocol.api import Name
+from stepwell_protocol.base import Message
+from stepwell_protocol.hosts import CODE_SECONDS, AddedHost, Host, NewHost
+
+SHOWN = 50
+
+router = new_router()
+
+
+def _fit_for_any_shell(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"\w[\w .+-]*", each) for each in names):
+        raise ValueError("each goes by its program's name, with no folder, as in notepad")
+    return tuple(f'"{each}"' if " " in each else each for each in names)
+
+
+class Wanted(NewHost):
+    apps: Annotated[tuple[Name, ...], Field(max_length=50), AfterValidator(_fit_for_any_shell)] = ()
+
+
+class Enrolling(Message):
+    name: str
+    enrol: str
+    """The command, with the code in it."""
+    expires_at: datetime
+
+
+@router.get("/hosts")
+async def listing(visit: Visitor, cursor: str = "") -> Response:
+    address = urlsplit(visit.site.origin)
+    return visit.show(
+        "hosts.html",
+        page=await visit.api.page(Host, "/hosts", limit=SHOWN, cursor=cursor),
+        cursor=cursor,
+        code_lasts=timedelta(seconds=CODE_SECONDS),
+        is_on_loopback=_is_loopback(address.hostname or ""),
+        is_secure=address.scheme == "https",
+    )
+
+
+@router.post("/parts/hosts")
+async def add(visit: Visitor, wanted: Wanted) -> Enrolling:
+    host = await visit.api.post(AddedHost, "/hosts", wanted.model_dump(exclude={"apps"}))
+    words = ["stepwell-host enrol", visit.site.origin + visit.site.root, host.code]
+    command = " ".join(words + [f"--app {each}" for each in wanted.apps])
+    return Enrolling(name=host.name, enrol=command, expires_at=host.expires_at)
+
+
+def _is_loopback(name: str) -> bool:
+    try:
+        return ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
