@@ -12,6 +12,7 @@ TAG := stepwell:$(TARGET)
 MCP_NODE := conformance@0.1.16 server-everything@2026.8.31 server-filesystem@2026.8.31 server-memory@2026.8.31
 MCP_PYTHON := mcp-server-time==2026.10.19 mcp-server-git==2026.10.19
 DOJO := agentdojo==0.1.35 deepdiff==9.3.0 orderly-set==5.5.0 email-validator==2.4.0 dnspython==2.9.2
+PYOBJC := pyobjc-core==12.2.2 $(foreach name,Cocoa CoreText CoreMedia ApplicationServices Quartz ScreenCaptureKit,pyobjc-framework-$(name)==12.2.2)
 MINIWOB := miniwob==1.1.0
 SMOL := smolagents==1.26.0 jinja2==3.1.6 markupsafe==3.0.4 pillow==13.0.0
 CHROMA := langchain-chroma==1.1.0 chromadb==1.5.9 overrides==7.7.0 pybase64==1.6.0 orjson==3.13.0
@@ -22,7 +23,7 @@ EXAMPLE_llamaindex := llama-index-core==0.14.26 llama-index-tools-mcp==0.6.0 lla
 WITH_NODE := PATH="$(CURDIR)/.mcp/node/bin:$$PATH"
 HAS_NODE := $(WITH_NODE) node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
-.PHONY: help demo up down install test test-full test-cluster test-compose test-documents test-browser image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-knowledge bench-solving bench-console bench-browser miniwob screenshots axe score proto dashboards pins
+.PHONY: help demo up down install test test-full test-cluster test-compose test-documents test-browser image mcp-servers packages evolve fuzzer chroma examples chaos bench-cluster check format bench bench-dojo bench-tracing bench-specs bench-search bench-knowledge bench-solving bench-console bench-browser bench-desktop test-desktop pyobjc miniwob screenshots axe score proto dashboards pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
@@ -58,6 +59,9 @@ test-documents: .venv/has-dev ## Test the knowledge image in the chart's pod, wi
 test-browser: .venv/has-dev ## Test the browser image in the chart's pods and under Compose; test-cluster leaves it out
 	$(BIN)/pytest -q -m deployed --durations 6 tests/deploy/test_browser_image.py
 
+test-desktop: .venv/has-dev ## Test the bridge in the chart's pods and under Compose, with a real host; test-cluster leaves it out
+	$(BIN)/pytest -q -m deployed --durations 6 tests/deploy/test_bridge_image.py
+
 image: ## Build stepwell:core, or another TARGET; takes TAG, BASE, EXTRAS, PRELOAD and FONTS
 	docker build --file deploy/Dockerfile --target $(TARGET) --tag $(TAG) \
 		$(foreach name,BASE EXTRAS PRELOAD FONTS,$(if $($(name)),--build-arg '$(name)=$($(name))')) .
@@ -71,6 +75,8 @@ evolve: .evolve/has-server ## Install an Evolve server, which a test uses; needs
 axe: .axe/has-axe ## Install axe-core, which the console's tests use
 
 miniwob: .miniwob/has-miniwob ## Install the pages of MiniWoB++, which the browser's tests use
+
+pyobjc: .pyobjc/has-wheels ## Unpack the macOS wheels of pyobjc, which the host's calls are checked against
 
 fuzzer: .fuzz/has-schemathesis ## Install Schemathesis, which tests use
 
@@ -88,6 +94,7 @@ check: install ## Lint, check types and check the import rules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 services/stepwell_host/windows
 	$(BIN)/lint-imports
 
 format: .venv/has-dev ## Format the code
@@ -125,6 +132,9 @@ bench-console: .venv/has-dev ## Time the console's pages with 100,000 runs, and 
 
 bench-browser: .venv/has-dev .miniwob/has-miniwob ## Score the browser's tools on MiniWoB++, and measure a look at a large table; takes ARGS
 	@$(BIN)/python -m benchmarks.browser $(ARGS)
+
+bench-desktop: .venv/has-dev ## Time a look, a redacted frame and an action in mousepad; takes ARGS
+	@$(BIN)/python -m benchmarks.desktop $(ARGS)
 
 screenshots: .venv/has-dev ## Write the README's picture, and one of each screen in .screens/
 	@$(BIN)/python -m tests.console.screenshots
@@ -210,6 +220,13 @@ pins: ## Write constraints.txt from what .venv holds
 .miniwob/has-miniwob: Makefile | .venv/has-base
 	@rm -rf .miniwob
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --target .miniwob $(MINIWOB)
+	@touch $@
+
+# Only for their metadata: they do not run here.
+.pyobjc/has-wheels: Makefile | .venv/has-base
+	@rm -rf .pyobjc
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps --target .pyobjc \
+		--platform macosx_14_0_arm64 --only-binary=:all: $(PYOBJC)
 	@touch $@
 
 # An environment each, since their pins disagree.

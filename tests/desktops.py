@@ -47,6 +47,8 @@ class Linux:
         others = ("STEPWELL_", "DISPLAY", "WAYLAND_", "XAUTHORITY", "DBUS_", "XDG_", "AT_SPI_", "NO_AT_BRIDGE")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(others)}
         self.env |= own | {"LANG": "C.UTF-8", "GSETTINGS_BACKEND": "memory", "SAL_USE_VCLPLUGIN": "gtk3"}
+        # Openbox reads that file anew for each character that the layout lacks.
+        self.env["XCOMPOSEFILE"] = os.devnull
         # Otherwise it would ask the real machine's bus whether the real screen is locked.
         self.env["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={self.folder}/no-system-bus"
         try:

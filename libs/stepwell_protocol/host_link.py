@@ -128,6 +128,7 @@ class View(Message):
     """Only of the apps that are allowed, and with every secret masked."""
 
     kind: Literal["view"] = "view"
+    platform: Platform
     windows: Annotated[tuple[Window, ...], Field(max_length=1000)]
     """Front to back."""
     window: _Short

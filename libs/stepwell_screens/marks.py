@@ -46,7 +46,7 @@ def drawn(
     if aimed:
         pen.rectangle(corners(aimed, 9), outline="white", width=8)
         pen.rectangle(corners(aimed, 7), outline=_COLOURS[0], width=4)
-    for colour, thick in (("white", 5), (_COLOURS[0], 2)) if crosshair else ():
+    for colour, thick in (("white", 7), (_COLOURS[0], 3)) if crosshair else ():
         x, y = (each * scale for each in crosshair or ())
         pen.ellipse(
             (x - 13 - thick // 2, y - 13 - thick // 2, x + 13 + thick // 2, y + 13 + thick // 2), None, colour, thick

@@ -40,7 +40,11 @@ class Aimed:
             own = sighting.screen.below(sighting.screen.elements[0])
             shown = Screen([each for each in own if sighting.is_bare or not each.key.startswith(SEEN)])
             around = fingerprint(shown) + sighting.window.title
-        said = {"what": what, "print": digest([what, around]), "typed": desk.typed * (task.action == "type")}
+        said = {
+            "what": what,
+            "print": digest([what, around]),
+            "typed": desk.typed * (task.action in ("type", "hotkey")),
+        }
         return Aim(touched=tuple(self.touched), url=desk.url(sighting), **said)
 
 

@@ -30,6 +30,7 @@ class Sighting:
         notes = [*(view.frame.notes if view.frame else ()), *[f"{'+'.join(view.held)} is held."] * bool(view.held)]
         if own is None:
             return Screen(others, "No window", "", notes)
+        notes += ["This is macOS, where shortcuts take cmd."] * (view.platform == "macos")
         notes += ["It runs as an administrator, so it takes no input."] * own.elevated
         notes += ["It has no tree. This is read from its picture."] * (self.is_bare and bool(self.seen))
         elements = [self._window(own), *self._nodes(), *(self.seen or ()), *others]

@@ -46,11 +46,11 @@ class Aiming:
             time.sleep(0.02)
         return value
 
-    def find(self, window_id: str) -> Window | None:
-        return next((each for each in self.desktop.windows() if each.id == window_id), None)
+    def find(self, handle: str) -> Window | None:
+        return next((each for each in self.desktop.windows() if each.handle == handle), None)
 
-    def window(self, window_id: str) -> Window:
-        if (window := self.find(window_id)) is None or not self.consent.names_of(window):
+    def window(self, handle: str) -> Window:
+        if (window := self.find(handle)) is None or not self.consent.names_of(window):
             raise Fault("window_vanished", "That window has closed. Look again.")
         if window.elevated:
             raise Fault(
@@ -70,7 +70,7 @@ class Aiming:
             self.desktop.activate(window)
             self.until(lambda: self.desktop.active() == window.id, FOCUS_SECONDS)
             self.check_focus(window)
-            window = self.window(window.id)
+            window = self.window(window.handle)
         node = self.desktop.node(known["key"]) if known and any(it.key == known["key"] for it in nodes) else None
         if known and not (node and sight.is_still(node, known["role"], known["name"], self.consent)):
             raise Fault("element_vanished", f"The {known['role']} has gone, or is another by now. Look again.")

@@ -95,7 +95,6 @@ class Commands:
             return done | {name: masker_of(consent).mask(done[name]) for name in ("text", "errors")}
         consent.check_screen()
         desktop, sight = self.screen.desktop, self.screen.sight
-        desktop.check()
         if op == "observe":
             asked = deed["window"], deed["follow"], deed["frame"], deed["change_besides"]
             return sight.view(consent, *asked) | {"held": self.screen.holding.keys}

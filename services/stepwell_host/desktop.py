@@ -84,6 +84,11 @@ class Window:
     elevated: bool = False
     """The system would drop our input to it."""
 
+    @property
+    def handle(self) -> str:
+        """What an agent knows it by. The system may give its id to another program's window once it has closed."""
+        return f"{self.id}/{self.pid}"
+
 
 @dataclass(frozen=True)
 class Node:
@@ -164,6 +169,9 @@ class Desktop(Protocol):
 
     def wheel(self, across: int, down: int) -> None:
         """In notches."""
+
+    def modifiers(self) -> set[str]:
+        """Those of `keys.MODIFIERS` that are down, by whoever's hand."""
 
     def key(self, key: str, down: bool) -> None:
         """By a name from `keys`, whatever the layout."""

@@ -1,8 +1,8 @@
 """Clicks, keys and text, each made of an adapter's single events."""
 
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
 from stepwell_host import keys
@@ -123,9 +123,8 @@ class Gestures:
     def key_down(self, deed: Deed) -> Done:
         self._check_keys(chord := keys.chord(deed["chord"]))
         target = self._aiming.target(deed["at"])
-        with self._desktop.steady():
-            self._aiming.check_focus(target.window)
-            self.begun, self._holding.window = True, target.window.id
+        with self._keyboard(target.window):
+            self._holding.window = target.window.id
             for key in chord:
                 self._holding.press(key)
         return {"read_back": True}
@@ -172,12 +171,21 @@ class Gestures:
             time.sleep(0.02)
 
     def _chord(self, window: Window, chord: keys.Chord) -> None:
-        self._aiming.go_on()
-        with self._desktop.steady():
-            self._aiming.check_focus(window)
-            self.begun = True
-            with self._holding.held(chord):
-                pass
+        with self._keyboard(window), self._holding.held(chord):
+            pass
+
+    @contextmanager
+    def _keyboard(self, window: Window) -> Iterator[None]:
+        """For one key. A modifier that a person holds, as on the way to the stop hotkey, would make a chord of it."""
+        while True:
+            self._aiming.go_on()
+            with self._desktop.steady():
+                if self._desktop.modifiers() <= {*self._holding.keys}:
+                    self._aiming.check_focus(window)
+                    self.begun = True
+                    yield
+                    return
+            time.sleep(0.02)
 
     def _type(self, window: Window, text: str) -> None:
         for made, character in enumerate(text):
@@ -187,13 +195,10 @@ class Gestures:
                     # It may have opened a window, which the rest was not meant for.
                     self._desktop.flush()
                     continue
-                self._aiming.go_on()
-                with self._desktop.steady():
-                    self._aiming.check_focus(window)
-                    self.begun = True
+                with self._keyboard(window):
                     self._desktop.write(character)
             except Fault as fault:
-                said = f"Only the first {made} of {len(text)} characters were typed. {fault}"
+                said = f"Only the first {made} of {len(text)} characters were sent. {fault}"
                 raise BrokenOff(fault.code, said) if made else fault from None
         self._desktop.flush()
 

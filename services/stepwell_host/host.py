@@ -79,7 +79,7 @@ class Host:
         (consent := Consent.of_the_owner(own, actor) if self._is_local else Consent(own, actor)).check_actor()
         if op != "shell":
             consent.check_screen()
-            self._lookout.keep(own.stop_hotkey)
+            self._check_screen(own)
         if self._actor and self._actor.run != actor.run:
             self._commands.release()
         self._actor, self._asked_at = actor, time.monotonic()
@@ -93,6 +93,10 @@ class Host:
             )
         if self._link.ended is not None:
             raise Fault("host_stopped", f"The host is ending. {self._link.ended}".strip())
+
+    def _check_screen(self, own: Settings) -> None:
+        self._commands.screen.desktop.check()
+        self._lookout.keep(own.stop_hotkey)
 
     def _settings(self) -> Settings:
         is_optional = self._is_local and not self._folder.settings.exists()
@@ -111,8 +115,7 @@ class Host:
         try:
             own = self._settings()
             if own.profile != "remote_cli" or self._is_local:
-                self._lookout.keep(own.stop_hotkey)
-                self._commands.screen.desktop.check()
+                self._check_screen(own)
             else:
                 # A machine with only a shell may have no screen to show it on.
                 with suppress(Fault):

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 
 from stepwell_host import programs
@@ -11,12 +12,16 @@ from stepwell_host.faults import Fault
 from stepwell_host.folder import Folder
 
 START_SECONDS = 30
+PAUSE_SECONDS = 10
+"""Before one that has failed to start is tried again."""
 
 
 class Lookout:
     def __init__(self, folder: Folder) -> None:
         self._folder, self._hotkey, self._said = folder, "", ""
         self._process: subprocess.Popen[bytes] | None = None
+        self._fault: Fault | None = None
+        self._again_at = 0.0
 
     @property
     def is_up(self) -> bool:
@@ -26,6 +31,8 @@ class Lookout:
         """Raises unless the pill is up, and that hotkey stops the host."""
         if self.is_up and hotkey == self._hotkey:
             return
+        if self._fault and hotkey == self._hotkey and time.monotonic() < self._again_at:
+            raise self._fault
         self.close()
         command = [sys.executable, "-P", "-m", "stepwell_host.pill", str(self._folder.path), hotkey]
         process = programs.apart(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **programs.unseen())
@@ -36,7 +43,9 @@ class Lookout:
         timer.cancel()
         if answer:
             self.close()
-            raise Fault(answer[0], f"Nothing is done on a screen without the pill and its stop hotkey. {answer[1]}")
+            said = f"Nothing is done on a screen without the pill and its stop hotkey. {answer[1]}"
+            self._fault, self._again_at = Fault(answer[0], said), time.monotonic() + PAUSE_SECONDS
+            raise self._fault
 
     def show(self, state: str, text: str) -> None:
         if self._process and self._process.stdin and (said := json.dumps([state, text])) != self._said:

@@ -78,7 +78,7 @@ def launch(aiming: Aiming, deed: Deed, folder: Folder) -> Done:
             fault.code == "too_slow"
         )
         raise BrokenOff(fault.code, f"{app.name} was started, and no window of it is seen. {fault}{hint}") from None
-    return {"window": window.id, "read_back": True}
+    return {"window": window.handle, "read_back": True}
 
 
 def arrange(aiming: Aiming, deed: Deed) -> Done:
@@ -88,7 +88,7 @@ def arrange(aiming: Aiming, deed: Deed) -> Done:
     aiming.desktop.arrange(window, how, box)
 
     def is_so() -> bool:
-        if (now := aiming.find(window.id)) is None or how == "close":
+        if (now := aiming.find(window.handle)) is None or how == "close":
             return now is None and how == "close"
         if box:
             return all(abs(one - other) <= NEAR for one, other in zip(now.box, box, strict=True))

@@ -94,7 +94,7 @@ class _Trial:
             lambda: next((each for each in desktop.windows() if title in each.title), None),
             "The window that was opened is not listed. Check that a window manager is running.",
         )
-        self._do("focus", at={"window": self._window.id})
+        self._do("focus", at={"window": self._window.handle})
         return f"opened and focused a window of {self._window.app}"
 
     def _tree(self) -> str:
@@ -142,7 +142,7 @@ class _Trial:
     def _arrange(self) -> str:
         window = _need(self._window, "")
         box = window.box._replace(x=window.box.x + 60, y=window.box.y + 60)
-        _need(self._do("arrange", window=window.id, how="place", box=box)["read_back"], "The window did not move.")
+        _need(self._do("arrange", window=window.handle, how="place", box=box)["read_back"], "The window did not move.")
         return "moved the window"
 
     def _stop(self, hotkey: str) -> str:
@@ -160,10 +160,10 @@ class _Trial:
         return _soon(found, "The window has no tree. Turn on the system's support for accessibility.")
 
     def _field(self) -> dict[str, Any]:
-        return {"window": _need(self._window, "").id, "node": self._node()}
+        return {"window": _need(self._window, "").handle, "node": self._node()}
 
     def _view(self, **asked: object) -> dict[str, Any]:
-        usual = {"window": _need(self._window, "").id, "follow": False, "frame": False, "change_besides": None}
+        usual = {"window": _need(self._window, "").handle, "follow": False, "frame": False, "change_besides": None}
         return self._do("observe", **usual | asked)
 
     def _do(self, op: str, **deed: object) -> dict[str, Any]:

@@ -38,16 +38,17 @@ class Sight:
         everything, masker = self._desktop.windows(), masker_of(consent)
         own = [each for each in everything if each.kind != "popup" and consent.names_of(each)]
         active = {each.id: each for each in own}.get(self._desktop.active())
-        chosen = _chosen(own, window, active) if follow else next((each for each in own if each.id == window), None)
+        chosen = _chosen(own, window, active) if follow else next((each for each in own if each.handle == window), None)
         displays = [each.box for each in self._desktop.displays()]
         area = next((each for each in displays if chosen and each.has(*chosen.box.centre)), displays[0])
         scale = min(1, LARGEST_FRAME[0] / area.width, LARGEST_FRAME[1] / area.height)
         size = max(round(area.width * scale), 1), max(round(area.height * scale), 1)
         found: dict[str, Any] = {
             "kind": "view",
+            "platform": self._desktop.platform,
             "windows": [_window(each, consent, masker) for each in own],
-            "window": chosen.id if chosen else "",
-            "active": active.id if active else "",
+            "window": chosen.handle if chosen else "",
+            "active": active.handle if active else "",
             "nodes": [],
             "area": area,
             "size": size,
@@ -140,15 +141,15 @@ def _masker(secrets: tuple[str, ...], patterns: tuple[str, ...]) -> Masker:
 
 def _chosen(own: Sequence[Window], wanted: str, active: Window | None) -> Window | None:
     showing = [each for each in own if each.state != "minimized"]
-    if (asked := next((each for each in own if each.id == wanted), None)) is None:
+    if (asked := next((each for each in own if each.handle == wanted), None)) is None:
         return active or next(iter(showing), None)
     asked = active if active and active.app == asked.app else asked
     return next((each for each in showing if each.kind == "dialog" and each.owner == asked.id), asked)
 
 
 def _window(window: Window, consent: Consent, masker: Masker) -> dict[str, Any]:
-    own = {name: getattr(window, name) for name in ("id", "app", "box", "kind", "state", "elevated")}
-    return own | {"names": consent.names_of(window), "title": _named(window.title, masker)}
+    own = {name: getattr(window, name) for name in ("app", "box", "kind", "state", "elevated")}
+    return own | {"id": window.handle, "names": consent.names_of(window), "title": _named(window.title, masker)}
 
 
 def _named(text: str, masker: Masker) -> str:

@@ -9,7 +9,6 @@ import subprocess
 import threading
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
-from pathlib import Path
 
 import psutil
 import yaml
@@ -70,11 +69,14 @@ class Cable:
 class Machine:
     """Its owner is the tenant's `user`, whose runs the agent `desk` makes there."""
 
-    def __init__(self, desktop, server, model, bank, name="pc"):
+    def __init__(self, desktop, server, model, bank, name="pc", settings=None):
         self.desktop, self.server, self.model, self.bank, self.name = desktop, server, model, bank, name
+        self._settings = settings or {}
         self.files = desktop.folder / secrets.token_hex(4)
         self.home, self.process, self.log = self.files / "host", None, ""
         self.env = {"STEPWELL_HOST_HOME": desktop.path(self.home), "HOME": str(self.files)}
+        # The other takes seconds to load. The frames' own tests try both.
+        self.env["STEPWELL_HOST_OCR"] = "tesseract"
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -105,7 +107,7 @@ class Machine:
 
     def allow(self, **settings):
         usual = {"users": ["user"], "agents": ["*"], "apps": [self.desktop.editor]}
-        (draft := self.home / "draft").write_text(yaml.safe_dump(usual | settings))
+        (draft := self.home / "draft").write_text(yaml.safe_dump(usual | self._settings | settings))
         draft.replace(self.home / "stepwell-host.yaml")
 
     def publish(self, top=None, app=None, **desktop):
@@ -148,14 +150,13 @@ class Machine:
         return ok((client or self.tenant.user).post("/v1/runs", json={"agent": "desk", "input": "Go"}))
 
     def run(self, *cells):
-        run = self.tenant.settled(self.begin(*cells))
-        return run
+        return self.tenant.settled(self.begin(*cells))
 
     def does(self, code):
         """The value of its last line."""
         *lines, last = code.strip().splitlines()
         run = self.run("\n".join([*lines, f"final_answer({last})"]))
-        assert run["status"] == "done", self.model.last_told + self.log
+        assert run["status"] == "done", (self.model.last_told, run)
         return run["answer"]
 
     def refuses(self, call, before=""):
@@ -174,19 +175,31 @@ class Machine:
         with self.tenant.admin.stream("GET", f"/v1/runs/{run['run_id']}/events") as stream:
             return list(events(stream))
 
-    def tidy(self):
-        """Ends what agents have launched: those that have this host's own variable, but for itself and its pill."""
-        launched = []
+    def asks(self, run, besides):
+        def others():
+            return [each for each in self.tenant.settled(run)["approvals"] if each["id"] != besides["id"]]
+
+        return eventually(others)
+
+    def launched(self):
+        """The processes that have this very host's folder in their environment, but for itself and its pill."""
         for each in psutil.process_iter():
             with suppress(psutil.Error):
                 is_own = each.environ().get("STEPWELL_HOST_HOME") == self.env["STEPWELL_HOST_HOME"]
                 if is_own and not {"run", "stepwell_host.pill"} & {*each.cmdline()}:
-                    each.kill()
-                    launched.append(each)
+                    yield each
+
+    def tidy_apps(self):
+        for each in (launched := [*self.launched()]):
+            with suppress(psutil.Error):
+                each.kill()
         eventually(lambda: not any(map(is_alive, launched)))
         # What mousepad would offer to restore.
-        for each in Path(self.desktop.folder).glob("Mousepad/*"):
+        for each in self.desktop.folder.glob("Mousepad/*"):
             each.unlink()
+
+    def tidy(self):
+        self.tidy_apps()
         for each in ok(self.tenant.admin.get("/v1/runs"))["items"]:
             if each["status"] in ("queued", "running", "waiting"):
                 self.tenant.admin.post(f"/v1/runs/{each['run_id']}/cancel")

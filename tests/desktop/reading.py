@@ -19,7 +19,9 @@ def readable(texts, pictures):
 
 def _text(picture):
     image = Image.open(io.BytesIO(picture)).convert("L")
-    image.resize((image.width * 2, image.height * 2), Image.Resampling.LANCZOS).save(larger := io.BytesIO(), "BMP")
+    # A dark background would spoil the threshold.
+    image = image.crop(image.point(lambda level: 255 * (level > 240)).getbbox())
+    image.resize((image.width * 3, image.height * 3), Image.Resampling.LANCZOS).save(larger := io.BytesIO(), "BMP")
     command, env = ["tesseract", "-", "-", "--psm", "11"], os.environ | {"OMP_THREAD_LIMIT": "1"}
     return subprocess.run(command, input=larger.getvalue(), env=env, capture_output=True, check=True).stdout.decode()
 

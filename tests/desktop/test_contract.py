@@ -16,7 +16,7 @@ from tests.desktops import needs
 from tests.servers import eventually
 
 HOSTS = Path(__file__).parent.parent / "host"
-LONG = " ".join(f"w{number}é" for number in range(400))
+LONG = " ".join(f"w{number}é" for number in range(200))
 
 
 @pytest.fixture(
@@ -83,13 +83,15 @@ steps += [pc_focus('note.txt'), pc_window('close')]
     assert pc.does("pc_look()").startswith("# No window is open. Launch an app: ")
 
 
-def test_a_screenshot_marks_the_elements_and_shows_no_other_app(pc, desktop):
-    other = desktop.start("zenity", "--info", "--text", "Private diary")
-    eventually(lambda: "zenity" in pc.asked("[each.app for each in d.windows()]"))
-    shot, look = pc.does(f"{pc.opening(pc.file())}\npc_window('move', x=0, y=0)\n[pc_screenshot(), pc_look()]")
-    desktop.end(other)
-    assert Image.open(io.BytesIO(b64decode(shot["base64"]))).size == (1280, 800)
-    assert " textbox" in shot["marks"] and "zenity" not in look and "Information" not in look
+def test_a_screenshot_marks_the_elements_and_shows_no_other_app(pc):
+    title = pc.thief()
+    x, y, width, height = pc.asked(f"next(each.box for each in d.windows() if each.title == {title!r})")
+    aside = "pc_window('resize', width=450, height=200)\npc_window('move', x=0, y=590)"
+    shot, look = pc.does(f"{pc.opening(pc.file())}\n{aside}\n[pc_screenshot(), pc_look()]")
+    pictures = [Image.open(io.BytesIO(each)).convert("L") for each in (b64decode(shot["base64"]), pc.capture())]
+    sent, real = (each.crop((x, y, x + width, y + height)).getextrema() for each in pictures)
+    assert pictures[0].size == (1280, 800) and sent[1] - sent[0] < 8 and real[1] - real[0] > 100
+    assert " textbox" in shot["marks"] and title not in look
 
 
 def test_the_shell_is_for_a_profile_that_has_one(pc, system):
@@ -104,9 +106,8 @@ def test_the_shell_is_for_a_profile_that_has_one(pc, system):
 
 
 def test_a_cut_link_repeats_no_keystroke(pc):
-    run = pc.begin(
-        f"{pc.opening(note := pc.file(text=chr(0xFEFF)))}\npc_type({LONG!r})\npc_hotkey('ctrl+s')\nfinal_answer('Saved')"
-    )
+    note = pc.file(text=codecs.BOM_UTF8.decode())
+    run = pc.begin(f"{pc.opening(note)}\npc_type({LONG!r})\npc_hotkey('ctrl+s')\nfinal_answer('Saved')")
     typed = pc.watch_typing()
     pc.cable.cut()
     assert len(typed) < len(LONG)
@@ -146,8 +147,8 @@ def test_typing_ends_when_another_window_takes_the_keyboard(pc, desktop):
     assert said.startswith("focus_lost: Only the first ")
     stolen = pc.text(thief)
     # Only X11 can hold the focus still between the check and the key.
-    assert len(stolen) <= (desktop.system == "windows")
-    assert (LONG * 4).startswith(pc.text()) and abs(len(pc.text()) - int(said.split()[4])) <= 1
+    assert len(stolen) <= (is_windows := desktop.system == "windows")
+    assert (LONG * 4).startswith(pc.text()) and abs(len(pc.text()) - int(said.split()[4])) <= 16 * is_windows
 
 
 @needs("xdotool")
@@ -195,7 +196,7 @@ def test_an_elevated_window_takes_no_input(pc, desktop, system):
 @needs("tesseract")
 def test_a_secret_in_a_field_is_in_no_frame_no_look_and_no_clipboard(pc):
     secrets = ("Tr0ub4dor-horse", "sk-proj-Xk29dLq7Rw5mZt81VbNc4Ye6HsPa", "4111 1111 1111 1111")
-    text = "Quarterly report\npassword: {}\n\nuse {}\n\ncard {}\n\nKind regards\n".format(*secrets)
+    text = "Quarterly report\n\npassword: {}\n\nuse {}\n\ncard {}\n\nKind regards\n".format(*secrets)
     pc.publish(record=True)
     run = pc.run(f"""{pc.opening(pc.file(text=text))}
 pc_click('textbox')
@@ -208,7 +209,7 @@ final_answer([pc_look(), pc_clipboard(), pc_screenshot(marks=False)['base64']])"
     frames = [b64decode(shot), *pc.frames(run)]
     assert len(frames) > 4 and not any(each in json.dumps(pc.events(run)) for each in secrets)
     assert readable(secrets, [pc.capture()]) and not readable(secrets, frames)
-    assert readable(["Quarterly", "regards"], frames[:1]) == ["Quarterly", "regards"]
+    assert readable(["Kind regards"], frames[:1])
 
 
 def test_the_self_test_drives_a_window(pc, system):

@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import copy
 import secrets
+import tempfile
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -32,10 +34,11 @@ if TYPE_CHECKING:
 
 def demo(
     name: Annotated[
-        Literal["crm", "supervisor", "skills", "knowledge", "browser"],
+        Literal["crm", "supervisor", "skills", "knowledge", "browser", "desktop"],
         typer.Argument(
             metavar="[NAME]",
-            help="crm: one agent. supervisor: a team. skills: a spreadsheet. knowledge: a handbook. browser: a page.",
+            help="crm: one agent. supervisor: a team. skills: a spreadsheet. knowledge: a handbook. browser: a page. "
+            "desktop: an editor on this screen.",
         ),
     ] = "crm",
     model: Model = None,
@@ -48,7 +51,7 @@ def demo(
     from stepwell.demo.jobs import BY_DEMO, SKILLS
     from stepwell.demo.world import World, as_team, hosted, serving, with_browser, with_documents, with_skills
 
-    world, jobs = World(), BY_DEMO[name]
+    world, jobs = World(), BY_DEMO.get(name, ())
     with Workbench(config, for_demo=True) as bench, serving(world, bench.folder) as version, ExitStack() as closing:
         view = bench.view
         assert view is not None
@@ -62,6 +65,8 @@ def demo(
             started = bench.wait(bench.local.stack.browser.prepare(launch=True))
             version = with_browser(version, url := closing.enter_context(hosted(sales.create_app(world.focus))))
             view.say(f"The agent has {started}, and a sales page with no API: {url}")
+        if name == "desktop":
+            version, jobs = _on_the_desktop(bench, view, version)
         for app, source in version.config.apps.items():
             view.say(f"The {app} API, with made-up data, is described at {getattr(source, 'openapi', '')}")
         version = _with_model(bench, view, version, model)
@@ -87,6 +92,17 @@ def _open_console(bench: Workbench, closing: ExitStack) -> tuple[Passing, str]:
     closing.callback(lambda: bench.wait(console.aclose()))
     bench.keep_turning()
     return console, "{}/#token={}".format(*bench.wait(console.open()))
+
+
+def _on_the_desktop(bench: Workbench, view: LiveView, version: Version) -> tuple[Version, list[Job]]:
+    from stepwell.demo import notes
+
+    bench.wait(bench.local.stack.bridge.prepare(local=True, launch=True))
+    # It outlasts the demo, as the editor does. A new name each time, since that may have the last one open.
+    (note := Path(tempfile.mkdtemp(prefix="demo-")) / "note.txt").touch()
+    view.say(f"The agent may use {notes.editor()} on this screen, and sees no other program. Its note is {note}")
+    view.say("Leave the keyboard alone while it types. The pill at the top of the screen says how to stop it.")
+    return notes.with_desktop(version, note), [notes.job(note)]
 
 
 def _ingest(bench: Workbench, view: LiveView, version: Version) -> None:

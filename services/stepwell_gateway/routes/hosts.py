@@ -14,7 +14,7 @@ router = APIRouter(prefix="/v1", tags=["Hosts"])
 
 
 @router.post("/hosts")
-async def add_host(gateway: Here, caller: User, wanted: NewHost) -> AddedHost:
+async def create_host(gateway: Here, caller: User, wanted: NewHost) -> AddedHost:
     """With the one-time code that its machine enrols by."""
     return await Hosts(gateway.parts).add(caller, wanted)
 

@@ -1,9 +1,9 @@
 """Linux: X11 for windows, pictures and input, and AT-SPI for what is in the windows."""
 
 from stepwell_host.desktop import Desktop, Overlay
-from stepwell_host.linux.programs import start_at_login
+from stepwell_host.linux.programs import shell, start_at_login
 
-__all__ = ["open_desktop", "open_overlay", "sealed", "start_at_login", "unsealed"]
+__all__ = ["open_desktop", "open_overlay", "sealed", "shell", "start_at_login", "unsealed"]
 
 
 def open_desktop() -> Desktop:

@@ -17,6 +17,7 @@ from stepwell_host.linux.trees import Trees
 from stepwell_host.linux.x11 import GONE, Server
 
 _BUTTONS = {"left": 1, "middle": 2, "right": 3}
+_MODIFIERS = {"ctrl": X.ControlMask, "alt": X.Mod1Mask, "shift": X.ShiftMask, "meta": X.Mod4Mask}
 _TURN_ON = "Run: gsettings set org.gnome.desktop.interface toolkit-accessibility true, and restart those programs."
 
 
@@ -135,6 +136,11 @@ class LinuxDesktop:
                 self._button(number, True)
                 self._button(number, False)
 
+    def modifiers(self) -> set[str]:
+        with self._x.talking():
+            down = self._x.root.query_pointer().mask
+        return {name for name, mask in _MODIFIERS.items() if down & mask}
+
     def key(self, key: str, down: bool) -> None:
         with self._input():
             self._keyboard.key(key, down)
@@ -178,9 +184,6 @@ class LinuxDesktop:
 
     def address(self, window: Window) -> str:
         return ""
-
-    def shell(self, command: str) -> list[str]:
-        return programs.shell(command)
 
     def sample(self, title: str, folder: Path) -> list[str] | None:
         return programs.sample(title, folder)

@@ -89,7 +89,7 @@ class Keyboard:
     def make_room(self) -> None:
         """For one more character. This waits for the program, so it has to come before the server is grabbed."""
         if self._waits and not self._settled(10):
-            raise Fault("interrupted", "The program has stopped reading its keys. Wait, and look at what it has got.")
+            raise Fault("too_slow", "The program has stopped reading its keys. Wait, and look at what it has got.")
 
     def flush(self) -> None:
         if not self._borrowed:

@@ -10,7 +10,7 @@ from PIL.Image import Image
 
 from stepwell_host.desktop import Arrangement, Box, Button, Capability, Display, Node, Platform, Window
 from stepwell_host.faults import Fault
-from stepwell_host.macos import apps, elements, permissions, pictures, shell, windows
+from stepwell_host.macos import apps, elements, permissions, pictures, windows
 from stepwell_host.macos.elements import Silent
 from stepwell_host.macos.events import Events
 from stepwell_host.macos.frameworks import AX, AppKit, Native, objc
@@ -121,6 +121,9 @@ class Mac:
     def wheel(self, across: int, down: int) -> None:
         self._events.wheel(across, down)
 
+    def modifiers(self) -> set[str]:
+        return self._events.modifiers()
+
     @_call()
     def key(self, key: str, down: bool) -> None:
         self._events.key(key, down)
@@ -177,9 +180,6 @@ class Mac:
 
     def address(self, window: Window) -> str:
         return apps.address(window)
-
-    def shell(self, command: str) -> list[str]:
-        return shell(command)
 
     def sample(self, title: str, folder: Path) -> list[str] | None:
         return [sys.executable, "-P", "-m", "stepwell_host.macos.sample", title]

@@ -66,6 +66,10 @@ class Events:
             Quartz.CGEventSetLocation(event, self._bound_for or self.pointer())
             self._post(event, self._held)
 
+    def modifiers(self) -> set[str]:
+        down = Quartz.CGEventSourceFlagsState(Quartz.kCGEventSourceStateHIDSystemState)
+        return {name for name, flag in FLAGS.items() if down & flag}
+
     def key(self, key: str, down: bool) -> None:
         # It comes up as it went down, whatever has become of the layout and the modifiers.
         code, flags = self._keys.pop(key) if key in self._keys else self._find(key)

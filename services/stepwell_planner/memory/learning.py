@@ -10,7 +10,7 @@ from stepwell_planner import compaction, prompts
 from stepwell_planner.asides import Aside, one_object
 from stepwell_planner.history import History
 from stepwell_planner.holding import Holding
-from stepwell_planner.memory import evolve
+from stepwell_planner.memory import episodes, evolve
 from stepwell_protocol.base import Json, storable
 from stepwell_protocol.chat import Models
 from stepwell_protocol.errors import Stopped
@@ -65,19 +65,21 @@ class Learning:
     async def learn(self, run_id: str) -> None:
         """Each kind is committed by itself, and writing one again changes nothing."""
 
-        def load(tx: Tx) -> tuple[Row, History, list[Json], list[Memory]]:
+        def load(tx: Tx) -> tuple[Row, History, str, list[Memory]]:
             row, calls = runs.get(tx, run_id), journal.outcomes(tx, run_id).values()
             tools = [*dict.fromkeys(each.tool for each in calls if each.call > 0)]
-            return row, History.load(tx, row), tools, memories.of_user(tx, self._version, self._user)
+            used = f" It called {', '.join(tools[:10])}." * bool(tools)
+            if runs.version_of(tx, row).config.desktops:
+                used += episodes.way(journal.read(tx, run_id, ("call.started", "call.finished")))
+            return row, History.load(tx, row), used, memories.of_user(tx, self._version, self._user)
 
-        row, past, tools, known = await self._run.database.read(load)
+        row, past, used, known = await self._run.database.read(load)
         config, marks = self._version.config.memory, self._created.marks
         assert config
         outcome = (
             f"Answer: {short(row.answer, 200)}" if row.status == "done" else f"It failed: {short(row.error or '', 200)}"
         )
         if config.episodes:
-            used = f" It called {', '.join(tools[:10])}." * bool(tools)
             day = f"{past.created.at:%Y-%m-%d}"
             await self._keep("episode", [f"On {day}: {short(past.created.task, 300)}{used} {outcome}"], marks)
         message = re.sub(r"(?m)^\s*>.*", "", past.created.task[past.created.quoted :][:10_000])

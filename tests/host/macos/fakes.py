@@ -125,6 +125,7 @@ class Mac:
             "CFPreferencesCopyAppValue": lambda *_: str(self.layout),
             "CGEventSourceCreate": lambda _: object(),
             "CGEventSourceSetLocalEventsSuppressionInterval": lambda *_: None,
+            "CGEventSourceFlagsState": lambda _: self.posted[-1].flags if self.posted else 0,
             "CGEventCreate": lambda _: Event(None, (5.2, 6.0)),
             "CGEventGetLocation": lambda event: event.place,
             "CGEventCreateMouseEvent": lambda _, kind, place, button: Event(kind, place, button),

@@ -76,6 +76,7 @@ def test_the_wheel_turns_a_notch_at_a_time(mac, desktop):
 def test_held_modifiers_are_on_later_events_until_the_desktop_closes(mac, desktop):
     desktop.key("meta", True)
     desktop.key("shift", True)
+    assert desktop.modifiers() == {"meta", "shift"}
     desktop.button("left", True)
     desktop.close()
     both = COMMAND | SHIFT
@@ -244,7 +245,7 @@ def test_a_pages_title_never_becomes_part_of_a_script(desktop, ran, monkeypatch)
 
 
 def test_a_command_reaches_zsh_as_one_argument(desktop):
-    assert desktop.shell("-x; echo 'a b'")[-5:] == ["/bin/zsh", "-l", "-c", "--", "-x; echo 'a b'"]
+    assert macos.shell("-x; echo 'a b'")[-5:] == ["/bin/zsh", "-l", "-c", "--", "-x; echo 'a b'"]
 
 
 def test_the_sample_has_a_focused_field_and_ends_with_its_window(mac, desktop, monkeypatch, tmp_path):
