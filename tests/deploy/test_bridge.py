@@ -23,7 +23,7 @@ HOST = (sys.executable, "-m", "stepwell_host")
 _METRICS = "from urllib.request import urlopen; print(urlopen('http://127.0.0.1:9464/metrics').read().decode())"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def desktop():
     yield from started("linux")
 
@@ -55,11 +55,13 @@ class Office:
     def does(self, name, *calls):
         """As a routine, which needs no model."""
         routine = f"do_{secrets.token_hex(4)}"
-        code = f"def {routine}():\n    return [{', '.join(calls)}]"
+        # A routine that raised would be handed to the model.
+        code = f"def {routine}():\n    try:\n        return [{', '.join(calls)}]\n"
+        code += "    except Exception as error:\n        return str(error)"
         added = ok(self.http.post("/v1/routines", json={"agent": name, "code": code, "wait": True}))
         assert added["status"] == "done", added
         done = ok(self.http.post(f"/v1/routines/{routine}/runs", json={"agent": name, "wait": True}))
-        assert done["status"] == "done", done
+        assert isinstance(done["answer"], list), json.dumps(done)
         return done["answer"]
 
     def writes_a_note(self):
@@ -92,7 +94,7 @@ class TestInTheChart:
 
     @pytest.fixture(scope="class")
     @staticmethod
-    def space(image, desktop, tmp_path_factory):
+    def space(image, tmp_path_factory):
         """Installed without the bridge, and with a Secret that has no token for it."""
         if why := kubernetes.lacking():
             pytest.skip(why)
