@@ -19,6 +19,7 @@ from tests.console.test_browsing import is_drawn
 from tests.console.test_chat import HOSTILE, say
 from tests.console.test_workbench import confirm, fill
 from tests.desktop.conftest import _machine, desktop, pc, system, wiring  # noqa: F401
+from tests.desktop.test_grounding import kiosk  # noqa: F401
 from tests.desktops import needs
 from tests.outside import cell
 from tests.platform.conftest import ok
@@ -102,6 +103,7 @@ def test_a_host_is_added_enrols_by_the_command_shown_reports_as_words_and_is_rev
     assert ok(owner.get("/v1/hosts"))["items"] == []
 
 
+@pytest.mark.slow
 def test_an_admin_names_the_owner_and_a_builder_gives_an_agent_that_desktop(visit, tenant):
     page = visit(tenant.admin, "/hosts")
     page.get_by_role("button", name="Add a host").click()
@@ -229,12 +231,11 @@ def test_subtasks_show_their_progress_and_a_command_s_card_lapses(visit, tenant,
 
 @pytest.mark.slow
 @needs("tesseract")
-def test_a_replay_with_no_recording_has_each_action_and_says_how_its_target_was_found(visit, pc):  # noqa: F811
-    opening = pc.opening(pc.file(text="\n\n    Invoices for September"))
-    run = pc.run(f"{opening}\npc_click('September', count=2)\nfinal_answer('Chosen')")
+def test_a_replay_with_no_recording_has_each_action_and_says_how_its_target_was_found(visit, pc, kiosk):  # noqa: F811
+    run = pc.run("pc_focus('kiosk')\npc_click('Express', count=2)\nfinal_answer('Chosen')")
     replay = (page := visit(pc.tenant.user, f"/runs/{run['run_id']}")).locator("#replay")
     page.keyboard.press("l")
-    expect(replay.locator(".arguments")).to_contain_text(re.compile(r"September.*Count\s*2.*Found by.*OCR", re.DOTALL))
+    expect(replay.locator(".arguments")).to_contain_text(re.compile(r"Express.*Count\s*2.*Found by.*OCR", re.DOTALL))
     expect(page.get_by_text("Recording is off")).to_have_count(1)
     assert replay.locator("img").count() == 0 and is_sound(page, "replay-unrecorded")
 
