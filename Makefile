@@ -60,7 +60,7 @@ test-browser: .venv/has-dev ## Test the browser image in the chart's pods and un
 	$(BIN)/pytest -q -m deployed --durations 6 tests/deploy/test_browser_image.py
 
 test-desktop: .venv/has-dev ## Test the bridge in the chart's pods and under Compose, with a real host; test-cluster leaves it out
-	$(BIN)/pytest -q -m deployed --durations 6 tests/deploy/test_bridge_image.py
+	$(BIN)/pytest -q -m deployed --durations 6 tests/deploy/test_bridge.py
 
 image: ## Build stepwell:core, or another TARGET; takes TAG, BASE, EXTRAS, PRELOAD and FONTS
 	docker build --file deploy/Dockerfile --target $(TARGET) --tag $(TAG) \

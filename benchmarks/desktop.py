@@ -15,23 +15,25 @@ import psutil
 from PIL import ImageGrab
 
 from stepwell_bridge.service import BridgeService
-from stepwell_protocol.bridge import Task, Visit
+from stepwell_protocol.bridge import DeskState, Task, Visit
 from stepwell_protocol.desktops import LOCAL, Desktop
 from stepwell_protocol.host_link import Actor
 from tests.desktops import Linux, lacking
 
 AIM_MS = 400
 TEXT = "".join(f"Line {number} of the quarterly report, with some words in it\n" for number in range(12))
-VISIT = Visit(host=LOCAL, name=LOCAL, actor=Actor(run="bench", agents=("bench",), user="bench", apps=("mousepad",)))
+ACTOR = Actor(run="bench", agents=("bench",), user="bench", apps=("mousepad",))
 
 
 async def call(bridge, action, **args):
     """As the registry makes it: an action is aimed first."""
-    task = Task(visit=VISIT, id=secrets.token_hex(8), action=action, args=args, seconds=60, config=Desktop())
+    visit = Visit(host=LOCAL, name=LOCAL, actor=ACTOR, run=ACTOR.run, state=getattr(bridge, "stored", DeskState()))
+    task = Task(visit=visit, id=secrets.token_hex(8), action=action, args=args, seconds=60, config=Desktop())
     if action not in ("look", "screenshot"):
         task = task.model_copy(update={"expected": (await bridge.aim(task)).aim.what})
     answer = await bridge.perform(task)
     assert answer.error is None, answer.error
+    bridge.stored = answer.state
     return answer.value
 
 

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.servers import free_port
+
 ROOT = Path(__file__).parent.parent
 WINDOWS = os.environ.get("WINDOWS_PYTHON")
 """The folder that the test bed's `install-windows-python` has filled."""
@@ -87,7 +89,8 @@ class Linux:
 
     def _open(self):
         screen = ("-screen", "0", f"{self.size}x24", "-nolisten", "tcp", "-noreset")
-        display = self.start("Xvfb", "-displayfd", "1", *screen, stdout=subprocess.PIPE, text=True)
+        # The first number that is free here may be another's in the test bed's box, whose sockets share this folder.
+        display = self.start("Xvfb", f":{free_port()}", "-displayfd", "1", *screen, stdout=subprocess.PIPE, text=True)
         self.env["DISPLAY"] = f":{display.stdout.readline().strip()}"
         bus = self.start("dbus-daemon", "--session", "--nofork", "--print-address", stdout=subprocess.PIPE, text=True)
         self.env["DBUS_SESSION_BUS_ADDRESS"] = bus.stdout.readline().strip()

@@ -23,8 +23,8 @@ READS: tuple[Action, ...] = ("look", "clipboard", "wait_for", "screenshot")
 class DeskState(Message):
     """What the registry stores of a run's work on a host, and gives back with the next call."""
 
-    window: str = ""
-    """The one that the run was last told of. Keys with no target are meant for it."""
+    windows: dict[str, str] = Field(default_factory=dict)
+    """The one that each run of the team was last shown. Its keys with no target are meant for that."""
     refs: int = 0
 
 
@@ -43,6 +43,8 @@ class Visit(Message):
     """Its id."""
     name: str
     actor: Actor
+    run: str
+    """The one that calls, which may be below the actor's."""
     state: DeskState = DeskState()
 
 

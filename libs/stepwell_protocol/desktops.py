@@ -1,5 +1,6 @@
 """A tool source's `desktop`: whose machine it is, and what may be done there."""
 
+import re
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
@@ -12,9 +13,14 @@ from stepwell_protocol.tools import Risk
 LOCAL = "local"
 """The desktop of the machine that Stepwell itself runs on."""
 
-HostName: TypeAlias = Annotated[
-    str, ANY_CASE, StringConstraints(strip_whitespace=True, pattern=r"^[a-z0-9][a-z0-9_.-]{0,62}$")
-]
+
+def _host_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,62}", name := name.strip().lower()):
+        raise ValueError("a host's name has up to 63 letters, digits, _, . and -, as in ada-laptop")
+    return name
+
+
+HostName: TypeAlias = Annotated[str, AfterValidator(_host_name)]
 Weight: TypeAlias = Annotated[float, Field(ge=0, le=1), NUMBER]
 _Program: TypeAlias = Annotated[Text, AfterValidator(lambda name: name.lower().removesuffix(".exe"))]
 Programs: TypeAlias = Annotated[tuple[_Program, ...], AS_LIST]

@@ -66,6 +66,8 @@ class Report(Message):
 
 class Heartbeat(Message):
     kind: Literal["heartbeat"] = "heartbeat"
+    at: Annotated[float, Field(allow_inf_nan=False)]
+    """By the host's clock."""
     state: State
     detail: _Short = ""
     report: Report | None = None
@@ -292,6 +294,8 @@ class Command(Message):
     id: str
     actor: Actor
     seconds: float
+    after: float
+    """The `at` of the last heartbeat. One that comes long after that, as to a laptop that has slept, is not made."""
     deed: Annotated[Deed | Recall, Field(discriminator="op")]
 
 

@@ -14,6 +14,12 @@ CODE_SECONDS = 900
 
 HostStatus: TypeAlias = Literal["enrolling", "offline", "ready", "busy", "locked", "stopped", "faulty", "revoked"]
 
+_NEXT: dict[HostStatus, str] = {
+    "enrolling": "Its code has not been used. For another: stepwell hosts add {name}",
+    "offline": "On the machine: stepwell-host run",
+    "stopped": "Its owner has stopped it. On the machine: stepwell-host resume",
+}
+
 
 class NewHost(Body):
     name: HostName
@@ -36,6 +42,11 @@ class Host(Message):
     """The host's own, from when it was last linked."""
     seen_at: datetime | None = None
     created_at: datetime
+
+    @property
+    def advice(self) -> str:
+        """What to do about its status, which may be in the host's own words."""
+        return self.detail or _NEXT.get(self.status, "").format(name=self.name)
 
 
 class AddedHost(Host):

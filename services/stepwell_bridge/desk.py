@@ -1,4 +1,4 @@
-"""One agent's work on one host, in one run: what it has been shown, and its way to that host."""
+"""One run's work on one host: what it has been shown, and its way to that host."""
 
 import asyncio
 import secrets
@@ -48,7 +48,7 @@ class Offline(Refusal):
 class Desk:
     def __init__(self, visit: Visit, link: Callable[[], Awaitable[Link | None]]) -> None:
         self.visit, self._link = visit, link
-        self.window, self.refs = visit.state.window, Refs()
+        self.window, self.refs = "", Refs()
         self.seen, self.restless, self.stagnation = Screen(), Restless(), Stagnation()
         self.read_by_eye: set[str] = set()
         """The windows whose pictures the agent has asked to have read."""
@@ -62,9 +62,14 @@ class Desk:
         """Of a click that has been made since the watcher last asked."""
         self.used_at, self.watched_at = time.monotonic(), float("-inf")
 
+    def take_up(self, visit: Visit) -> None:
+        """What is stored counts: another replica may have had the run, or a result may never have reached it."""
+        self.visit, self.window = visit, visit.state.windows.get(visit.run, "")
+        self.refs.given = max(self.refs.given, visit.state.refs)
+
     @property
     def state(self) -> DeskState:
-        return DeskState(window=self.window, refs=self.refs.given)
+        return DeskState(windows=self.visit.state.windows | {self.visit.run: self.window}, refs=self.refs.given)
 
     async def apps(self) -> list[str]:
         terms = link.report.terms if (link := await self._link()) and link.report else None
@@ -97,7 +102,7 @@ class Desk:
         """Raises `Offline` or `Dropped`."""
         if (link := await self._link()) is None:
             raise Offline(self.visit.name)
-        command = Command(id=command_id, actor=self.visit.actor, seconds=seconds, deed=deed)
+        command = Command(id=command_id, actor=self.visit.actor, seconds=seconds, after=link.heard_at, deed=deed)
         return await link.ask(command, seconds + SPARE_SECONDS)
 
     async def pictured(self, spot: Spot | None = None, aimed: Box | None = None, window: str | None = None) -> Picture:

@@ -1,7 +1,6 @@
 """The hosts that are linked to this process."""
 
 import asyncio
-import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache
@@ -28,13 +27,18 @@ class Link:
     """As a `Line`, its far end is the host."""
 
     def __init__(self) -> None:
-        self.id = secrets.token_hex(8)
         self.report: Report | None = None
+        self.heard_at = 0.0
+        """By the host's clock."""
         self.greeted = asyncio.Event()
         self._outgoing: asyncio.Queue[str | None] = asyncio.Queue()
         self._asked: dict[str, asyncio.Future[Result | None]] = {}
         self._pieces: list[str] = []
         self._size, self._has_ended = 0, False
+
+    @property
+    def is_asked(self) -> bool:
+        return bool(self._asked)
 
     async def ask(self, command: Command, seconds: float) -> Result:
         """Raises `Dropped`, also after so long."""
@@ -63,7 +67,7 @@ class Link:
             )
             return
         if isinstance(message, Heartbeat):
-            self.report = message.report or self.report
+            self.report, self.heard_at = message.report or self.report, message.at
             if not self.greeted.is_set():
                 self.greeted.set()
                 self._outgoing.put_nowait(Linked().model_dump_json())
@@ -122,7 +126,9 @@ class Links:
                 while host not in self.all:
                     self._opened.clear()
                     await self._opened.wait()
-        return self.all.get(host)
+                await (link := self.all[host]).greeted.wait()
+                return link
+        return None
 
 
 @cache

@@ -67,8 +67,8 @@ class Local:
         return ""
 
     async def _idle(self) -> None:
-        while (left := self._used_at + IDLE_SECONDS - time.monotonic()) > 0:
-            await asyncio.sleep(left)
+        while (left := self._used_at + IDLE_SECONDS - time.monotonic()) > 0 or self._links.all[LOCAL].is_asked:
+            await asyncio.sleep(max(left, 1))
 
 
 async def _last_line(stream: asyncio.StreamReader) -> str:

@@ -25,6 +25,7 @@ from stepwell_screens.elements import Refusal
 GRACE_SECONDS = 2
 """For a host whose link has dropped to come back to this replica."""
 KEPT_SECONDS = 3600
+_NEEDED = ("screen", "windows", "input", "capture")
 _READS: dict[Action, Callable[[Desk, Task], Awaitable[Json]]] = {
     "look": looks.look,
     "screenshot": looks.screenshot,
@@ -38,7 +39,7 @@ class BridgeService:
         """With `local_env`, it can work on this machine's own desktop."""
         self._links = Links()
         self._local = None if local_env is None else Local(self._links, local_env)
-        self._desks: dict[tuple[str, str, tuple[str, ...], tuple[str, ...] | None], Desk] = {}
+        self._desks: dict[tuple[str, str, tuple[str, ...] | None], Desk] = {}
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def prepare(self, local: bool, launch: bool = False) -> str:
@@ -52,9 +53,7 @@ class BridgeService:
             report = link.report if (link := await self._link(LOCAL)) else None
         except Refusal as error:
             raise Unavailable(str(error)) from None
-        if lacking := [
-            it for it in (report.capabilities if report else ()) if not it.ok and it.name in ("screen", "input")
-        ]:
+        if lacking := [it for it in (report.capabilities if report else ()) if not it.ok and it.name in _NEEDED]:
             raise Unavailable(f"{lacking[0].detail} {lacking[0].fix}".strip())
         return report.platform if report else ""
 
@@ -81,6 +80,7 @@ class BridgeService:
         if turn.locked() and desk.picture:
             return desk.picture
         async with turn:
+            desk.take_up(visit)
             with suppress(Refusal):
                 return await desk.pictured(desk.next_click)
         return None
@@ -100,10 +100,7 @@ class BridgeService:
 
     async def _in_turn(self, task: Task, work: Callable[[Desk, Task], Awaitable[Answer]]) -> Answer:
         async with self._turns.setdefault(task.visit.host, asyncio.Lock()):
-            desk = self._desk(task.visit)
-            # Another replica may have had the run in between.
-            if desk.refs.given < task.visit.state.refs:
-                desk.refs.given, desk.window = task.visit.state.refs, task.visit.state.window
+            (desk := self._desk(task.visit)).take_up(task.visit)
             try:
                 answer = await work(desk, task)
             except Refusal as refusal:
@@ -111,12 +108,13 @@ class BridgeService:
             return answer.model_copy(update={"state": desk.state})
 
     def _desk(self, visit: Visit) -> Desk:
-        key, now = (visit.host, visit.actor.run, visit.actor.agents, visit.actor.apps), time.monotonic()
+        key, now = (visit.host, visit.run, visit.actor.apps), time.monotonic()
         if key not in self._desks:
             self._desks = {
-                (host, run, *rest): desk  # type: ignore[misc]
-                for (host, run, *rest), desk in self._desks.items()
-                if (host != visit.host or run == visit.actor.run) and now - desk.used_at < KEPT_SECONDS
+                its: desk
+                for its, desk in self._desks.items()
+                if (its[0] != visit.host or desk.visit.actor.run == visit.actor.run)
+                and now - desk.used_at < KEPT_SECONDS
             }
             self._desks[key] = Desk(visit, partial(self._link, visit.host))
         self._desks[key].used_at = now

@@ -112,7 +112,7 @@ class Sighting:
 
 
 def app_of(window: Window) -> str:
-    return window.app or next(iter(window.names), "")
+    return next(iter(window.names), window.app)
 
 
 def middle(box: Box) -> tuple[float, float]:

@@ -103,17 +103,19 @@ class _Noting:
     def __init__(self, database: Database, host_id: str) -> None:
         self.id, self.heard_at = secrets.token_hex(8), time.monotonic()
         self._database, self._host_id = database, host_id
-        self._stored: tuple[float, str] = 0, ""
+        self._stored: tuple[float, Heartbeat | None] = 0, None
+        """Until when the same news is not stored again, and that."""
 
     async def send(self, text: str) -> None:
         self.heard_at = time.monotonic()
         await self.far.send(text)
-        is_known = text == self._stored[1] and self.heard_at - self._stored[0] < HEARTBEAT_SECONDS / 2
         with suppress(ValidationError, Outage):
-            if '"heartbeat"' in text[:100] and not is_known:
+            if '"heartbeat"' in text[:100]:
                 beat = Heartbeat.model_validate_json(text)
+                if (news := beat.model_copy(update={"at": 0})) == self._stored[1] and self.heard_at < self._stored[0]:
+                    return
                 await self._database.transact(partial(hosts.heard, host_id=self._host_id, link=self.id, beat=beat))
-                self._stored = self.heard_at, text
+                self._stored = self.heard_at + HEARTBEAT_SECONDS / 2, news
 
     def __aiter__(self) -> AsyncIterator[str]:
         return aiter(self.far)

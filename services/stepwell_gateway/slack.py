@@ -72,7 +72,8 @@ def _details(approval: Approval) -> list[str]:
     lines = [f"Why: {approval.reason}"]
     if scene := approval.scene:
         # A query or a fragment may be as good as a password.
-        lines += [f"Element: {scene.element}", f"Page: {short(re.split('[?#]', scene.url)[0], 300)}"]
+        place = "Window" if scene.url.startswith("desktop:") else "Page"
+        lines += [f"Element: {scene.element}", f"{place}: {short(re.split('[?#]', scene.url)[0], 300)}"]
     lines += [f"Not vouched for: {each.argument}. Its source: {each.source}" for each in approval.origins[:3]]
     if not (preview := approval.preview):
         return [*map(one_line, lines), as_call(approval.tool, approval.args)]

@@ -21,6 +21,8 @@ from stepwell_host.masking import MASK
 from stepwell_host.sight import Sight, masker_of
 
 LONGEST_CLIPBOARD = 100_000
+STALE_SECONDS = 35
+"""By then its link has been given up, and a person may have been asked about it."""
 READS = ("observe", "read_clipboard")
 _GESTURES = ("focus", "click", "move", "drag", "scroll", "type", "set_value", "hotkey", "key_down", "key_up")
 
@@ -49,16 +51,19 @@ class Commands:
 
     def outcome(self, command: Mapping[str, Any], consent: Callable[[], Consent], check: Callable[[], None]) -> Outcome:
         """`check` raises once the command has to end."""
-        deed, end = command["deed"], time.monotonic() + command["seconds"]
+        # Not the monotonic clock, which stands still while the machine sleeps.
+        deed, end = command["deed"], time.time() + command["seconds"]
 
         def in_time() -> None:
             check()
-            if time.monotonic() > end:
+            if time.time() > end:
                 raise Fault("too_slow", f"It took over {command['seconds']:.0f} s, which is all that it was given.")
 
         def work() -> Outcome:
             try:
                 in_time()
+                if time.time() - command["after"] > STALE_SECONDS and deed["op"] not in READS:
+                    raise Fault("never_started", "This has reached the host too late to be made.")
                 return {"value": {"kind": "done"} | self._make(deed, consent(), in_time)}
             except Fault as fault:
                 return failed(fault)

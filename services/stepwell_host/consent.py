@@ -93,13 +93,13 @@ class Consent:
         return app
 
     def names_of(self, window: Window) -> list[str]:
-        """All of its app's, if the window may be seen and used. Otherwise none."""
+        """All of its app's, with the owner's first, if the window may be seen and used. Otherwise none."""
         own = [*filter(None, (window.app, *window.aliases))]
         listed = [each.name for each in self.settings.apps if is_of(each, window)]
         is_terminal = not self.has_shell and any(map(_TERMINALS.fullmatch, own))
         if not listed or is_terminal or SETTINGS in window.title.lower() or not self._is_the_agents(own + listed):
             return []
-        return [*dict.fromkeys([*own, *(each for each in listed if ANY not in each)])]
+        return [*dict.fromkeys([*(each for each in listed if ANY not in each), *own])]
 
     def _is_the_agents(self, names: Sequence[str]) -> bool:
         return self.actor.apps is None or any(_lists([*map(program, self.actor.apps)], each) for each in names)

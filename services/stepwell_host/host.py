@@ -130,7 +130,7 @@ class Host:
         if beat != self._beat:
             log.info("The host is %s. %s", state, detail)
         if anew or beat != self._beat or known != self._report[2]:
-            self._say(beat | {"report": self._report[2]})
+            self._say(beat | {"at": time.time(), "report": self._report[2]})
         self._beat, self._reviewed_at = beat, time.monotonic()
         self._show(own.stop_hotkey if own else "")
 
@@ -172,7 +172,7 @@ class Host:
         """Also through a long command."""
         while not self._link.closing.wait(HEARTBEAT_SECONDS):
             if self._beat:
-                self._say(self._beat)
+                self._say(self._beat | {"at": time.time()})
 
     def _say(self, message: Mapping[str, Any]) -> None:
         if send := self._send:

@@ -169,7 +169,7 @@ class _Trial:
     def _do(self, op: str, **deed: object) -> dict[str, Any]:
         apps = (App(self._window.app or ANY),) if self._window else ()
         consent = Consent(Settings("hybrid", apps=apps, system_keys=True, secrets=(SECRET,)), Actor("", [""], ""))
-        command = {"id": secrets.token_hex(8), "seconds": WAIT_SECONDS, "deed": {"op": op} | deed}
+        command = {"id": secrets.token_hex(8), "seconds": WAIT_SECONDS, "after": time.time(), "deed": {"op": op} | deed}
         outcome = self._commands.outcome(command, lambda: consent, lambda: None)
         with suppress(KeyError):
             raise Fault(**outcome["fault"])

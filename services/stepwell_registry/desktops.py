@@ -23,6 +23,7 @@ from stepwell_protocol.runs import OPERATOR, Version
 from stepwell_protocol.schema import without_blanks
 from stepwell_protocol.teams import root_of
 from stepwell_protocol.tools import Raised, Returned, Tool
+from stepwell_protocol.wording import one_line
 from stepwell_registry.desktop_rulings import DesktopCall
 from stepwell_registry.rulings import InDoubt, Send
 from stepwell_store import desks, hosts, journal, runs
@@ -49,15 +50,18 @@ class Desktops:
     async def prepare(self, version: Version, app: str, secrets: Secrets, *, launch: bool = False) -> None:
         config = version.config.desktops[app].desktop
         self._outside(version, app, secrets)
-        if config.host == LOCAL and not config.apps and not config.shell:
+        is_local = config.host == LOCAL or (
+            config.host is None and version.trusted and not self._database.telemetry.is_served
+        )
+        if is_local and not config.apps and not config.shell:
             raise BadConfig(f"tools.{app}.desktop needs `apps`, the programs that may be used on this machine.")
-        await self._bridge.prepare(config.host == LOCAL, launch)
+        await self._bridge.prepare(is_local, launch)
         if launch and config.host not in (None, LOCAL):
             host = await self._database.read(partial(hosts.named, tenant=version.tenant, name=config.host))
             if host is None:
                 raise BadConfig(f"There is no host named {config.host}. Add it: stepwell hosts add {config.host}")
             if (found := await self._database.read(partial(hosts.view, row=host))).status not in ("ready", "busy"):
-                raise Unreached(f"The host {found.name} is {found.status}. {found.detail or 'Tell its owner.'}")
+                raise Unreached(f"The host {found.name} is {found.status}. {one_line(found.advice)}")
 
     async def call(
         self,
@@ -192,7 +196,7 @@ def _take(tx: Tx, version: Version, run_id: str, config: Desktop) -> Visit:
         step = f"Try later, or have it ended: stepwell runs cancel {holder}"
         raise _Unavailable(f"host_busy: Another run has {name}. {step}", "ConnectionError", passes=True)
     actor = Actor(run=root.id, agents=tuple(version.names), user=user, apps=config.apps)
-    return desks.take(tx, Visit(host=host_id, name=name, actor=actor))
+    return desks.take(tx, Visit(host=host_id, name=name, actor=actor, run=run_id))
 
 
 def _host(tx: Tx, tenant: str, name: str | None, user: str) -> Row:

@@ -12,10 +12,10 @@ from stepwell_protocol.base import Json
 from stepwell_protocol.errors import Outage
 from stepwell_protocol.events import ApprovalRequested
 from stepwell_protocol.registry import CallResult, Parked
+from stepwell_protocol.reports import elements
 from stepwell_protocol.rules import Deciders
 from stepwell_protocol.screens import Aim, Outcome, Picture, Scene, Touched
 from stepwell_protocol.tools import Raised, Returned
-from stepwell_protocol.wording import one_line, short
 from stepwell_registry.gate import Ask, Deny
 from stepwell_registry.rulings import Ruling, Send
 from stepwell_registry.terms import Terms
@@ -102,7 +102,7 @@ class ScreenCall(Ruling, ABC, Generic[O]):
                 raise Unaimed(args, pictured=True)
             number = self._record(journal, "asked", self.made.picture if self.made else self.aimed[2].picture)
             element, where = self._named(aim)
-            label = one_line(f'{element.role} "{short(element.name, 120)}"' if element.name else element.role)
+            label = elements([element])
             scene = Scene(url=aim.url, element=label, frame=number)
             ask = replace(ask, reason=f"it acts on {label} {where}; {ask.reason}")
         return super()._ask(journal, args, ask, scene)

@@ -88,7 +88,7 @@ def test_a_host_is_added_enrols_by_the_command_shown_reports_as_words_and_is_rev
     report["displays"] = [{"box": [0, 0, 1512, 982], "scale": 2}]
     with connect(f"{tenant.server.url.replace('http', 'ws')}/v1/hosts/link", proxy=None) as link:
         link.send(json.dumps({"token": Enrolment.kept(Folder(home)).token}))
-        link.send(json.dumps({"kind": "heartbeat", "state": "faulty", "detail": HOSTILE, "report": report}))
+        link.send(json.dumps({"kind": "heartbeat", "at": 0, "state": "faulty", "detail": HOSTILE, "report": report}))
         expect(host).to_contain_text("Faulty")
         for words in (f"Fix: {HOSTILE}", f"It says: {HOSTILE}", "a\\u202eb", "macOS", "1512 × 982 at 200%"):  # noqa: RUF001
             expect(host).to_contain_text(words)

@@ -22,7 +22,7 @@ def test_a_chord_asks_with_a_screenshot_and_for_120_s_and_is_then_pressed(pc):
     [asked] = run["approvals"]
     lasts = datetime.fromisoformat(asked["expires_at"]) - datetime.fromisoformat(asked["created_at"])
     assert round(lasts.total_seconds()) == 120 and note.read_text() == ""
-    assert asked["reason"] == 'it acts on keys "ctrl+s" in mousepad on pc; pc_hotkey is an external call'
+    assert asked["reason"] == "it acts on the keys Ctrl+S in mousepad on pc; pc_hotkey is an external call"
     picture = pc.tenant.approver.get(f"/v1/approvals/{asked['id']}/screenshot")
     assert Image.open(io.BytesIO(picture.content)).size == (1280, 800)
     # Whoever decides it at this very desk takes the keyboard to do so.
@@ -193,3 +193,12 @@ def test_a_draft_names_neither_the_server_s_desktop_nor_an_endpoint_that_is_not_
     ]:
         saved = pc.tenant.builder.put("/v1/agents/other/draft", json={"tools": {"pc": {"desktop": desktop}}})
         assert refused(saved, 422).startswith(f"`tools.pc.desktop.{place}")
+
+
+def test_each_agent_of_a_team_types_in_the_window_that_it_was_shown(pc):
+    pc.allow(apps=["mousepad", "zenity"])
+    thief = pc.thief()
+    pc.publish(top={"agents": {"clerk": {"tools": {"pc": {"desktop": "pc"}}}}})
+    cells = f"{pc.opening(pc.file())}\ndelegate_to_clerk('Sign')\npc_type('Boss')\nfinal_answer(1)"
+    assert pc.run(cells, f"pc_focus({thief!r})\npc_type('Clerk')\nfinal_answer(2)")["answer"] == 1
+    assert (pc.text(), pc.text(thief)) == ("Boss", "Clerk")

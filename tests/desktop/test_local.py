@@ -60,7 +60,7 @@ def test_after_a_crash_the_host_says_whether_it_has_typed(here, model, tmp_path,
 
 async def test_with_no_apps_or_no_display_the_error_has_the_fix(here, model, monkeypatch):
     with pytest.raises(StepwellError, match=r"tools\.pc\.desktop needs `apps`"):
-        await (agent := Agent.from_file(here("{desktop: local}"))).invoke("Go")
+        await (agent := Agent.from_file(here("{desktop: true}"))).invoke("Go")
     await agent.aclose()
     monkeypatch.delenv("DISPLAY")
     model.says(cell("pc_look()"), "I cannot")

@@ -3,6 +3,7 @@
 import json
 import secrets
 import subprocess
+import time
 from pathlib import Path
 
 import jsonschema_rs
@@ -46,9 +47,11 @@ class Host:
         FROM_HOST.validate(whole := json.loads(text))
         return whole
 
-    def ask(self, deed, command_id=None):
+    def ask(self, deed, command_id=None, late=0):
         actor = link.Actor(run="run_1", agents=("desk",), user="ada", apps=(self.desktop.editor,))
-        text = link.Command(id=command_id or secrets.token_hex(4), actor=actor, seconds=30, deed=deed).model_dump_json()
+        text = link.Command(
+            id=command_id or secrets.token_hex(4), actor=actor, seconds=30, after=time.time() - late, deed=deed
+        ).model_dump_json()
         TO_HOST.validate(json.loads(text))
         self.process.stdin.write(text.encode() + b"\n")
         self.process.stdin.flush()
@@ -68,6 +71,7 @@ def test_a_command_runs_once_whatever_comes_again_and_whoever_asks(desktop, tmp_
     first = host.ask(typing := link.Write(op="type", at=at, text="once "), "a")
     assert first["value"]["read_back"] and host.ask(typing, "a") == host.ask(link.Recall(), "a") == first
     assert host.ask(link.Recall(), "late")["fault"]["code"] == "never_started"
+    assert host.ask(typing, late=40)["fault"]["code"] == "never_started"
     host.end()
     host.start()
     assert host.ask(typing, "a") == first and host.ask(typing, "late")["fault"]["code"] == "never_started"

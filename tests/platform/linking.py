@@ -17,6 +17,6 @@ def linked(tenant, state="ready", detail="", **report):
     report = {"version": "1", "platform": "linux", "terms": None, "capabilities": []} | report
     with connect(f"ws{tenant.server.url.removeprefix('http')}/v1/hosts/link", proxy=None) as socket:
         socket.send(json.dumps({"token": token}))
-        socket.send(json.dumps({"kind": "heartbeat", "state": state, "detail": detail, "report": report}))
+        socket.send(json.dumps({"kind": "heartbeat", "at": 0, "state": state, "detail": detail, "report": report}))
         eventually(lambda: ok(tenant.admin.get("/v1/hosts/pc"))["status"] == state)
         yield

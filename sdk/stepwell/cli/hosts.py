@@ -16,7 +16,7 @@ from stepwell.cli.output import show, show_json, show_table, tell
 from stepwell.cli.workbench import Workbench
 from stepwell.client.asynchronous import AsyncClient
 from stepwell_protocol.errors import BadConfig
-from stepwell_protocol.hosts import CODE_SECONDS, Host, HostStatus
+from stepwell_protocol.hosts import CODE_SECONDS, Host
 from stepwell_protocol.wording import one_line
 
 app = typer.Typer(
@@ -24,12 +24,6 @@ app = typer.Typer(
 )
 
 Which: TypeAlias = Annotated[str, typer.Argument(metavar="NAME|ID", help="From `stepwell hosts list`.")]
-
-_NEXT: dict[HostStatus, str] = {
-    "enrolling": "Its code has not been used. For another: stepwell hosts add {name}",
-    "offline": "On the machine: stepwell-host run",
-    "stopped": "Its owner has stopped it. On the machine: stepwell-host resume",
-}
 
 
 @app.command()
@@ -114,7 +108,7 @@ def _is_on_loopback(url: str) -> bool:
 
 def _state(host: Host) -> str:
     held = f"{host.run_id} has it." if host.run_id else ""
-    return " ".join(filter(None, [host.detail or _NEXT.get(host.status, "").format(name=host.name), held]))
+    return " ".join(filter(None, [host.advice, held]))
 
 
 def _facts(host: Host) -> Iterator[tuple[str, str]]:

@@ -12,8 +12,9 @@ from stepwell_protocol.chat import ChatMessage
 from stepwell_protocol.errors import BadInput
 from stepwell_protocol.events import KINDS, Event, ModelReplied
 from stepwell_protocol.runs import Run, RunStatus
-from stepwell_store import frames, journal, listings, runs
-from stepwell_store.transaction import Tx
+from stepwell_protocol.teams import root_of
+from stepwell_store import desks, frames, journal, listings, runs
+from stepwell_store.transaction import Row, Tx
 
 STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
 
@@ -85,9 +86,14 @@ async def get_journal(
 @router.get("/{run_id}/progress")
 async def get_progress(gateway: Here, caller: Anybody, run_id: Id) -> Progress:
     """For a follower that has missed pieces of a reply, as their `offset` shows."""
-    run, space = await gateway.parts.database.read(lambda tx: (it := visible(tx, caller, run_id), frames.stage(tx, it)))
+
+    def read(tx: Tx) -> tuple[Row, bool]:
+        run = visible(tx, caller, run_id)
+        return run, bool(frames.stage(tx, run) or desks.last_visit(tx, root_of(run.id)))
+
+    run, has_screen = await gateway.parts.database.read(read)
     text = await gateway.parts.feed.said(run.id) if run.status == "running" else ""
-    return Progress(events=run.seq, text=text, has_screen=space is not None)
+    return Progress(events=run.seq, text=text, has_screen=has_screen)
 
 
 @router.get("/{run_id}/prompts/{seq}")
