@@ -81,6 +81,9 @@ class Bridge(Protocol):
     async def recall(self, task: Task) -> Answer:
         """What became of a step that may have been sent. If its host has not begun it, it never will."""
 
+    async def abort(self, task: Task) -> None:
+        """Have its host break off a step that is under way."""
+
     async def picture(self, visit: Visit) -> Picture | None:
         """The screen as it is now, with a crosshair on the next click."""
 

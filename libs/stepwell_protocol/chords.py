@@ -44,8 +44,8 @@ def chord(text: str) -> str:
         if key not in NAMED and not (len(key) == 1 and key.isprintable()):
             near = difflib.get_close_matches(key, [*MODIFIERS, *NAMED], 1)
             raise ValueError(
-                f"{key[:40]!r} is no key. " + (f"Did you mean {near[0]}?" if near else "Write as in ctrl+s.")
+                f"{key[:40]!r} is no key; " + (f"perhaps {near[0]} is meant" if near else "write as in ctrl+s")
             )
     if len(others) > 1:
-        raise ValueError("a chord has one key besides ctrl, alt, shift and meta. Press the others after it.")
+        raise ValueError("a chord has one key besides ctrl, alt, shift and meta; press the others after it")
     return "+".join([*(each for each in MODIFIERS if each in keys), *others])

@@ -20,7 +20,7 @@ State: TypeAlias = Literal["ready", "locked", "stopped", "faulty"]
 Code: TypeAlias = Literal[
     "screen_locked", "permission_missing", "window_elevated", "element_vanished", "window_vanished", "focus_lost",
     "window_covered", "not_allowed", "host_stopped", "too_slow", "unsupported", "bad_command", "never_started",
-    "interrupted", "host_fault",
+    "interrupted", "cancelled", "host_fault",
 ]  # fmt: skip
 
 _Unit: TypeAlias = Annotated[int, Field(ge=-(2**31), le=2**31)]
@@ -88,6 +88,8 @@ class Window(Message):
     box: Rectangle
     kind: Literal["window", "dialog"]
     state: Literal["normal", "minimized", "maximized"]
+    owner: _Short = ""
+    """The window that a dialog belongs to."""
     elevated: bool = False
 
 
@@ -196,8 +198,9 @@ class Place(Message):
 class Observe(Message):
     op: Literal["observe"] = "observe"
     window: str = ""
-    follow: bool = True
-    """Take instead whichever window of its app has come to the front, or any other if it is gone."""
+    """With none, the one that is active, or else in front."""
+    watching: bool = False
+    """It is for a person, and so no sign that the run is at work."""
     frame: bool = False
     change_besides: tuple[Rectangle, ...] | None = None
     """Measure the change, outside of these."""
@@ -299,6 +302,13 @@ class Command(Message):
     deed: Annotated[Deed | Recall, Field(discriminator="op")]
 
 
+class Abort(Message):
+    """Break off that command, whose run has been cancelled. It still has its result."""
+
+    kind: Literal["abort"] = "abort"
+    id: str
+
+
 class Linked(Message):
     """The answer to a link's first heartbeat."""
 
@@ -306,4 +316,4 @@ class Linked(Message):
 
 
 FromHost: TypeAlias = Annotated[Heartbeat | Result | Piece, Field(discriminator="kind")]
-ToHost: TypeAlias = Annotated[Linked | Command | Refused, Field(discriminator="kind")]
+ToHost: TypeAlias = Annotated[Linked | Command | Abort | Refused, Field(discriminator="kind")]

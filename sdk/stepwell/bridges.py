@@ -41,6 +41,9 @@ class Deferred:
     async def recall(self, task: "Task") -> "Answer":
         return await self._made.recall(task)
 
+    async def abort(self, task: "Task") -> None:
+        await self._made.abort(task)
+
     async def picture(self, visit: "Visit") -> "Picture | None":
         return await self._made.picture(visit)
 

@@ -1,5 +1,6 @@
 """From a step's arguments to what its host is told, and to what the gate is told of that."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +16,7 @@ from stepwell_protocol.bridge import Task
 from stepwell_protocol.chords import chord
 from stepwell_protocol.screens import Aim, Touched
 from stepwell_screens.changes import fingerprint
-from stepwell_screens.elements import FIELDS, Box, Element, Refusal, Screen
+from stepwell_screens.elements import FIELDS, Box, Element, Refusal, Screen, loosely
 from stepwell_screens.targets import Fits
 
 POINTED = ("click", "move", "drag", "scroll")
@@ -73,7 +74,10 @@ async def aim(desk: Desk, task: Task) -> Aimed:
     if target:
         found = await finding.find(desk, task, target, fits(action), or_window=action not in ("click", "set_value"))
     else:
-        found = await finding.current(desk, follow=False)
+        found = await finding.current(desk)
+    if lost := desk.held - {*found.sighting.view.held}:
+        desk.held -= lost
+        raise Refusal(f"{'+'.join(sorted(lost))} is no longer held, so this was not done. Hold it again just before.")
     if found.element and "disabled" in found.element.states and action not in ("move", "scroll"):
         raise Refusal(f"{found.element.label} is disabled, so this was not done. Look, to see what it needs.")
     if action == "window":
@@ -141,13 +145,19 @@ def _with_keys(task: Task, found: Found) -> Aimed:
             "+".join([*(it for it in sighting.view.held if it in ("ctrl", "alt", "shift", "meta")), pressed])
         )
         deed = link.Keys(op=task.action, at=at, chord=pressed, times=int(args.get("times", 1)))
+        field = element if element and not sighting.window_of(element) else sighting.screen.focused
+        # Only the first press has been aimed.
+        if re.search("(enter|space)$", pressed) and (deed.times > 1 or task.action == "key_down"):
+            is_text = field and (touching.is_roomy(field) or field.role in ("cell", "canvas"))
+            if not (is_text or (pressed.endswith("space") and (field is None or touching.is_field(field)))):
+                raise Refusal(f"Here {pressed} would press whatever comes next. Press it once at a time.", "ValueError")
         keys = Touched(role="keys", name=whole, site="", apps=_apps(sighting, None))
         return Aimed(deed, [keys, *_touched(task, found, touching.by_keys(sighting, whole, element), clicks)], found)
     text = str(args["text"] if task.action == "type" else args["value"])
     field = element if element and not sighting.window_of(element) else sighting.screen.focused
     # What comes after either would go to an element that nothing has been asked about.
     leaves = "\t" in text or "\n" in text.replace("\r", "\n").rstrip("\n")
-    is_roomy = field is None or "multiline" in field.states or field.role in ("document", "terminal", "cell", "table")
+    is_roomy = field is None or touching.is_roomy(field) or field.role in ("cell", "table")
     if leaves and (not is_roomy or (field is None and sighting.window and sighting.window.kind == "dialog")):
         raise Refusal("Here a tab or a line break would leave the field. Press such keys with hotkey.", "ValueError")
     deed_write = link.Write(op="type" if task.action == "type" else "set_value", at=at, text=text)
@@ -161,7 +171,9 @@ def _touched(
     """With `presses`, the pointer is pressed on it."""
     sighting, element = found.sighting, found.element
     apps, is_window = _apps(sighting, element), bool(element and sighting.window_of(element))
-    pressed = [*set_off]
+    pressed, keys = [*set_off], loosely(str(task.args.get("keys", task.args.get("key", ""))))
+    answers = re.search(r"enter|return|space|\by\b", keys) or re.search(r"[\r\n]", str(task.args.get("text", "")))
+    blindly = sighting.is_bare and bool(answers or task.action == "click")
     if presses and (click := found.click) and (found.spot or not is_window):
         # A button under the middle of a group is pressed with it.
         is_leaf = element and element.acts and not found.spot and not sighting.screen.below(element)
@@ -171,7 +183,7 @@ def _touched(
     own = [("window", element.name)] if element and is_window else own
     own += [(each.role, each.name) for each in pressed if each is not element]
     own += [("clickable", str(task.args[said]))] if found.spot and found.sources else []
-    own += [("dialog", asked)] if (asked := touching.question(sighting, pressed)) else []
+    own += [("dialog", asked)] if (asked := touching.question(sighting, pressed, blindly=blindly)) else []
     own = own or [("window", sighting.screen.title)]
     return [Touched(role=role, name=name[:500], site="", apps=apps) for role, name in dict.fromkeys(own)]
 
@@ -185,7 +197,7 @@ def _chord(text: str) -> str:
     try:
         return chord(text)
     except ValueError as error:
-        raise Refusal(str(error), "ValueError") from None
+        raise Refusal(f"{error}.", "ValueError") from None
 
 
 def _listed(given: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -5,21 +5,37 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import quote
 
 from stepwell_bridge import pixels
+from stepwell_bridge.following import Reach, followed
 from stepwell_bridge.grounding import Vote
 from stepwell_bridge.links import Dropped, Link
 from stepwell_bridge.views import Sighting, app_of
 from stepwell_protocol.bridge import DeskState, Visit
-from stepwell_protocol.host_link import Clipboard, Code, Command, Deed, Done, Observe, Recall, Rectangle, Result, View
+from stepwell_protocol.host_link import (
+    Clipboard,
+    Code,
+    Command,
+    Deed,
+    Done,
+    Observe,
+    Recall,
+    Rectangle,
+    Result,
+    View,
+    Window,
+)
 from stepwell_protocol.screens import Picture
 from stepwell_screens import marks
 from stepwell_screens.changes import Restless
 from stepwell_screens.elements import Box, Refusal, Screen
 from stepwell_screens.stagnation import Stagnation
 from stepwell_screens.targets import Refs
+
+if TYPE_CHECKING:
+    from stepwell_bridge.aiming import Aimed
 
 Spot: TypeAlias = tuple[float, float]
 
@@ -50,12 +66,17 @@ class Desk:
         self.visit, self._link = visit, link
         self.window, self.refs = "", Refs()
         self.seen, self.restless, self.stagnation = Screen(), Restless(), Stagnation()
+        self.known: dict[str, Window] = {}
+        self.held: set[str] = set()
+        """The keys that the agent takes to be down."""
         self.read_by_eye: set[str] = set()
         """The windows whose pictures the agent has asked to have read."""
         self.typed = ""
         """The end of what has been typed since the last click or chord."""
         self.votes: dict[str, list[Vote]] = {}
         """The endpoints' last, by a digest of the question, so that a step is made where it was aimed."""
+        self.aimed: tuple[float, str, Aimed] | None = None
+        """When, and for which call."""
         self.next_click: Spot | None = None
         self.picture: Picture | None = None
         self.unshown: Picture | None = None
@@ -71,6 +92,11 @@ class Desk:
     def state(self) -> DeskState:
         return DeskState(windows=self.visit.state.windows | {self.visit.run: self.window}, refs=self.refs.given)
 
+    def shown(self, sighting: Sighting) -> None:
+        """The agent is told of it. A window that is gone stays the run's, so that no other gets its keys."""
+        self.seen, self.window = sighting.screen, sighting.view.window or self.window
+        self.known = {each.id: each for each in sighting.view.windows} or self.known
+
     async def apps(self) -> list[str]:
         terms = link.report.terms if (link := await self._link()) and link.report else None
         own = self.visit.actor.apps
@@ -78,17 +104,18 @@ class Desk:
 
     async def observe(
         self,
-        window: str | None = None,
+        reach: Reach,
         *,
-        follow: bool = True,
         by_eye: bool = False,
         frame: bool = False,
         change_besides: tuple[Rectangle, ...] | None = None,
     ) -> Sighting:
         """The picture is read too, where the tree will not do."""
-        wanted = self.window if window is None else window
-        asked = Observe(window=wanted, follow=follow, frame=frame or by_eye, change_besides=change_besides)
-        sighting = Sighting(await self._view(asked))
+        asked = Observe(window=self.window, frame=frame or by_eye, change_besides=change_besides)
+        view = await self._view(asked)
+        if (wanted := followed(view, self.window, self.known, reach)) != view.window and wanted != self.window:
+            view = await self._view(asked := asked.model_copy(update={"window": wanted}))
+        sighting = Sighting(view)
         if not (by_eye or sighting.is_bare or sighting.view.window in self.read_by_eye):
             return sighting
         if sighting.view.frame is None:
@@ -106,7 +133,7 @@ class Desk:
         return await link.ask(command, seconds + SPARE_SECONDS)
 
     async def pictured(self, spot: Spot | None = None, aimed: Box | None = None, window: str | None = None) -> Picture:
-        sighting = Sighting(await self._view(Observe(window=window or self.window, frame=True)))
+        sighting = Sighting(await self._view(Observe(window=window or self.window, frame=True, watching=True)))
         return await self.drawn(sighting, {}, spot, aimed)
 
     async def drawn(

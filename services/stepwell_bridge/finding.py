@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from stepwell_bridge import grounding
 from stepwell_bridge.desk import Desk, Spot
+from stepwell_bridge.following import Reach
 from stepwell_bridge.pixels import SEEN
 from stepwell_bridge.views import Sighting, middle
 from stepwell_protocol.base import digest
@@ -35,21 +36,27 @@ class Found:
 
 
 async def find(desk: Desk, task: Task, target: str, fits: Fits, *, or_window: bool = False) -> Found:
+    """In the window that the run was shown, or else in a dialog of that."""
     end = time.monotonic() + LATE_SECONDS
+    reach: Reach = "none" if desk.window else "near"
     while True:
-        sighting = await desk.observe()
+        sighting = await desk.observe(reach)
         try:
             return _named(desk, task, sighting, target, fits, or_window)
         except Absent as error:
             absent = error
-            if time.monotonic() > end or sighting.seen is not None:
+            if reach == "near" and (time.monotonic() > end or sighting.seen is not None):
                 break
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(0.1 * (reach == "near"))
+        reach = "near" if sighting.window else reach
+        if sighting.window is None and time.monotonic() > end:
+            break
     if sighting.window is None:
-        raise Refusal(await no_window(desk), "LookupError")
+        is_for_a_window = task.action in ("focus", "window", "look") and sighting.view.windows
+        raise absent if is_for_a_window else Refusal(await _lost(desk), "LookupError")
     if sighting.seen is None:
         try:
-            sighting = await desk.observe(by_eye=True)
+            sighting = await desk.observe("near", by_eye=True)
         except Refusal:
             raise absent from None
         with suppress(Absent):
@@ -60,9 +67,8 @@ async def find(desk: Desk, task: Task, target: str, fits: Fits, *, or_window: bo
 
 
 def _named(desk: Desk, task: Task, sighting: Sighting, target: str, fits: Fits, or_window: bool) -> Found:
-    screen = sighting.screen
     try:
-        element = resolve(screen, desk.refs, target, fits)
+        element = resolve(sighting.screen, desk.refs, target, fits)
     except Absent:
         if or_window and (window := sighting.window_named(target)):
             return Found(sighting, window)
@@ -71,6 +77,11 @@ def _named(desk: Desk, task: Task, sighting: Sighting, target: str, fits: Fits, 
         if target.strip(" []") in desk.refs:
             raise Refusal(f"element_vanished: {error}", error.type) from None
         raise
+    # A document's tab has its window's name.
+    if or_window and element.role == "tab" and task.action != "look" and (window := sighting.window_named(target)):
+        return Found(sighting, window)
+    if sighting.window_of(element) and not or_window and sighting.window_of(element) is not sighting.window:
+        raise Absent(f"{element.label} is not the current window. Focus it first.")
     if element.key.startswith(SEEN):
         if not task.config.grounding.weights.ocr:
             raise Absent(f"Nothing in the tree is named {target[:80]!r}. Look, to see what is there.")
@@ -91,20 +102,24 @@ async def _voted(desk: Desk, task: Task, sighting: Sighting, target: str) -> Fou
     return won and Found(sighting, None, middle(won[0]), tuple(won[1]))
 
 
-async def current(desk: Desk, *, follow: bool) -> Found:
-    """For an action with no target. Without `follow`, no other window stands in for the one that it is meant for."""
-    if not desk.window and not follow:
-        raise Refusal("No window has been chosen, so no key is sent. Launch, focus or look first.", "LookupError")
-    sighting = await desk.observe(follow=follow)
+async def current(desk: Desk) -> Found:
+    """For an action with no target. No other window stands in for the one that it is meant for."""
+    if not desk.window:
+        raise Refusal("No window has been chosen, so this was not done. Launch, focus or look first.", "LookupError")
+    sighting = await desk.observe("none")
     if (own := sighting.window) is None:
-        gone = "window_vanished: The window that this was meant for has closed. Look, to see what is there now."
-        raise Refusal(await no_window(desk) if follow else gone, "LookupError")
+        raise Refusal(await _lost(desk), "LookupError")
     late = [it for it in sighting.view.windows if it.id == sighting.view.active != own.id and it.app == own.app]
     if late and late[0].kind == "dialog":
         raise Refusal(
             f'focus_lost: The dialog "{late[0].title[:80]}" has opened since, so no key was sent. Look first.'
         )
     return Found(sighting)
+
+
+async def _lost(desk: Desk) -> str:
+    gone = "window_vanished: The window that this was meant for has closed. Look, to see what is there now."
+    return gone if desk.window else await no_window(desk)
 
 
 async def no_window(desk: Desk) -> str:

@@ -8,7 +8,7 @@ from functools import cache
 from pydantic import TypeAdapter, ValidationError
 
 from stepwell_protocol.errors import BadInput, Conflict, StepwellError
-from stepwell_protocol.host_link import Command, FromHost, Heartbeat, Linked, Piece, Report, Result
+from stepwell_protocol.host_link import Abort, Command, FromHost, Heartbeat, Linked, Piece, Report, Result
 from stepwell_protocol.replicas import Line, Refused
 
 LONGEST_MESSAGE = 2**24
@@ -53,6 +53,9 @@ class Link:
                 if self._asked.get(command.id) is answer:
                     del self._asked[command.id]
         raise Dropped
+
+    def abort(self, command_id: str) -> None:
+        self._outgoing.put_nowait(Abort(id=command_id).model_dump_json())
 
     async def send(self, text: str) -> None:
         try:

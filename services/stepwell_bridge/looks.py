@@ -11,7 +11,8 @@ from stepwell_bridge.views import Sighting, has, middle
 from stepwell_protocol.base import Json
 from stepwell_protocol.bridge import Task
 from stepwell_screens import outline
-from stepwell_screens.elements import Box, loosely
+from stepwell_screens.changes import between
+from stepwell_screens.elements import Box, Screen, loosely
 
 MOST_MARKS = 100
 USUAL_WAIT_SECONDS = 10
@@ -25,8 +26,8 @@ async def look(desk: Desk, task: Task) -> Json:
         found = await finding.find(desk, task, target, lambda each: not each.acts, or_window=True)
         window = found.element and found.sighting.window_of(found.element)
         desk.window, within = window.id if window else found.sighting.view.window, None if window else found.element
-    sighting = await desk.observe(follow=not target, by_eye=bool(args.get("ocr")))
-    _shown(desk, sighting)
+    sighting = await desk.observe("none" if target else "any", by_eye=bool(args.get("ocr")))
+    desk.shown(sighting)
     desk.read_by_eye |= {desk.window} if args.get("ocr") else set()
     if not sighting.view.windows:
         return f"# {await finding.no_window(desk)}"
@@ -42,7 +43,7 @@ async def look(desk: Desk, task: Task) -> Json:
 
 
 async def screenshot(desk: Desk, task: Task) -> Json:
-    _shown(desk, sighting := await desk.observe(frame=True))
+    desk.shown(sighting := await desk.observe("any", frame=True))
     screen, whole = sighting.screen, Box(0, 0, *sighting.view.size)
     own = [it for it in screen.elements if (it.acts or it.key.startswith(SEEN)) and has(whole, *middle(it.box))]
     marked = {desk.refs.show(screen, each): each for each in own[: MOST_MARKS * task.args.get("marks", True)]}
@@ -59,25 +60,41 @@ async def wait_for(desk: Desk, task: Task) -> Json:
     text, gone = loosely(str(task.args.get("text", ""))), bool(task.args.get("gone"))
     seconds = min(task.args.get("seconds") or (USUAL_WAIT_SECONDS if text else 1), task.seconds)
     end, eyed_at, by_eye = time.monotonic() + seconds, time.monotonic(), gone
-    await asyncio.sleep(0 if text else seconds)
     while True:
-        sighting = await desk.observe(by_eye=by_eye)
-        there = any(text in loosely(it) for each in sighting.screen.elements for it in (each.name, each.value or ""))
-        if (is_so := there != gone or not text) or time.monotonic() > end:
+        sighting = await desk.observe("near", by_eye=by_eye)
+        # What is waited for may come in a window of its own.
+        if text and not gone and not _has(sighting, text, own=True) and sighting.view.active != sighting.view.window:
+            sighting = other if _has(other := await desk.observe("any"), text, own=True) else sighting
+        there = bool(text) and _has(sighting, text)
+        if (is_so := there != gone if text else time.monotonic() > end) or time.monotonic() > end:
             break
         await asyncio.sleep(0.1)
-        if by_eye := gone or time.monotonic() - eyed_at > EYE_SECONDS:
+        if by_eye := gone or (bool(text) and time.monotonic() - eyed_at > EYE_SECONDS):
             eyed_at = time.monotonic()
-    _shown(desk, sighting)
-    desk.read_by_eye |= {desk.window} if by_eye and there and not gone else set()
+    desk.read_by_eye |= {sighting.view.window} if by_eye and there and not gone else set()
     how = "The time is over." if not text else "It is there." if there else "It is not there."
     return {
         "status": "verified" if is_so else "failed",
         "why": how if is_so else f"After {seconds:g} s: {how.lower()}",
         "window": sighting.screen.title,
-        "changes": outline.look(sighting.screen, desk.refs, task.config.look_tokens),
+        "changes": news(desk, task, sighting),
     }
 
 
-def _shown(desk: Desk, sighting: Sighting) -> None:
-    desk.seen, desk.window = sighting.screen, sighting.view.window
+def news(desk: Desk, task: Task, sighting: Sighting, before: Screen | None = None) -> str:
+    """What has changed since the agent was last shown this window, or since `before`; or else all of it."""
+    now, tokens = sighting.screen, task.config.look_tokens
+    earlier = (it for it in (desk.seen, before) if it and it.elements and now.elements and it.url == now.url)
+    since = next((each for each in earlier if each.elements[0].key == now.elements[0].key), None)
+    desk.shown(sighting)
+    if since is None or sighting.window is None:
+        return outline.look(now, desk.refs, tokens)
+    return "\n".join(between(since, now).lines(now, desk.refs, tokens // 3))
+
+
+def _has(sighting: Sighting, text: str, *, own: bool = False) -> bool:
+    """With `own`, the titles of other windows do not count."""
+    elements = [
+        it for at, it in enumerate(sighting.screen.elements) if not own or it.depth or (not at and sighting.window)
+    ]
+    return any(text in loosely(it) for each in elements for it in (each.name, each.value or ""))

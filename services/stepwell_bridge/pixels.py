@@ -37,6 +37,8 @@ def elements(sighting: Sighting) -> list[Element]:
 
     runs = [_Run(it.text.strip(), sighting.box(it.box)) for it in view.frame.words if it.sure >= LEAST_SURE]
     title = [it for it in runs if it.box.y < own.y + TITLE_BAR and _is_like(it.text, window.title)]
+    # Outside the window there is only a menu, and the edges of what is covered.
+    runs = [each for each in runs if has(own, *middle(each.box)) or sum(map(str.isalpha, each.text)) > 2]
     runs = [each for each in runs if each.text and is_new(each.box) and each not in title]
     top = max((each.box.y + each.box.height for each in title), default=own.y)
     outlines = [each for each in shapes.proposals(view.frame.jpeg, own) if is_new(each) and middle(each)[1] > top]

@@ -69,6 +69,10 @@ class BridgeService:
     async def recall(self, task: Task) -> Answer:
         return await self._in_turn(task, steps.recall)
 
+    async def abort(self, task: Task) -> None:
+        if link := self._links.all.get(task.visit.host):
+            link.abort(task.id)
+
     async def picture(self, visit: Visit) -> Picture | None:
         if visit.host not in self._links.all:
             return None

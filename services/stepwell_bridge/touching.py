@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from stepwell_bridge.pixels import SEEN
 from stepwell_bridge.views import Sighting
 from stepwell_screens.elements import Element, loosely
 
@@ -27,12 +28,20 @@ def by_keys(sighting: Sighting, chord: str, target: Element | None) -> list[Elem
     if key in ("enter", "space"):
         chosen = [each for each in controls if each.role == "menuitem" and {"selected", "focused"} & {*each.states}]
         found += chosen or [each for each in [focused] if each and each.role in _PRESSED]
-        if key == "enter" and not found and not (focused and "multiline" in focused.states and not modifiers):
-            # Where nothing says which is the default, any may be.
-            unknown = [each for each in controls if each.role in ("button", "clickable")]
-            is_small = is_dialog or len(screen.elements) <= MESSAGE_NODES
-            found += [each for each in controls if "default" in each.states] or unknown * is_small
+        takes_it = chosen or (focused and (focused.role in ("button", "link", "cell") or is_roomy(focused)))
+        if key == "enter" and (not takes_it or (modifiers and not chosen)):
+            found += _defaults(sighting, focused, controls)
     return [*dict.fromkeys(found)]
+
+
+def _defaults(sighting: Sighting, focused: Element | None, controls: Sequence[Element]) -> list[Element]:
+    """Where nothing says which button Enter presses, any of that page or dialog may be it."""
+    screen = sighting.screen
+    if (known := [each for each in controls if "default" in each.states]) and focused is screen.focused:
+        return known
+    holder = next((it for it in (screen.above(focused) if focused else ()) if it.role in ("document", "dialog")), None)
+    scope = screen.below(holder) if holder else screen.elements if len(screen.elements) <= MESSAGE_NODES else ()
+    return [*known, *(each for each in controls if each.role in ("button", "clickable") and each in scope)]
 
 
 def by_text(sighting: Sighting, text: str, target: Element | None) -> Iterator[Element]:
@@ -44,13 +53,25 @@ def by_text(sighting: Sighting, text: str, target: Element | None) -> Iterator[E
             yield from by_keys(sighting, key, target)
 
 
-def question(sighting: Sighting, pressed: Sequence[Element]) -> str:
-    """What a dialog asks, if one of these agrees to it. "Yes" says nothing by itself."""
-    window, elements = sighting.window, sighting.screen.elements
-    agrees = any(it.role in ("button", "clickable") and not _BACKS_OUT.fullmatch(loosely(it.name)) for it in pressed)
-    if not (agrees and window and window.kind == "dialog" and len(sighting.view.nodes) <= MESSAGE_NODES):
+def question(sighting: Sighting, pressed: Sequence[Element], *, blindly: bool) -> str:
+    """What a dialog asks, if one of these agrees to it, or if what is pressed cannot be told. "Yes" says nothing."""
+    screen, window = sighting.screen, sighting.window
+    buttons = [it for it in pressed if it.role in ("button", "clickable") or it.key.startswith(SEEN)]
+    agreeing = [each for each in buttons if not _BACKS_OUT.fullmatch(loosely(each.name))]
+    if window is None or not (agreeing or (blindly and not buttons)):
         return ""
-    return " ".join([window.title, *(each.name for each in elements if each.role in ("text", "heading"))]).strip()[:500]
+    whole = screen.elements[0] if window.kind == "dialog" else None
+    holder = next((it for each in agreeing for it in screen.above(each) if it.role == "dialog"), whole)
+    if holder and len(within := screen.below(holder)) <= MESSAGE_NODES:
+        return " ".join([holder.name, *(each.name for each in within if each.role in ("text", "heading"))]).strip()
+    # One that is only drawn has no bounds, and is known by its question mark.
+    asked = (it.name for it in sighting.seen or () if it.name.rstrip().endswith(("?", "\uff1f")))
+    return " ".join(asked) if sighting.is_bare else ""
+
+
+def is_roomy(element: Element) -> bool:
+    """Whether a tab and a line break may be its text."""
+    return "multiline" in element.states or element.role == "terminal"
 
 
 def is_field(element: Element | None) -> bool:

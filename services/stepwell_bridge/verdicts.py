@@ -8,8 +8,8 @@ from stepwell_bridge.views import UNTOLD, WINDOW, Sighting
 from stepwell_protocol.bridge import Action
 from stepwell_protocol.host_link import Click, Done, Rectangle
 from stepwell_protocol.wording import short
-from stepwell_screens.changes import between
-from stepwell_screens.elements import Screen, Verdict
+from stepwell_screens.changes import between, timeless
+from stepwell_screens.elements import Element, Screen, Verdict
 
 MARGIN = 6
 """Around an element, for the ring that shows its focus."""
@@ -20,7 +20,7 @@ _READ_BACK: dict[Action, tuple[str, str]] = {
     "type": ("The field has the text.", "The field does not have the text."),
     "set_value": ("It has that value.", "It does not have that value."),
     "hotkey": ("The clipboard has changed.", ""),
-    "key_down": ("It is held, until key_up, another window, or 15 s with no action.", ""),
+    "key_down": ("It is held, until key_up, another window, or a pause.", ""),
     "key_up": ("It is up.", "It was not held."),
     "set_clipboard": ("The clipboard has the text.", "The clipboard does not have the text."),
     "window": ("The window is as it was to be.", "The window is not as it was to be."),
@@ -50,16 +50,20 @@ def judged(
     return "unverified", "Nothing on the screen has changed. It may still have had its effect."
 
 
-def unimportant(aimed: Aimed) -> tuple[Rectangle, ...]:
-    """Where the picture changes with any click, and the tree says all that counts."""
-    if aimed.found is None or not isinstance(aimed.deed, Click):
+def is_clock(element: Element) -> bool:
+    return element.role in ("text", "status") and timeless(element.name) != element.name
+
+
+def unimportant(aimed: Aimed, restless: Collection[str]) -> tuple[Rectangle, ...]:
+    """Where the picture changes by itself; or with any click, while the tree says all that counts."""
+    if aimed.found is None:
         return ()
-    sighting = aimed.found.sighting
-    own = [it for it in (aimed.found.element, sighting.screen.focused) if it and sighting.node_of(it)]
-    rings = [sighting.rectangle(each.box) for each in own if each.role not in (*UNTOLD, "document", "table")]
+    sighting, element = aimed.found.sighting, aimed.found.element
+    own = [it for it in sighting.screen.elements if it.key in restless and it.depth]
     # A click in a field may select, which only its picture shows.
-    if aimed.found.element and aimed.found.element.role == "textbox":
-        return ()
+    if isinstance(aimed.deed, Click) and not (element and element.role == "textbox"):
+        own += [it for it in (element, sighting.screen.focused) if it and sighting.node_of(it)]
+    rings = [sighting.rectangle(each.box) for each in own if each.role not in (*UNTOLD, "document", "table")]
     return tuple((x - MARGIN, y - MARGIN, across + 2 * MARGIN, down + 2 * MARGIN) for x, y, across, down in rings)
 
 

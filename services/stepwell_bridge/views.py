@@ -42,7 +42,8 @@ class Sighting:
         if (own := self.window) is None or own.state == "minimized":
             return False
         untold = sum(each.box[2] * each.box[3] for each in self.view.nodes if each.role in ("canvas", "terminal"))
-        return not any(each.acts for each in self.view.nodes) or untold > own.box[2] * own.box[3] / 2
+        is_told = self.view.address or any(each.acts for each in self.view.nodes)
+        return not is_told or untold > own.box[2] * own.box[3] / 2
 
     def box(self, given: Rectangle) -> Box:
         x, y, width, height = given
@@ -68,7 +69,7 @@ class Sighting:
         return Place(window=self.view.window, point=spot and self.point(*spot))
 
     def node_of(self, element: Element) -> Node | None:
-        return next((each for each in self.view.nodes if NODE + each.key == element.key), None)
+        return self._by_key.get(element.key)
 
     def window_of(self, element: Element) -> Window | None:
         return next((each for each in self.view.windows if WINDOW + each.id == element.key), None)
@@ -95,6 +96,16 @@ class Sighting:
     def _scale(self) -> float:
         return self.view.size[0] / max(self.view.area[2], 1)
 
+    @cached_property
+    def _by_key(self) -> dict[str, Node]:
+        """A program may make a text anew to change it, so that is known by its place."""
+        left, top, _, _ = self.window.box if self.window else (0, 0, 0, 0)
+        found: dict[str, Node] = {}
+        for it in self.view.nodes:
+            place = f"{NODE}{self.view.window}:{it.depth}:{it.box[0] - left},{it.box[1] - top}"
+            found[place if it.role == "text" and not it.acts and place not in found else NODE + it.key] = it
+        return found
+
     def _window(self, window: Window) -> Element:
         states = [*["active"] * (window.id == self.view.active), *[window.state] * (window.state != "normal")]
         box = self.box(window.box)
@@ -102,13 +113,15 @@ class Sighting:
 
     def _nodes(self) -> Iterator[Element]:
         named = {each.name for each in self.view.nodes if each.acts}
-        for it in {each.key: each for each in self.view.nodes}.values():
+        for key, it in self._by_key.items():
             value = None if it.value == it.name and it.role not in FIELDS else it.value
             is_empty = it.role in ("cell", "img", "text", "group", "scrollbar") and not (it.name or value)
+            # A sheet's cell is named for its place, by which it can still be a target.
+            is_empty |= it.role == "cell" and it.value == "" and not it.states
             # Such a label is its control's name already.
             quiet = (is_empty and "focused" not in it.states) or (it.role == "text" and it.name in named and not value)
             own = it.role, it.name, value, [*it.states, *["password"] * it.password], self.box(it.box), it.acts, quiet
-            yield Element(NODE + it.key, it.depth + 1, *own, detail=" ".join(it.shortcuts))
+            yield Element(key, it.depth + 1, *own, detail=" ".join(it.shortcuts))
 
 
 def app_of(window: Window) -> str:

@@ -40,6 +40,9 @@ class BridgeClient:
     async def recall(self, task: Task) -> Answer:
         return await (await self._of(task.visit.host)).recall(task)
 
+    async def abort(self, task: Task) -> None:
+        await (await self._of(task.visit.host)).abort(task)
+
     async def picture(self, visit: Visit) -> Picture | None:
         return await (await self._of(visit.host)).picture(visit)
 

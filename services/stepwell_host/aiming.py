@@ -1,7 +1,7 @@
 """Finds a command's window, node and point as they are now, and keeps input from going anywhere else."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -22,14 +22,15 @@ class Target:
     window: Window
     node: Node | None
     offset: tuple[int, int] | None
+    tree: Sequence[Node]
 
 
 class Aiming:
     """For one command."""
 
-    def __init__(self, desktop: Desktop, consent: Consent, check: Callable[[], None]) -> None:
+    def __init__(self, desktop: Desktop, consent: Consent, check: Callable[[], None], eyes: sight.Sight) -> None:
         """`check` raises once the command has to end."""
-        self.desktop, self.consent, self._check = desktop, consent, check
+        self.desktop, self.consent, self._check, self._eyes = desktop, consent, check, eyes
         self._unlocked_at = time.monotonic()
 
     def go_on(self) -> None:
@@ -62,7 +63,7 @@ class Aiming:
 
     def target(self, place: Mapping[str, Any], *, in_front: bool = True) -> Target:
         window, known = self.window(place["window"]), place.get("node")
-        nodes = [it for each in sight.family(window, self.desktop.windows()) for it in self.desktop.tree(each)]
+        nodes = self._eyes.tree(window, recent=True)
         # An editor may have a terminal within it.
         if any(each.role == "terminal" for each in nodes):
             self.consent.check_shell()
@@ -74,10 +75,14 @@ class Aiming:
         node = self.desktop.node(known["key"]) if known and any(it.key == known["key"] for it in nodes) else None
         if known and not (node and sight.is_still(node, known["role"], known["name"], self.consent)):
             raise Fault("element_vanished", f"The {known['role']} has gone, or is another by now. Look again.")
-        return Target(window, node, (place["point"][0], place["point"][1]) if place.get("point") else None)
+        return Target(window, node, (place["point"][0], place["point"][1]) if place.get("point") else None, nodes)
 
-    def focused(self, window: Window) -> Node | None:
-        return next((each for each in reversed(self.desktop.tree(window)) if "focused" in each.states), None)
+    def focused(self, target: Target) -> Node | None:
+        """As it is now. A large tree takes long to read, so that comes last."""
+        for likely in filter(None, (target.node, _focused(target.tree))):
+            if (now := self.desktop.node(likely.key)) and "focused" in now.states:
+                return now
+        return _focused(self.desktop.tree(target.window))
 
     def check_focus(self, window: Window) -> None:
         if self.desktop.active() != window.id:
@@ -100,3 +105,7 @@ class Aiming:
         }:
             raise Fault("window_covered", "Another window lies over that place. Look again, or move this one.")
         return x, y
+
+
+def _focused(tree: Sequence[Node]) -> Node | None:
+    return next((each for each in reversed(tree) if "focused" in each.states), None)

@@ -17,7 +17,7 @@ from stepwell_host.folder import Folder
 from stepwell_host.gestures import Deed, Done, Gestures
 from stepwell_host.holding import Holding
 from stepwell_host.ledger import Ledger, Outcome, failed
-from stepwell_host.masking import MASK
+from stepwell_host.redaction.masking import MASK
 from stepwell_host.sight import Sight, masker_of
 
 LONGEST_CLIPBOARD = 100_000
@@ -48,6 +48,10 @@ class Commands:
     def screen(self) -> Screen:
         """A machine that only has a shell never opens it."""
         return Screen(self._folder)
+
+    @property
+    def _is_open(self) -> bool:
+        return "screen" in vars(self)
 
     def outcome(self, command: Mapping[str, Any], consent: Callable[[], Consent], check: Callable[[], None]) -> Outcome:
         """`check` raises once the command has to end."""
@@ -80,16 +84,16 @@ class Commands:
             return failed(BrokenOff("host_fault", f"The host cannot keep its record ({error}). Its disk may be full."))
 
     def release(self) -> None:
-        if "screen" in vars(self):
+        if self._is_open:
             self.screen.holding.release_all()
 
     def tend(self) -> None:
-        if "screen" in vars(self):
+        if self._is_open:
             self.screen.holding.tend()
 
     def close(self) -> None:
         self.release()
-        if "screen" in vars(self):
+        if self._is_open:
             self.screen.desktop.close()
         self._ledger.close()
 
@@ -97,16 +101,17 @@ class Commands:
         if (op := deed["op"]) == "shell":
             consent.check_shell()
             done = programs.shell(system().shell(deed["command"]), check)
-            return done | {name: masker_of(consent).mask(done[name]) for name in ("text", "errors")}
+            masked = partial(self.screen.sight.masked, consent=consent) if self._is_open else masker_of(consent).mask
+            return done | {name: masked(done[name]) for name in ("text", "errors")}
         consent.check_screen()
         desktop, sight = self.screen.desktop, self.screen.sight
         if op == "observe":
-            asked = deed["window"], deed["follow"], deed["frame"], deed["change_besides"]
+            asked = deed["window"], deed["frame"], deed["change_besides"]
             return sight.view(consent, *asked) | {"held": self.screen.holding.keys}
         if op == "read_clipboard":
             return {"text": MASK if (text := desktop.clipboard()) is None else _cut(sight.masked(text, consent))}
         sight.remember(None)
-        aiming = Aiming(desktop, consent, check)
+        aiming = Aiming(desktop, consent, check, sight)
         if op == "write_clipboard":
             desktop.set_clipboard(text := deed["text"].replace("\r\n", "\n"))
             return {"read_back": aiming.until(lambda: desktop.clipboard() == text, 1)}

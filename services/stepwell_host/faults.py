@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 Code: TypeAlias = Literal[
     "screen_locked", "permission_missing", "window_elevated", "element_vanished", "window_vanished", "focus_lost",
     "window_covered", "not_allowed", "host_stopped", "too_slow", "unsupported", "bad_command", "never_started",
-    "interrupted", "host_fault",
+    "interrupted", "cancelled", "host_fault",
 ]  # fmt: skip
 
 

@@ -1,5 +1,6 @@
 """Clicks, keys and text, each made of an adapter's single events."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -16,6 +17,11 @@ Deed: TypeAlias = Mapping[str, Any]
 Done: TypeAlias = dict[str, Any]
 
 HOVER_SECONDS = 0.06
+BLIP_SECONDS = 0.3
+"""A hotkey takes the keyboard for as long as it is down."""
+AHEAD = 16
+"""How many characters a program may have yet to read. Those are beyond a stop, and are lost with the focus."""
+TELLING_SECONDS = 0.05
 READ_BACK_SECONDS = 2
 DRAG_STEPS = 12
 _PRESSED = ("button", "checkbox", "radio", "switch", "link")
@@ -80,13 +86,13 @@ class Gestures:
     def type(self, deed: Deed) -> Done:
         text, target = self._typable(deed["text"]), self._aiming.target(deed["at"])
         pointer = self._enter(target)
-        field = self._aiming.focused(target.window)
+        field = self._aiming.focused(target)
         self._sight.remember(target.window.box)
-        self._type(target.window, text)
+        self._type(target.window, text, field)
         if field is None or field.value is None or field.password:
             return {"pointer": pointer}
         # It may have replaced a selection.
-        was = field.value
+        was, text = field.value, re.split("[\t\n]", text)[0] if field.role == "cell" else text
         found = self._aiming.until(lambda: text in (now := self._value(field)) and now != was, READ_BACK_SECONDS)
         return {"pointer": pointer, "read_back": found or (None if text in self._value(field) else False)}
 
@@ -96,12 +102,15 @@ class Gestures:
         node, pointer, self.begun = target.node, False, True
         if not (node and self._desktop.set_value(node.key, text)):
             self.begun = False
-            if node and node.role not in ("textbox", "combobox", "spinbutton"):
-                raise Fault("unsupported", f"This {node.role} takes no such value. Click it, or give another.")
+            if node and node.role not in ("textbox", "spinbutton"):
+                step = (
+                    "Click it, to see its choices." if node.role in ("combobox", "listbox") else "Click it, and type."
+                )
+                raise Fault("unsupported", f"This {node.role} does not take that value. {step}")
             text, pointer = self._typable(text), self._enter(target)
             self._chord(target.window, ("meta" if self._desktop.platform == "macos" else "ctrl", "a"))
-            self._type(target.window, text) if text else self._chord(target.window, ("backspace",))
-        if node is None or node.value is None or node.password:
+            self._type(target.window, text, node) if text else self._chord(target.window, ("backspace",))
+        if node is None or node.password or (node.value is None and node.role != "combobox"):
             return {"pointer": pointer}
         found = self._aiming.until(lambda: _is_same(self._value(node), text, node), READ_BACK_SECONDS)
         return {"pointer": pointer, "read_back": found}
@@ -153,6 +162,18 @@ class Gestures:
     def _has_focus(self, node: Node) -> bool:
         return self._aiming.until(lambda: bool((now := self._desktop.node(node.key)) and "focused" in now.states), 0.5)
 
+    def _has_read(self, field: Node, text: str) -> bool:
+        end = time.monotonic() + READ_BACK_SECONDS
+        while not (found := text in self._value(field)) and time.monotonic() < end:
+            self._aiming.go_on()
+            time.sleep(0.002)
+        return found
+
+    def _keeps_focus(self, field: Node) -> bool:
+        # A browser tells of it a moment after it has taken the key.
+        time.sleep(TELLING_SECONDS)
+        return bool((now := self._desktop.node(field.key)) and "focused" in now.states)
+
     def _hover(self, target: Target) -> tuple[int, int]:
         """What the pointer brings up is then no part of the action's effect."""
         self._desktop.move(*(point := self._aiming.point(target)))
@@ -177,19 +198,31 @@ class Gestures:
     @contextmanager
     def _keyboard(self, window: Window) -> Iterator[None]:
         """For one key. A modifier that a person holds, as on the way to the stop hotkey, would make a chord of it."""
+        patience = time.monotonic() + BLIP_SECONDS
         while True:
             self._aiming.go_on()
             with self._desktop.steady():
-                if self._desktop.modifiers() <= {*self._holding.keys}:
-                    self._aiming.check_focus(window)
+                if not self._desktop.modifiers() <= {*self._holding.keys}:
+                    patience = time.monotonic() + BLIP_SECONDS
+                elif self._desktop.active() == window.id:
                     self.begun = True
                     yield
                     return
+                elif time.monotonic() > patience:
+                    self._aiming.check_focus(window)
             time.sleep(0.02)
 
-    def _type(self, window: Window, text: str) -> None:
+    def _type(self, window: Window, text: str, field: Node | None) -> None:
+        echoes = field if field and field.value is not None and field.role == "textbox" else None
         for made, character in enumerate(text):
             try:
+                if made and made % AHEAD == 0 and not (echoes and self._has_read(echoes, text[:made])):
+                    echoes = None
+                    self._desktop.flush()
+                # In a web page a tab leaves any field, and the rest would press what it has come to.
+                is_moved = made and text[made - 1] in _CONTROLS and field and field.role == "textbox"
+                if is_moved and field and not self._keeps_focus(field):
+                    raise Fault("focus_lost", "A tab or a line break has left the field. Use set_value for such text.")
                 if character in _CONTROLS:
                     self._chord(window, (_CONTROLS[character],))
                     # It may have opened a window, which the rest was not meant for.
@@ -215,11 +248,15 @@ class Gestures:
             self._aiming.consent.check_keys(keys.chord("+".join(together)), self._desktop.platform)
 
     def _value(self, node: Node) -> str:
-        return (now.value or "") if (now := self._desktop.node(node.key)) else ""
+        return (
+            (now.name if now.value is None and now.role == "combobox" else now.value or "")
+            if (now := self._desktop.node(node.key))
+            else ""
+        )
 
 
 def _is_same(value: str, wanted: str, node: Node) -> bool:
     with suppress(ValueError):
         if node.role in ("slider", "spinbutton", "scrollbar"):
             return float(value) == float(wanted)
-    return value == wanted
+    return value == wanted or (node.role == "combobox" and value.casefold() == wanted.casefold())

@@ -11,7 +11,7 @@ from functools import partial
 from queue import Empty
 from typing import Any
 
-from stepwell_host import VERSION, ocr, settings
+from stepwell_host import VERSION, settings
 from stepwell_host.commands import READS, Commands
 from stepwell_host.consent import Actor, Consent
 from stepwell_host.desktop import Capability, platform
@@ -19,14 +19,15 @@ from stepwell_host.faults import Fault
 from stepwell_host.folder import Folder
 from stepwell_host.links import Link, Send
 from stepwell_host.lookout import Lookout
+from stepwell_host.redaction import ocr
 from stepwell_host.settings import Settings
 
 HEARTBEAT_SECONDS = 10
 REVIEW_SECONDS = 2
 """How often the settings and the lock are looked at while nothing is asked."""
 REPORT_SECONDS = 60
-HOLD_SECONDS = 15
-"""A key stays down for so long after the last action."""
+HOLD_SECONDS, PAUSE_SECONDS = 15, 2
+"""A key stays down for so long after the last action, and after its run's last command of any kind."""
 ACTING_SECONDS = 5
 """The pill names an agent for so long after its last command."""
 
@@ -42,7 +43,7 @@ class Host:
         self._beat: dict[str, Any] = {}
         self._report: tuple[float, object, dict[str, Any]] = 0, None, {}
         self._actor: Actor | None = None
-        self._reviewed_at = self._asked_at = self._acted_at = float("-inf")
+        self._reviewed_at = self._asked_at = self._needed_at = self._acted_at = float("-inf")
 
     def serve(self) -> None:
         """Until the link has ended for good."""
@@ -67,7 +68,9 @@ class Host:
             Actor(**{name: taken["actor"][name] for name in ("run", "agents", "user", "apps")}),
             taken["deed"]["op"],
         )
-        outcome = self._commands.outcome(taken, partial(self._consent, actor, op), self._check)
+        outcome = self._commands.outcome(taken, partial(self._consent, actor, op), partial(self._check, taken["id"]))
+        if not taken["deed"].get("watching"):
+            self._needed_at = time.monotonic()
         if op not in READS:
             self._acted_at = time.monotonic()
             code = outcome.get("fault", {}).get("code", "done")
@@ -86,7 +89,9 @@ class Host:
         self._show(own.stop_hotkey)
         return consent
 
-    def _check(self) -> None:
+    def _check(self, command_id: str) -> None:
+        if command_id == self._link.aborted:
+            raise Fault("cancelled", "Its run has been cancelled.")
         if self._folder.stopped.exists():
             raise Fault(
                 "host_stopped", "The owner has stopped this host. Only they can undo that: stepwell-host resume"
@@ -104,7 +109,7 @@ class Host:
 
     def _tend(self) -> None:
         now, is_stopped = time.monotonic(), self._folder.stopped.exists()
-        if is_stopped or now - self._acted_at > HOLD_SECONDS:
+        if is_stopped or now - self._acted_at > HOLD_SECONDS or now - self._needed_at > PAUSE_SECONDS:
             self._commands.release()
         self._commands.tend()
         if now - self._reviewed_at > REVIEW_SECONDS or is_stopped != (self._beat.get("state") == "stopped"):

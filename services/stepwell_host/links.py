@@ -32,6 +32,8 @@ class Link:
 
     inbox: SimpleQueue[Send | dict[str, Any] | None] = field(default_factory=SimpleQueue)
     is_up: bool = False
+    aborted: str = ""
+    """The id of a command that is to end."""
     ended: str | None = None
     """Why there will be no other connection. Empty where that is no fault."""
     closing: threading.Event = field(default_factory=threading.Event)
@@ -88,6 +90,8 @@ class Link:
             if message["kind"] == "linked":
                 self.is_up = True
                 log.info("Linked.")
+            elif message["kind"] == "abort":
+                self.aborted = message["id"]
             elif message["kind"] == "command":
                 self.inbox.put(message)
         return "It was closed."

@@ -44,6 +44,7 @@ class Lookout:
         if answer:
             self.close()
             said = f"Nothing is done on a screen without the pill and its stop hotkey. {answer[1]}"
+            said += " If that is another host, end it first." * ("program" in answer[1])
             self._fault, self._again_at = Fault(answer[0], said), time.monotonic() + PAUSE_SECONDS
             raise self._fault
 

@@ -12,13 +12,14 @@ from typing import Any, TypeVar
 
 from PIL import Image
 
-from stepwell_host import ocr, programs, settings
+from stepwell_host import programs, settings
 from stepwell_host.commands import Commands
 from stepwell_host.consent import Actor, Consent
 from stepwell_host.desktop import Capability, Window
 from stepwell_host.faults import Fault
 from stepwell_host.folder import Folder
 from stepwell_host.lookout import Lookout
+from stepwell_host.redaction import ocr
 from stepwell_host.settings import ANY, App, Settings
 
 T = TypeVar("T")
@@ -163,7 +164,7 @@ class _Trial:
         return {"window": _need(self._window, "").handle, "node": self._node()}
 
     def _view(self, **asked: object) -> dict[str, Any]:
-        usual = {"window": _need(self._window, "").handle, "follow": False, "frame": False, "change_besides": None}
+        usual = {"window": _need(self._window, "").handle, "frame": False, "change_besides": None}
         return self._do("observe", **usual | asked)
 
     def _do(self, op: str, **deed: object) -> dict[str, Any]:

@@ -11,9 +11,10 @@ from stepwell_host import change
 from stepwell_host.consent import Consent
 from stepwell_host.desktop import MOST_NODES, Box, Desktop, Node, Window
 from stepwell_host.faults import Fault
-from stepwell_host.frames import Camera
-from stepwell_host.masking import MASK, Masker, is_secret_label
-from stepwell_host.scenes import Scene
+from stepwell_host.redaction import neighbours
+from stepwell_host.redaction.frames import Camera
+from stepwell_host.redaction.masking import MASK, Masker
+from stepwell_host.redaction.scenes import Scene
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 LARGEST_FRAME = 1920, 1200
 LONGEST_NAME = 2000
 SHORTEST_SECRET = 4
+RECENT_SECONDS = 1
 RESTLESS_SECONDS = 0.04
 """Between the two pictures that tell what changes by itself."""
 
@@ -30,15 +32,17 @@ class Sight:
         self._desktop, self._camera = desktop, Camera(desktop)
         self._seen: deque[str] = deque(maxlen=500)
         """Secrets that have been on the screen. Copied without their label, they would have no shape to go by."""
+        self._last: tuple[str, float, Sequence[Node]] = "", 0, ()
         self._baseline: tuple[Box, Image, Image] | None = None
 
     def view(
-        self, consent: Consent, window: str, follow: bool, frame: bool, change_besides: Sequence[Sequence[int]] | None
+        self, consent: Consent, window: str, frame: bool, change_besides: Sequence[Sequence[int]] | None
     ) -> dict[str, Any]:
         everything, masker = self._desktop.windows(), masker_of(consent)
         own = [each for each in everything if each.kind != "popup" and consent.names_of(each)]
         active = {each.id: each for each in own}.get(self._desktop.active())
-        chosen = _chosen(own, window, active) if follow else next((each for each in own if each.handle == window), None)
+        front = active or next((each for each in own if each.state != "minimized"), None)
+        chosen = next((each for each in own if each.handle == window), None) if window else front
         displays = [each.box for each in self._desktop.displays()]
         area = next((each for each in displays if chosen and each.has(*chosen.box.centre)), displays[0])
         scale = min(1, LARGEST_FRAME[0] / area.width, LARGEST_FRAME[1] / area.height)
@@ -46,7 +50,7 @@ class Sight:
         found: dict[str, Any] = {
             "kind": "view",
             "platform": self._desktop.platform,
-            "windows": [_window(each, consent, masker) for each in own],
+            "windows": [_window(each, own, consent, masker) for each in own],
             "window": chosen.handle if chosen else "",
             "active": active.handle if active else "",
             "nodes": [],
@@ -54,8 +58,8 @@ class Sight:
             "size": size,
         }
         if chosen and chosen.state != "minimized":
-            nodes = [node for each in family(chosen, everything) for node in self._desktop.tree(each)][:MOST_NODES]
-            found["nodes"] = [self._node(each, masker) for each in nodes]
+            secret = neighbours.labelled(nodes := self.tree(chosen))
+            found["nodes"] = [self._node(each, masker, each.key in secret) for each in nodes]
             found["address"] = _named(self._desktop.address(chosen), masker)
         if change_besides is not None and (measured := self._change([Box(*each) for each in change_besides])):
             found["change"] = vars(measured)
@@ -65,6 +69,14 @@ class Sight:
             words = [vars(each) for each in taken.words]
             found["frame"] = {"jpeg": b64encode(taken.jpeg).decode(), "words": words, "notes": [*taken.notes]}
         return found
+
+    def tree(self, window: Window, *, recent: bool = False) -> Sequence[Node]:
+        """With those of its menus. With `recent`, the one that a step has just been aimed by will do."""
+        if not (recent and self._last[0] == window.handle and time.monotonic() - self._last[1] < RECENT_SECONDS):
+            own = family(window, self._desktop.windows())
+            nodes = [node for each in own for node in self._desktop.tree(each)][:MOST_NODES]
+            self._last = window.handle, time.monotonic(), nodes
+        return self._last[2]
 
     def remember(self, box: Box | None) -> None:
         """That part of the screen, just before an action. No picture of it leaves the machine."""
@@ -83,7 +95,7 @@ class Sight:
     def masked(self, text: str, consent: Consent) -> str:
         """For the clipboard, and for a command's output."""
         if len(part := text.strip()) >= SHORTEST_SECRET and any(part in each for each in self._seen):
-            return MASK
+            return text.replace(part, MASK)
         text = masker_of(consent).mask(text)
         for secret in sorted(self._seen, key=len, reverse=True):
             text = text.replace(secret, MASK)
@@ -108,15 +120,14 @@ class Sight:
             after.paste(before.crop((left, top, left + width, top + height)), (left, top))
         return change.between(before, after, earlier)
 
-    def _node(self, node: Node, masker: Masker) -> dict[str, Any]:
-        value = None if node.password else node.value
-        is_secret = bool(value and node.role in ("textbox", "combobox", "spinbutton") and is_secret_label(node.name))
-        for text, spans in ((node.name, None), (value or "", [(0, len(value or ""))] if is_secret else None)):
-            for start, end in (spans or masker.spans(text)) if text else ():
-                if len(secret := text[start:end].strip()) >= SHORTEST_SECRET and secret not in self._seen:
-                    self._seen.append(secret)
-        shown = MASK if is_secret else value and masker.mask(value)
-        return vars(node) | {"name": _named(node.name, masker), "value": shown}
+    def _node(self, node: Node, masker: Masker, is_secret: bool) -> dict[str, Any]:
+        value, whole = None if node.password else node.value, neighbours.shown(node) * is_secret
+        parts = [text[start:end] for text in (node.name, value) if text for start, end in masker.spans(text)]
+        for secret in map(str.strip, [whole, *parts]):
+            if len(secret) >= SHORTEST_SECRET and secret not in self._seen:
+                self._seen.append(secret)
+        name = MASK if whole and whole == node.name else _named(node.name, masker)
+        return vars(node) | {"name": name, "value": value and (MASK if whole else masker.mask(value))}
 
 
 def family(window: Window, windows: Sequence[Window]) -> list[Window]:
@@ -131,7 +142,7 @@ def masker_of(consent: Consent) -> Masker:
 
 
 def is_still(node: Node, role: str, name: str, consent: Consent) -> bool:
-    return (node.role, _named(node.name, masker_of(consent))) == (role, name)
+    return node.role == role and name in (_named(node.name, masker_of(consent)), MASK)
 
 
 @lru_cache(1)
@@ -139,16 +150,9 @@ def _masker(secrets: tuple[str, ...], patterns: tuple[str, ...]) -> Masker:
     return Masker(secrets, patterns)
 
 
-def _chosen(own: Sequence[Window], wanted: str, active: Window | None) -> Window | None:
-    showing = [each for each in own if each.state != "minimized"]
-    if (asked := next((each for each in own if each.handle == wanted), None)) is None:
-        return active or next(iter(showing), None)
-    asked = active if active and active.app == asked.app else asked
-    return next((each for each in showing if each.kind == "dialog" and each.owner == asked.id), asked)
-
-
-def _window(window: Window, consent: Consent, masker: Masker) -> dict[str, Any]:
+def _window(window: Window, others: Sequence[Window], consent: Consent, masker: Masker) -> dict[str, Any]:
     own = {name: getattr(window, name) for name in ("app", "box", "kind", "state", "elevated")}
+    own["owner"] = next((each.handle for each in others if each.id == window.owner), "")
     return own | {"id": window.handle, "names": consent.names_of(window), "title": _named(window.title, masker)}
 
 

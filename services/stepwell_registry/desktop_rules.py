@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from stepwell_protocol.base import Json
 from stepwell_protocol.desktops import Desktop, DesktopRule
@@ -60,7 +61,7 @@ def _applies(rule: DesktopRule, args: Mapping[str, Json], touched: Sequence[Touc
         commands = [whole := args.get("command", ""), *re.split(r"[;&|\n(){}`]+", whole)]
         return bool(whole) and any(has_words(loosely(each), it) for each in commands for it in rule.command)
     # The clipboard is every app's.
-    there = [it for it in touched if not rule.app or {*rule.app} & {*it.apps} or (rule.text and not it.apps)]
+    there = [it for it in touched if not rule.app or _is_in(it, rule) or (rule.text and not it.apps)]
     elements = [each for each in there if each.role not in ("keys", "release", "app", "over")]
     return (
         bool(there)
@@ -68,6 +69,10 @@ def _applies(rule: DesktopRule, args: Mapping[str, Json], touched: Sequence[Touc
         and (not rule.keys or any(each.role == "keys" and each.name in rule.keys for each in there))
         and (not rule.text or any(_has_text(args, typed, wanted) for wanted in rule.text))
     )
+
+
+def _is_in(element: Touched, rule: DesktopRule) -> bool:
+    return any(fnmatchcase(name, pattern) for name in element.apps for pattern in rule.app)
 
 
 def _has_text(args: Mapping[str, Json], typed: str, wanted: str) -> bool:

@@ -15,7 +15,7 @@ from stepwell_chassis.telemetry.scope import measure
 from stepwell_protocol.base import Json
 from stepwell_protocol.bridge import READS, Answer, Bridge, Outside, Task, Visit
 from stepwell_protocol.desktops import LOCAL, Desktop
-from stepwell_protocol.errors import BadConfig, Outage, Unreached
+from stepwell_protocol.errors import BadConfig, Outage, StepwellError, Unreached
 from stepwell_protocol.events import RunCreated
 from stepwell_protocol.host_link import Actor
 from stepwell_protocol.registry import CallRequest, CallResult, Parked
@@ -99,6 +99,7 @@ class Desktops:
 
     async def _make(self, ruling: DesktopCall, task: Task, tool: Tool, *, recalls: bool) -> Returned | Raised | InDoubt:
         began, answer = time.monotonic(), Answer(dropped=True)
+        watching = asyncio.create_task(self._abort_if_cancelled(task))
         try:
             answer = answer if recalls else await self._bridge.perform(task)
         except Unreached as error:
@@ -108,11 +109,20 @@ class Desktops:
         except Exception:
             if task.action in READS:
                 raise
+        finally:
+            watching.cancel()
         took = time.monotonic() - began
         ruling.made = answer = await self._recalled(task) if answer.dropped else answer
         ruling.seconds = took * (task.action not in READS or task.action == "wait_for")
         measure(metrics.CALL_SECONDS, time.monotonic() - began, tool.name)
         return InDoubt(answer.doubt) if answer.doubt else answer.error or Returned(value=answer.value)
+
+    async def _abort_if_cancelled(self, task: Task) -> None:
+        while True:
+            await asyncio.sleep(2 * PAUSE_SECONDS)
+            with suppress(StepwellError):
+                if (await self._database.read(partial(runs.get, run_id=task.visit.run))).cancelling:
+                    await self._bridge.abort(task)
 
     async def _recalled(self, task: Task) -> Answer:
         """The host may come back on any replica. It is asked what it did, and never to do it again."""

@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 from PIL import Image
 
+from tests.outside import cell
 from tests.platform.conftest import ok, refused
 from tests.servers import eventually
 
@@ -58,7 +59,7 @@ def test_an_approval_lapses_and_holds_only_for_the_window_that_was_shown(pc):
     ],
 )
 def test_a_rule_denies_a_text_or_a_chord_however_it_is_put_together(pc, code):
-    rules = [{"app": "mousepad", "text": "drop table", "then": "deny"}, {"keys": "shift+ctrl+w", "then": "deny"}]
+    rules = [{"app": "mouse*", "text": "drop table", "then": "deny"}, {"keys": "shift+ctrl+w", "then": "deny"}]
     pc.publish(rules=rules)
     [denied] = ending(pc, pc.run(f"{pc.opening(pc.file())}\n{code}", "final_answer('No')"))
     assert denied["reason"].endswith("of pc forbids it") and "table" not in pc.text().lower()
@@ -202,3 +203,51 @@ def test_each_agent_of_a_team_types_in_the_window_that_it_was_shown(pc):
     cells = f"{pc.opening(pc.file())}\ndelegate_to_clerk('Sign')\npc_type('Boss')\nfinal_answer(1)"
     assert pc.run(cells, f"pc_focus({thief!r})\npc_type('Clerk')\nfinal_answer(2)")["answer"] == 1
     assert (pc.text(), pc.text(thief)) == ("Boss", "Clerk")
+
+
+@pytest.mark.parametrize("code", ["pc_set_value('textbox', 'Mine')", "pc_wait_for(seconds=0.2)\npc_type('Mine')"])
+def test_a_window_that_the_person_clicks_on_meanwhile_gets_nothing(pc, desktop, code):
+    theirs = pc.file("theirs.txt", "Their work")
+    desktop.start("mousepad", "--disable-server", str(theirs), env=pc.env)
+    own = "each for each in d.windows() if 'theirs' in each.title"
+
+    def after_their_click(messages):
+        eventually(lambda: pc.asked(f"[d.activate(each) or d.active() == each.id {own.partition(' ')[2]}] == [True]"))
+        return cell(f"{code}\nfinal_answer(pc_look())")
+
+    eventually(lambda: pc.asked(f"bool([{own}])"))
+    pc.model.says(cell(f"{pc.opening(pc.file())}\npc_focus('note.txt')"), after_their_click)
+    look = pc.run()["answer"]
+    assert "note.txt" in look.splitlines()[0] and 'textbox = "Mine"' in look
+    assert pc.asked(f"[it.value for each in [{own}] for it in d.tree(each) if it.role == 'textbox']") == ["Their work"]
+
+
+def test_once_its_window_has_closed_a_named_target_is_not_looked_for_in_another(pc):
+    pc.allow(apps=["mousepad", "zenity"])
+    thief = pc.thief()
+    said = pc.refuses("pc_type('Salary', 'textbox')", f"{pc.opening(pc.file())}\npc_window('close')")
+    assert said.startswith("LookupError: window_vanished: ") and pc.text(thief) == ""
+
+
+def test_cancelling_breaks_off_the_typing(pc):
+    run = pc.begin(f"{pc.opening(pc.file())}\npc_type('abcdefghi ' * 9000)")
+    pc.watch_typing()
+    ok(pc.tenant.user.post(f"/v1/runs/{run['run_id']}/cancel"))
+    [end] = [it for it in pc.events(pc.tenant.until(run, "cancelled")) if it["kind"] == "call.finished" and it["error"]]
+    assert end["error"].startswith(f"cancelled: Only the first {len(pc.text())} of 90000")
+
+
+def test_a_key_comes_up_when_its_run_pauses_and_the_run_is_told(pc):
+    def once_it_is_up(messages):
+        eventually(lambda: not pc.holds_shift(), 10)
+        return cell("pc_hotkey('a')")
+
+    pc.model.says(cell(f"{pc.opening(pc.file())}\npc_key_down('shift')"), once_it_is_up, "Done")
+    assert pc.run()["answer"] == "Done" and "shift is no longer held" in pc.model.last_told and pc.text() == ""
+
+
+def test_a_secret_that_was_on_the_screen_is_not_in_a_command_s_output(pc):
+    pc.allow(profile="hybrid")
+    pc.publish(shell=True, app={"risk": {"pc_shell": "write"}})
+    note = pc.file(text="password: Blue7Horse!\n")
+    assert pc.does(f"{pc.opening(note)}\npc_shell('cut -c 11- {note}')['output']") == "[secret]\n"

@@ -119,24 +119,25 @@ def test_a_host_that_stays_away_leaves_its_action_in_doubt_and_later_calls_say_s
     assert pc.view["status"] == "offline" and (LONG * 20).startswith(pc.text())
 
 
-@pytest.mark.parametrize("part", ["gateway", "bridge", "registry"])
+@pytest.mark.parametrize(
+    ("wiring", "part"),
+    [("single", "gateway"), *(("cluster", each) for each in ("gateway", "bridge", "registry"))],
+    indirect=["wiring"],
+)
 def test_a_server_that_is_killed_in_mid_typing_repeats_no_keystroke_and_asks_nobody(pc, part):
     processes = pc.server.processes
     note = pc.file()
     run = pc.begin(f"{pc.opening(note)}\npc_type({LONG!r})\npc_hotkey('ctrl+s')\nfinal_answer('Saved')")
     pc.watch_typing()
-    if part == "bridge" and part in processes:
-        killed = [each for name, each in processes.items() if name.startswith(part) and _has_a_link(each)]
-    else:
-        killed = [processes.get(part, processes["gateway"])]
-    killed[0].kill()
+    own = (each for name, each in processes.items() if name.startswith(part))
+    (killed := next(each for each in own if part != "bridge" or _has_a_link(each))).kill()
     assert len(pc.text()) < len(LONG)
     try:
         # The other replica takes the host.
-        if killed[0] in (processes.get("bridge"), processes.get("bridge-2")):
+        if part == "bridge":
             pc.tenant.until(run, "done")
     finally:
-        killed[0].start()
+        killed.start()
         pc.server.wait_until_ready()
     assert pc.tenant.until(run, "done")["answer"] == "Saved" and note.read_text() == LONG
 

@@ -70,12 +70,7 @@ async def test_with_no_apps_or_no_display_the_error_has_the_fix(here, model, mon
 
 
 def test_the_demo_writes_and_saves_its_note(here, model):
-    def as_told(messages):
-        opening = messages[0]["content"].partition("Open the note with ")[2].partition(", and save")[0]
-        return cell(f"{opening}\npc_type('Garnet Retail')\npc_hotkey('ctrl+s')\nfinal_answer(1)")
-
-    model.says(as_told)
+    model.says(cell("pc_look()\npc_type('Garnet Retail')\npc_hotkey('ctrl+s')\nfinal_answer(1)"))
     done = subprocess.run([*STEPWELL, "demo", "desktop"], capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0 and "Right: the file has Garnet Retail" in done.stdout + done.stderr, done
-    print(done.stdout)
     assert "so the demo approves this for itself" in done.stdout

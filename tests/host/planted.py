@@ -13,7 +13,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from stepwell_host.desktop import Box, Window
-from stepwell_host.scenes import Scene
+from stepwell_host.redaction.scenes import Scene
 
 ALNUM = string.ascii_letters + string.digits
 PROSE = (

@@ -7,13 +7,13 @@ from importlib.util import find_spec
 import pytest
 from PIL import Image, ImageChops, ImageDraw
 
-from stepwell_host import ink, ocr
 from stepwell_host.desktop import Box, Node, Window
-from stepwell_host.engines import Tesseract
-from stepwell_host.frames import COVERED, HIDDEN, Camera
 from stepwell_host.linux import open_desktop
-from stepwell_host.masking import MASK, Masker
-from stepwell_host.scenes import Scene
+from stepwell_host.redaction import ink, ocr
+from stepwell_host.redaction.engines import Tesseract
+from stepwell_host.redaction.frames import COVERED, HIDDEN, Camera
+from stepwell_host.redaction.masking import MASK, Masker
+from stepwell_host.redaction.scenes import Scene
 from tests.desktops import needs, started
 from tests.host.planted import PROSE, Drawn, bare, by_rapidocr, by_tesseract, font, opened, pages, secrets
 from tests.servers import eventually

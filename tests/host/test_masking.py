@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from stepwell_host.masking import MASK, Masker, is_secret_label
+from stepwell_host.redaction.masking import MASK, Masker, is_secret_label
 from tests.host.planted import secrets
 
 ORDINARY = """The secret of good bread is time. Enter your password to continue. The password is required.

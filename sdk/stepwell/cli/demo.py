@@ -19,7 +19,7 @@ from stepwell.cli.options import Config, Model
 from stepwell.cli.output import as_text
 from stepwell.cli.workbench import Workbench
 from stepwell_chassis.settings import environment
-from stepwell_protocol.errors import BadConfig, ModelUnavailable, Unreadable
+from stepwell_protocol.errors import BadConfig, ModelUnavailable, Unavailable, Unreadable
 from stepwell_protocol.journals import team_events
 from stepwell_protocol.models import ModelConfig
 from stepwell_protocol.runs import Approval, Version
@@ -102,7 +102,11 @@ def _on_the_desktop(bench: Workbench, view: LiveView, version: Version) -> tuple
     (note := Path(tempfile.mkdtemp(prefix="demo-")) / "note.txt").touch()
     view.say(f"The agent may use {notes.editor()} on this screen, and sees no other program. Its note is {note}")
     view.say("Leave the keyboard alone while it types. The pill at the top of the screen says how to stop it.")
-    return notes.with_desktop(version, note), [notes.job(note)]
+    stack, version = bench.local.stack, notes.with_desktop(version)
+    opening = bench.wait(stack.submit_call(version, "pc_launch", {"app": notes.editor(), "open": str(note)}))
+    if (opened := bench.wait(stack.advance(opening))).status != "done":
+        raise Unavailable(opened.error)
+    return version, [notes.job(note)]
 
 
 def _ingest(bench: Workbench, view: LiveView, version: Version) -> None:

@@ -27,7 +27,7 @@ def saving() -> str:
     return "meta+s" if sys.platform == "darwin" else "ctrl+s"
 
 
-def with_desktop(version: Version, note: Path) -> Version:
+def with_desktop(version: Version) -> Version:
     """With the CRM's accounts, and the few tools that the note needs."""
     desktop = Desktop(host=LOCAL, apps=(editor(),), rules=(DesktopRule(keys=(saving(),), then="ask"),), record=True)
     few = tuple(f"pc_{each}" for each in ("look", "launch", "type", "hotkey", "click"))
@@ -37,7 +37,7 @@ def with_desktop(version: Version, note: Path) -> Version:
         "crm": version.config.tools["crm"].model_copy(update={"include": ("crm_list_accounts",)}),
         "pc": DesktopConfig(desktop=desktop, include=few, overrides=plain),
     }
-    told = f"Open the note with pc_launch({editor()!r}, open={note.as_posix()!r}), and save it with {saving()}."
+    told = f"The note is open. It is saved with {saving()}."
     return version.but(config=version.config.model_copy(update={"tools": tools, "mode": "fast", "instructions": told}))
 
 
@@ -52,10 +52,12 @@ def job(note: Path) -> Job:
 
     program = f"""\
 top = max(crm_list_accounts(), key=lambda account: account["revenue"])
-pc_launch({editor()!r}, open={note.as_posix()!r})
+pc_look()
 pc_type(top["name"])
 saved = pc_hotkey({saving()!r})
 final_answer(f"Wrote {{top['name']}} ({{saved['status']}}).")"""
     return Job(
-        "Get the top account by revenue from the CRM, then write its name in the note and save that.", program, check
+        "Get the top account by revenue from the CRM, then write its name in the open note and save that.",
+        program,
+        check,
     )

@@ -89,5 +89,7 @@ async def _choose(element: Element, value: str) -> bool:
             holder = lists[0]
             continue
         names = await together(*(each.get("Accessible.Name") for each in children))
-        return value in names and await element.call("Selection.SelectChild", "i", names.index(value)) is True
+        fitting = [at for at, name in enumerate(names) if str(name).casefold() == value.casefold()]
+        at = names.index(value) if value in names else next(iter(fitting), None)
+        return at is not None and await element.call("Selection.SelectChild", "i", at) is True
     return False

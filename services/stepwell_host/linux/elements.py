@@ -99,7 +99,20 @@ async def described(element: Element, number: int, bits: Is, box: Box) -> Node |
     states = roles.states(number, role, bits)
     # GTK 4 lists the keys that work on any widget that has the focus.
     keys = tuple(each for each in roles.shortcuts(binding or "") if each not in ("enter", "space"))
-    return Node(element.key, 0, role, (name or label or "").strip(), box, value, states, acts, password, keys)
+    # A sheet makes its cells anew for each question.
+    is_sheet = role == "cell" and value != name and re.fullmatch(r"[A-Z]{1,3}\d+", name)
+    return Node(
+        f"{element.ref[0]}#{name}" if is_sheet else element.key,
+        0,
+        role,
+        (name or label or "").strip(),
+        box,
+        value,
+        states,
+        acts,
+        password,
+        keys,
+    )
 
 
 async def _nothing() -> None:

@@ -15,9 +15,6 @@ from stepwell_host.windows.account import windowless
 from stepwell_host.windows.automation import Automation
 from stepwell_host.windows.elements import PREFIX
 
-AHEAD = 16
-"""How many characters a program may have yet to read."""
-
 
 class Elements(Protocol):
     def node(self, key: str) -> Node | None: ...
@@ -35,7 +32,7 @@ class WindowsDesktop:
     platform: Platform = "windows"
 
     def __init__(self, connect: Callable[[], Automation | None]) -> None:
-        self._keyboard, self._connect, self._written = inputs.Keyboard(), connect, 0
+        self._keyboard, self._connect = inputs.Keyboard(), connect
 
     @cached_property
     def _automation(self) -> Automation | None:
@@ -109,10 +106,6 @@ class WindowsDesktop:
 
     def write(self, character: str) -> None:
         inputs.write(character)
-        # Otherwise thousands would queue up, beyond the reach of the stop hotkey and of the check of the focus.
-        self._written += 1
-        if self._written % AHEAD == 0:
-            inputs.flush()
 
     def steady(self) -> AbstractContextManager[object]:
         # Only the foreground's own process may lock the foreground.

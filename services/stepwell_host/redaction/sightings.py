@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
-from stepwell_host import ink, labels, misread
 from stepwell_host.desktop import Box
-from stepwell_host.masking import Masker
-from stepwell_host.ocr import Row, Word
+from stepwell_host.redaction import ink, labels, misread
+from stepwell_host.redaction.masking import Masker
+from stepwell_host.redaction.ocr import Row, Word
 
 _CONTROLS = re.compile(
     r"\W*(?:ok|cancel|show|hide|copy|paste|login|submit|next|back|close|save|apply|continue|unlock|reveal|help|reset"

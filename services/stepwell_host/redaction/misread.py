@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from stepwell_host import labels, tokens
+from stepwell_host.redaction import labels, tokens
 
 _ALIKE = {each: group[0] for group in ("0oqdø@", "1il|!j", "5s$", "2z", "8b", "9g", "vu", "ce") for each in group}
 _DIGIT = r"[\dOoQDIlSsBZ|@ø]"

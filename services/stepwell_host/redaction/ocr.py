@@ -13,9 +13,9 @@ from typing import TypeAlias, TypeVar
 
 from PIL.Image import Image
 
-from stepwell_host import ink
 from stepwell_host.desktop import Box, Capability, platform
-from stepwell_host.engines import Engine, Rapid, Tesseract, Unread, Word
+from stepwell_host.redaction import ink
+from stepwell_host.redaction.engines import Engine, Rapid, Tesseract, Unread, Word
 
 __all__ = ["Reader", "Row", "Unread", "Word", "capability", "reader"]
 

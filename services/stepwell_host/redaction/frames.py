@@ -10,11 +10,11 @@ from statistics import fmean
 
 from PIL import Image
 
-from stepwell_host import covers, ink, ocr
 from stepwell_host.desktop import Box, Desktop, Window
-from stepwell_host.masking import MASK, Masker
-from stepwell_host.scenes import Frame, Scene, Words
-from stepwell_host.sightings import sighted
+from stepwell_host.redaction import covers, ink, ocr
+from stepwell_host.redaction.masking import MASK, Masker
+from stepwell_host.redaction.scenes import Frame, Scene, Words
+from stepwell_host.redaction.sightings import sighted
 
 HIDDEN = (58, 60, 66)
 """The fill of what is not shown."""

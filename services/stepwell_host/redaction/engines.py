@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Protocol
 
 from PIL import Image, ImageOps
 
-from stepwell_host import ink
 from stepwell_host.desktop import Box
+from stepwell_host.redaction import ink
 
 _SIGNS = {"十": "+", "一": "-"}
 """What RapidOCR takes these for when they stand alone."""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from stepwell_host import labels, tokens
-from stepwell_host.labels import is_secret_label
+from stepwell_host.redaction import labels, tokens
+from stepwell_host.redaction.labels import is_secret_label
 
 __all__ = ["MASK", "Masker", "is_secret_label"]
 
