@@ -8,15 +8,22 @@ SAMPLED = (
     "acceptance/test_browser.py",
     "acceptance/test_crashes.py",
     "acceptance/test_delegation.py",
+    "acceptance/test_memory.py",
+    "acceptance/test_routines.py",
     "acceptance/test_screens.py",
+    "acceptance/test_workspace.py",
     "browser/test_acting.py",
     "browser/test_guards.py",
     "browser/test_looking.py",
     "browser/test_requests.py",
     "browser/test_widgets.py",
     "cli/test_commands.py",
+    "cli/test_demo.py",
+    "cli/test_init.py",
+    "cli/test_mcp.py",
     "cli/test_viz.py",
     "console/test_browsing.py",
+    "console/test_chat.py",
     "console/test_desktops.py",
     "console/test_screens.py",
     "console/test_workbench.py",
@@ -34,9 +41,12 @@ SAMPLED = (
     "mcp_suite/test_conformance.py",
     "mcp_suite/test_reference_servers.py",
     "models/test_langchain.py",
+    "models/test_lineup.py",
     "models/test_local_replies.py",
     "models/test_local_setup.py",
+    "models/test_signatures.py",
     "monitoring/test_destinations.py",
+    "monitoring/test_logs.py",
     "platform/test_belongings.py",
     "platform/test_browser.py",
     "platform/test_browser_replicas.py",
@@ -46,6 +56,7 @@ SAMPLED = (
     "platform/test_faults.py",
     "platform/test_webhooks.py",
     "registry/test_living.py",
+    "search/test_model.py",
     "sources/test_mcp_oauth.py",
     "sources/test_mcp_transports.py",
 )
@@ -69,8 +80,11 @@ ALWAYS = (
     "test_the_cli_and_a_server_use_one_home_at_once",
     "test_no_search_or_run_gets_another_tenant_s_thread_s_or_role_s_chunk[cluster]",
 )
-NEVER = ("test_schemathesis_finds_no_500[cluster-8-True]",)
-"""It takes over a minute, and the same routes are tried in one process."""
+NEVER = (
+    "test_schemathesis_finds_no_500[cluster-8-True]",
+    "test_threads_that_come_at_once_fill_both_replicas_and_find_their_pages_from_either_registry",
+)
+"""Each takes about a minute, and a quicker one tries the same parts."""
 
 
 def mark_the_rest_slow(items):

@@ -13,7 +13,7 @@ from stepwell_bridge.views import Sighting, app_of, has
 from stepwell_protocol import host_link as link
 from stepwell_protocol.base import Json, digest
 from stepwell_protocol.bridge import Task
-from stepwell_protocol.chords import chord
+from stepwell_protocol.chords import MODIFIERS, chord
 from stepwell_protocol.screens import Aim, Touched
 from stepwell_screens.changes import fingerprint
 from stepwell_screens.elements import FIELDS, Box, Element, Refusal, Screen, loosely
@@ -87,9 +87,8 @@ async def aim(desk: Desk, task: Task) -> Aimed:
 
 def _on_a_window(found: Found, args: dict[str, Json]) -> Aimed:
     sighting, how = found.sighting, args["action"]
-    if (
-        window := sighting.window_of(found.element) if found.element else None if found.spot else sighting.window
-    ) is None:
+    window = sighting.window_of(found.element) if found.element else sighting.window
+    if window is None or found.spot:
         raise Refusal("That is no window. Give a window's title, its app or its reference.", "LookupError")
     box, given = None, {name: args[name] for name in Box._fields if name in args}
     if (how in ("move", "resize")) != bool(given):
@@ -119,6 +118,8 @@ async def _with_the_pointer(desk: Desk, task: Task, found: Found) -> Aimed:
         return Aimed(link.Scroll(at=at, across=across, down=down), touched(), found)
     if task.action == "click":
         hold = _chord("+".join(_listed(args["hold"]))) if args.get("hold") else ""
+        if hold and not {*hold.split("+")} <= {*MODIFIERS}:
+            raise Refusal(f"`hold` takes only {', '.join(MODIFIERS)}.", "ValueError")
         deed = link.Click(at=at, button=args.get("button", "left"), count=int(args.get("count", 1)), hold=hold)
         return Aimed(deed, touched(presses=True), found)
     if ("to" in args) == ("dx" in args or "dy" in args):
@@ -133,36 +134,24 @@ async def _with_the_pointer(desk: Desk, task: Task, found: Found) -> Aimed:
 
 
 def _with_keys(task: Task, found: Found) -> Aimed:
-    args, sighting, element = task.args, found.sighting, found.element
-    if element and (other := sighting.window_of(element)) and other is not sighting.window and task.action != "focus":
+    sighting, element = found.sighting, found.element
+    window = sighting.window_of(element) if element else None
+    if element and window and window is not sighting.window and task.action != "focus":
         raise Refusal(f"{element.label} is not the current window. Focus it first.", "LookupError")
     at, clicks = sighting.place(element, found.spot), not (element and sighting.node_of(element))
     if task.action == "focus":
         return Aimed(link.Focus(at=at), _touched(task, found, presses=clicks), found)
-    if task.action in ("hotkey", "key_down"):
-        pressed = _chord("+".join(_listed(args.get("keys", args.get("key")))))
-        whole = _chord(
-            "+".join([*(it for it in sighting.view.held if it in ("ctrl", "alt", "shift", "meta")), pressed])
-        )
-        deed = link.Keys(op=task.action, at=at, chord=pressed, times=int(args.get("times", 1)))
-        field = element if element and not sighting.window_of(element) else sighting.screen.focused
-        # Only the first press has been aimed.
-        if re.search("(enter|space)$", pressed) and (deed.times > 1 or task.action == "key_down"):
-            is_text = field and (touching.is_roomy(field) or field.role in ("cell", "canvas"))
-            if not (is_text or (pressed.endswith("space") and (field is None or touching.is_field(field)))):
-                raise Refusal(f"Here {pressed} would press whatever comes next. Press it once at a time.", "ValueError")
+    field = element if element and not window else sighting.screen.focused
+    if task.action == "hotkey" or task.action == "key_down":
+        pressed = _chord("+".join(_listed(task.args.get("keys", task.args.get("key")))))
+        deed = link.Keys(op=task.action, at=at, chord=pressed, times=int(task.args.get("times", 1)))
+        touching.check_repeats(field, pressed, repeats=deed.times > 1 or task.action == "key_down")
+        whole = _chord("+".join([*(each for each in sighting.view.held if each in MODIFIERS), pressed]))
         keys = Touched(role="keys", name=whole, site="", apps=_apps(sighting, None))
-        return Aimed(deed, [keys, *_touched(task, found, touching.by_keys(sighting, whole, element), clicks)], found)
-    text = str(args["text"] if task.action == "type" else args["value"])
-    field = element if element and not sighting.window_of(element) else sighting.screen.focused
-    # What comes after either would go to an element that nothing has been asked about.
-    leaves = "\t" in text or "\n" in text.replace("\r", "\n").rstrip("\n")
-    is_roomy = field is None or touching.is_roomy(field) or field.role in ("cell", "table")
-    if leaves and (not is_roomy or (field is None and sighting.window and sighting.window.kind == "dialog")):
-        raise Refusal("Here a tab or a line break would leave the field. Press such keys with hotkey.", "ValueError")
-    deed_write = link.Write(op="type" if task.action == "type" else "set_value", at=at, text=text)
-    set_off = [*dict.fromkeys(touching.by_text(sighting, text, element))]
-    return Aimed(deed_write, _touched(task, replace(found, element=element or field), set_off, clicks), found)
+        return Aimed(deed, [keys, *_touched(task, found, touching.by_keys(sighting, whole, field), clicks)], found)
+    touching.check_text(sighting, field, text := str(task.args.get("text", task.args.get("value"))))
+    touched = _touched(task, replace(found, element=element or field), touching.by_text(sighting, text, field), clicks)
+    return Aimed(link.Write(op="type" if task.action == "type" else "set_value", at=at, text=text), touched, found)
 
 
 def _touched(

@@ -1,11 +1,11 @@
 """All that an action can set off, which is what the gate's rules are asked about."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from stepwell_bridge.pixels import SEEN
 from stepwell_bridge.views import Sighting
-from stepwell_screens.elements import Element, loosely
+from stepwell_screens.elements import Element, Refusal, loosely
 
 MESSAGE_NODES = 30
 """A dialog with more is a form, and asks no one question."""
@@ -15,9 +15,8 @@ _BACKS_OUT = re.compile(
 _PRESSED = ("button", "link", "menuitem", "clickable", "option", "checkbox", "radio", "switch")
 
 
-def by_keys(sighting: Sighting, chord: str, target: Element | None) -> list[Element]:
+def by_keys(sighting: Sighting, chord: str, focused: Element | None) -> list[Element]:
     screen, (*modifiers, key) = sighting.screen, chord.split("+")
-    focused = target if target and not sighting.window_of(target) else screen.focused
     controls = [each for each in screen.elements if each.role in _PRESSED and "disabled" not in each.states]
     found = [each for each in controls if chord in each.detail.split()]
     is_dialog = bool(sighting.window and sighting.window.kind == "dialog")
@@ -44,13 +43,31 @@ def _defaults(sighting: Sighting, focused: Element | None, controls: Sequence[El
     return [*known, *(each for each in controls if each.role in ("button", "clickable") and each in scope)]
 
 
-def by_text(sighting: Sighting, text: str, target: Element | None) -> Iterator[Element]:
+def by_text(sighting: Sighting, text: str, focused: Element | None) -> list[Element]:
     """Outside a field, each character is a key."""
-    focused = target if target and not sighting.window_of(target) else sighting.screen.focused
-    for character in dict.fromkeys(text.lower()):
-        if character in "\r\n" or not is_field(focused):
-            key = {"\r": "enter", "\n": "enter", " ": "space", "+": "plus"}.get(character, character)
-            yield from by_keys(sighting, key, target)
+    names = {"\r": "enter", "\n": "enter", " ": "space", "+": "plus"}
+    keys = (names.get(each, each) for each in dict.fromkeys(text.lower()) if each in "\r\n" or not is_field(focused))
+    return [*dict.fromkeys(each for key in keys for each in by_keys(sighting, key, focused))]
+
+
+def check_repeats(focused: Element | None, chord: str, *, repeats: bool) -> None:
+    """Only the first press can be aimed."""
+    key, is_text = chord.rpartition("+")[2], focused and (is_roomy(focused) or focused.role in ("cell", "canvas"))
+    if repeats and not is_text and (key == "enter" or (key == "space" and focused and not is_field(focused))):
+        raise Refusal(f"Here {chord} would press whatever comes next. Press it once at a time.", "ValueError")
+
+
+def check_text(sighting: Sighting, focused: Element | None, text: str) -> None:
+    """What came after a key that presses, or that moves on, would go to an element that no rule was asked about."""
+    if focused is None:
+        moves = "\t\n" * bool(sighting.window and sighting.window.kind == "dialog")
+    elif is_roomy(focused) or focused.role in ("cell", "table"):
+        moves = ""
+    else:
+        moves = "\t\n" + " " * (focused.role in _PRESSED)
+    if any(each in text.replace("\r\n", "\n").replace("\r", "\n")[:-1] for each in moves):
+        step = "Type into a field, and press such keys with hotkey."
+        raise Refusal(f"Here a tab, a line break or a space would set off something else. {step}", "ValueError")
 
 
 def question(sighting: Sighting, pressed: Sequence[Element], *, blindly: bool) -> str:

@@ -248,11 +248,10 @@ class Gestures:
             self._aiming.consent.check_keys(keys.chord("+".join(together)), self._desktop.platform)
 
     def _value(self, node: Node) -> str:
-        return (
-            (now.name if now.value is None and now.role == "combobox" else now.value or "")
-            if (now := self._desktop.node(node.key))
-            else ""
-        )
+        if (now := self._desktop.node(node.key)) is None:
+            return ""
+        # A list that has no label is named for its choice.
+        return now.name if now.value is None and now.role == "combobox" else now.value or ""
 
 
 def _is_same(value: str, wanted: str, node: Node) -> bool:

@@ -1,6 +1,7 @@
 """Gives the bridge a run's calls, once the run has its host to itself."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -106,9 +107,11 @@ class Desktops:
             if task.action in READS:
                 raise
             return Raised(message=f"Not sent: {error}", type="ConnectionError", blame="outage")
-        except Exception:
+        except Exception as error:
             if task.action in READS:
                 raise
+            said = "The bridge gave no answer (%s), so the host is asked what became of %s."
+            logging.getLogger("stepwell").warning(said, type(error).__name__, tool.name)
         finally:
             watching.cancel()
         took = time.monotonic() - began

@@ -30,6 +30,7 @@ def _machine(desktop, wiring, brain, request):
 def pc(_machine):
     """One host serves a module's tests, and each finds it as new."""
     _machine.tenant.permit()
+    _machine.model.forget()
     yield _machine
     print(_machine.log[-3000:], [it for it in _machine.server.logs().splitlines() if '"info"' not in it][-20:])
     _machine.tidy()

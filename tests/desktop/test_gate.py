@@ -251,3 +251,12 @@ def test_a_secret_that_was_on_the_screen_is_not_in_a_command_s_output(pc):
     pc.publish(shell=True, app={"risk": {"pc_shell": "write"}})
     note = pc.file(text="password: Blue7Horse!\n")
     assert pc.does(f"{pc.opening(note)}\npc_shell('cut -c 11- {note}')['output']") == "[secret]\n"
+
+
+def test_cancelling_ends_a_command(pc):
+    pc.allow(profile="remote_cli")
+    pc.publish(shell=True, app={"risk": {"pc_shell": "write"}})
+    run = pc.begin("pc_shell('sleep 25; true')")
+    eventually(lambda: [each for each in pc.launched() if each.name() == "sleep"])
+    ok(pc.tenant.user.post(f"/v1/runs/{run['run_id']}/cancel"))
+    assert "may or may not have taken effect" in pc.tenant.until(run, "cancelled")["error"] and not [*pc.launched()]

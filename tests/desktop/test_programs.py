@@ -104,3 +104,11 @@ steps = [pc_click('C2'), pc_type('7\\n'), pc_type('Nuts\\n', 'A4')]
 [pc_look(), steps]""")
     assert 'C2 = "7"' in look and 'A4 = "Nuts"' in look and "F9" not in look and "Blue7Horse" not in look
     assert [each["status"] for each in steps] == ["verified"] * 3
+
+
+def test_no_text_and_no_click_carries_keys_that_nothing_was_asked_about(pc, desktop):
+    pc.allow(apps=["zenity"])
+    form = desktop.start("zenity", "--entry", "--text=Name", env=pc.env)
+    for call in ("pc_type('a\\n\\n')", "pc_type('a\\tb')", "pc_type('  ', 'OK')", "pc_click('textbox', hold='enter')"):
+        assert pc.refuses(call, "pc_wait_for('Name')").startswith("ValueError: ")
+    assert form.poll() is None and pc.does("pc_look()").count(" = ") == 0

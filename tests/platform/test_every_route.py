@@ -15,6 +15,8 @@ ROOT = Path(__file__).parents[2]
 SPEC = json.loads((ROOT / "proto" / "gateway.openapi.json").read_text("utf-8"))
 ROUTES = {spec["operationId"]: (method, path) for path, item in SPEC["paths"].items() for method, spec in item.items()}
 OPEN = {"healthz", "readyz", "metrics", "get_card", "get_card_of_agent"}
+BY_THEIR_BODY = {"enrol_host", "leave_host"}
+"""A host's code, or its token, stands in for a bearer token."""
 SCHEMATHESIS = ROOT / ".fuzz" / "bin" / "schemathesis"
 POLICY = {"type": "tool_guide", "id": "guide", "target_tools": "*", "content": "MARK"}
 FEATURES = {"workspace": True, "memory": {"facts": False, "guidelines": False, "episodes": False}}
@@ -66,6 +68,10 @@ ALLOWED = {
     **dict.fromkeys(["patch_draft", "get_settings", "check_server", "check_agent"], "builder"),
     **dict.fromkeys(["get_cases", "put_cases", "add_case", "start_evaluation", "list_evaluations"], "builder"),
     **dict.fromkeys(["get_evaluation", "cancel_evaluation", "delete_evaluation"], "builder"),
+    "list_hosts": _ALL,
+    "create_host": "user builder",
+    "get_host": "approver builder",
+    "revoke_host": "",
     **dict.fromkeys(OPERATOR_S, ""),
     **dict.fromkeys(["share_memory", "edit_memory", "delete_memory", "erase_thread", "erase_user"], ""),
 }
@@ -89,6 +95,7 @@ class Walk:
         ok(owner.put("/v1/files/MARK", content=b"MARK", params=self.query))
         memory = ok(owner.post("/v1/memory", json={"kind": "guideline", "text": "MARK"}, params=self.query))
         self.ids |= {"path": "MARK", "memory_id": memory["id"]}
+        self.ids["host_id"] = ok(owner.post("/v1/hosts", json={"name": "bank"}))["id"]
         self.add_routine()
         self.add_document()
         replies = ok(owner.get(f"/v1/runs/{run['run_id']}/journal?kind=model.replied"))["items"]
@@ -136,6 +143,7 @@ class Walk:
             "put_cases": [CASE],
             "add_case": {"run_id": self.done},
             "restrict_document": {"roles": []},
+            "create_host": {"name": "theirs"},
             "set_model": {"name": "openai:other", "base_url": self.tenant.model.url},
             "set_secret": {"value": "secret", "hosts": ["a.example"]},
             "add_policies": POLICY,
@@ -160,7 +168,7 @@ class Walk:
     def state(self):
         paths = ["/v1/runs", "/v1/approvals", "/v1/agents", "/v1/agents/bank/draft", "/v1/stops"]
         paths += [f"/v1/{each}?agent=bank" for each in ("routines", "schedules", "knowledge", "knowledge/ingestions")]
-        paths += ["/v1/settings", "/v1/agents/bank/cases", "/v1/evaluations?agent=bank"]
+        paths += ["/v1/hosts", "/v1/settings", "/v1/agents/bank/cases", "/v1/evaluations?agent=bank"]
         paths += ["/v1/memory?agent=bank&user=owner", f"/v1/files?thread_id={self.run['thread_id']}"]
         revoked = [each["revoked_at"] for each in ok(self.tenant.admin.get("/v1/keys"))["items"]]
         return [ok(self.tenant.admin.get(path)) for path in paths], revoked
@@ -169,7 +177,7 @@ class Walk:
 def test_the_server_s_spec_is_the_one_in_proto_and_each_route_has_its_roles_here(server):
     with server.http() as http:
         assert ok(http.get("/openapi.json")) == SPEC
-    assert ROUTES.keys() == ALLOWED.keys() | OPEN
+    assert ROUTES.keys() == ALLOWED.keys() | OPEN | BY_THEIR_BODY
 
 
 def test_no_route_takes_a_missing_or_wrong_token(tenant, server):
@@ -180,6 +188,8 @@ def test_no_route_takes_a_missing_or_wrong_token(tenant, server):
         for name in ALLOWED:
             for headers in ({}, {"Authorization": "Bearer sw_guess"}, {"Authorization": f"Basic {server.token}"}):
                 refused(walk.send(client, name, **headers), 401)
+        for name, key in zip(sorted(BY_THEIR_BODY), ("code", "token"), strict=True):
+            refused(client.post(ROUTES[name][1], json={key: server.token}), 401)
     assert walk.state() == before
 
 
@@ -213,7 +223,7 @@ def test_no_route_shows_or_changes_another_tenant_s_things(tenant):
         refused(walk.send(stranger, name, **{"Stepwell-Tenant": tenant.name}), 403)
         response = walk.send(stranger, name)
         listing = "list_(?!tools|.*policies|versions|files|documents|ingestions|frames).*|.*_(stop|audit)"
-        listing += "|create_link|get_usage|get_settings|check_server"
+        listing += "|create_link|create_host|get_usage|get_settings|check_server"
         own = name in ("put_draft", "me", "erase_user", "mcp", "a2a", "store_skill") or re.fullmatch(listing, name)
         assert response.status_code in ((200, 404) if own else (403, 404)), name
         if own and response.status_code == 200:

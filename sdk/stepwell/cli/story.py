@@ -86,7 +86,7 @@ def _of_action(event: Event) -> list[Line]:
     match event:
         case CallStarted(touched=[first, *_]) | CallDenied(touched=[first, *_]):
             place = (
-                f" in {first.apps[0]}" * (first.role != "app") if first.apps else f" at {first.site}" * bool(first.site)
+                f"in {first.apps[0]}" * (first.role != "app") if first.apps else f"at {first.site}" * bool(first.site)
             )
             where = f"    on {elements(event.touched)} {one_line(short(place, 200))}".rstrip()
             return [(said := _lines(event))[0], Line(where, "dim"), *said[1:]]

@@ -43,16 +43,16 @@ async def leave_host(gateway: Here, given: HostToken) -> Host:
     return await Hosts(gateway.parts).leave(given.token)
 
 
-@router.get("/hosts/{host}")
-async def get_host(gateway: Here, caller: Anybody, host: Id) -> Host:
+@router.get("/hosts/{host_id}")
+async def get_host(gateway: Here, caller: Anybody, host_id: Id) -> Host:
     """By its id or its name."""
-    return await gateway.parts.database.read(lambda tx: hosts.view(tx, visible(tx, caller, host)))
+    return await gateway.parts.database.read(lambda tx: hosts.view(tx, visible(tx, caller, host_id)))
 
 
-@router.delete("/hosts/{host}")
-async def revoke_host(gateway: Here, caller: Anybody, host: Id) -> Host:
+@router.delete("/hosts/{host_id}")
+async def revoke_host(gateway: Here, caller: Anybody, host_id: Id) -> Host:
     """For its owner, or an admin. It is sent no further command, and its link ends within 10 s."""
-    return await Hosts(gateway.parts).revoke(caller, host)
+    return await Hosts(gateway.parts).revoke(caller, host_id)
 
 
 @router.websocket("/hosts/link")
