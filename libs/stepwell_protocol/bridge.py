@@ -1,23 +1,15 @@
 """The desktop bridge's side of a call."""
 
 from contextlib import AbstractAsyncContextManager
-from typing import Literal, Protocol, TypeAlias
+from typing import Protocol
 
 from pydantic import Field
 
 from stepwell_protocol.base import Json, Message
-from stepwell_protocol.desktops import Desktop
+from stepwell_protocol.desktops import Action, Desktop
 from stepwell_protocol.host_link import Actor
 from stepwell_protocol.replicas import Line
 from stepwell_protocol.screens import Outcome, Picture
-
-Action: TypeAlias = Literal[
-    "look", "launch", "focus", "click", "move", "drag", "scroll", "type", "set_value", "hotkey", "key_down", "key_up",
-    "clipboard", "set_clipboard", "wait_for", "window", "screenshot", "shell",
-]  # fmt: skip
-
-READS: tuple[Action, ...] = ("look", "clipboard", "wait_for", "screenshot")
-"""Any other is a step: it is aimed before it meets the gate, and its host makes it at most once."""
 
 
 class DeskState(Message):

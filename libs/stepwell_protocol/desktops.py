@@ -13,6 +13,14 @@ from stepwell_protocol.tools import Risk
 LOCAL = "local"
 """The desktop of the machine that Stepwell itself runs on."""
 
+Action: TypeAlias = Literal[
+    "look", "launch", "focus", "click", "move", "drag", "scroll", "type", "set_value", "hotkey", "key_down", "key_up",
+    "clipboard", "set_clipboard", "wait_for", "window", "screenshot", "shell",
+]  # fmt: skip
+
+READS: tuple[Action, ...] = ("look", "clipboard", "wait_for", "screenshot")
+"""Any other is a step: it is aimed before it meets the gate, and its host makes it at most once."""
+
 
 def _host_name(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,62}", name := name.strip().lower()):

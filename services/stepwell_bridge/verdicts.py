@@ -5,7 +5,7 @@ from collections.abc import Collection
 from stepwell_bridge.aiming import Aimed
 from stepwell_bridge.pixels import SEEN
 from stepwell_bridge.views import UNTOLD, WINDOW, Sighting
-from stepwell_protocol.bridge import Action
+from stepwell_protocol.desktops import Action
 from stepwell_protocol.host_link import Click, Done, Rectangle
 from stepwell_protocol.wording import short
 from stepwell_screens.changes import between, timeless

@@ -3,8 +3,8 @@
 from typing import Any
 
 from stepwell_protocol.base import Json
-from stepwell_protocol.bridge import READS, Answer, Visit
-from stepwell_protocol.desktops import Desktop
+from stepwell_protocol.bridge import Answer, Visit
+from stepwell_protocol.desktops import READS, Desktop
 from stepwell_protocol.events import CallStarted
 from stepwell_protocol.registry import CallResult
 from stepwell_protocol.rules import Deciders

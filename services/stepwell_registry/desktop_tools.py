@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from stepwell_protocol.base import Json, Schema
-from stepwell_protocol.bridge import READS, Action
-from stepwell_protocol.desktops import Desktop
+from stepwell_protocol.desktops import READS, Action, Desktop
 from stepwell_protocol.tools import Risk, Tool
 from stepwell_registry.screen_tools import COUNT, FLAG, NUMBER, PICTURE, REPORT, SOME, TARGET, TEXT, WORDS
 from stepwell_registry.sources.parameters import object_of

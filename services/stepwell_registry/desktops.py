@@ -14,8 +14,8 @@ from stepwell_chassis.secrets import ENV, Secrets
 from stepwell_chassis.telemetry import metrics
 from stepwell_chassis.telemetry.scope import measure
 from stepwell_protocol.base import Json
-from stepwell_protocol.bridge import READS, Answer, Bridge, Outside, Task, Visit
-from stepwell_protocol.desktops import LOCAL, Desktop
+from stepwell_protocol.bridge import Answer, Bridge, Outside, Task, Visit
+from stepwell_protocol.desktops import LOCAL, READS, Desktop
 from stepwell_protocol.errors import BadConfig, Outage, StepwellError, Unreached
 from stepwell_protocol.events import RunCreated
 from stepwell_protocol.host_link import Actor
