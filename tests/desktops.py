@@ -40,8 +40,8 @@ class Linux:
 
     system, editor = "linux", "mousepad"
 
-    def __init__(self, size="1280x800"):
-        self.size, self._started = size, []
+    def __init__(self, size="1280x800", server_options=()):
+        self.size, self._options, self._started = size, server_options, []
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="stepwell-desktop-"))
@@ -88,7 +88,7 @@ class Linux:
         return str(path)
 
     def _open(self):
-        screen = ("-screen", "0", f"{self.size}x24", "-nolisten", "tcp", "-noreset")
+        screen = ("-screen", "0", f"{self.size}x24", "-nolisten", "tcp", "-noreset", *self._options)
         # The first number that is free here may be another's in the test bed's box, whose sockets share this folder.
         display = self.start("Xvfb", f":{free_port()}", "-displayfd", "1", *screen, stdout=subprocess.PIPE, text=True)
         self.env["DISPLAY"] = f":{display.stdout.readline().strip()}"

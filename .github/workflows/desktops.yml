@@ -32,7 +32,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      # The self-test needs an OCR engine. Linux takes tesseract, and the others the host's own extra.
+      # The self-test tries OCR where there is an engine. Linux takes tesseract, and the others the host's own extra.
       - name: Install the host
         run: python -m pip install "./services/stepwell_host${{ runner.os != 'Linux' && '[ocr]' || '' }}"
 

@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -73,9 +74,10 @@ def read(file: Path) -> Settings:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         why = "it is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")
+        why += "; look there for a tab, a no-break space, a Markdown fence, or a * that lacks its quotes"
     except OSError as error:
         why = f"{Path(error.filename or file).name} cannot be read ({error.strerror})"
-    except (ValueError, Fault) as error:
+    except ValueError as error:
         why = "it is not in UTF-8" if isinstance(error, UnicodeError) else str(error).rstrip(".")
     raise Fault("not_allowed", f"Nothing is allowed until the owner corrects {file.name}: {why}.")
 
@@ -105,9 +107,11 @@ def _settings(given: object, folder: Path) -> Settings:
     said, usual = _mapping(given, "the file", [each.name for each in fields(Settings)]), Settings()
     if (profile := str(said.get("profile", usual.profile)).strip().lower().replace("-", "_")) not in PROFILES:
         raise ValueError(f"`profile` must be one of {', '.join(PROFILES)}")
-    hotkey = keys.chord(str(said.get("stop_hotkey", usual.stop_hotkey)))
+    hotkey: keys.Chord = keys.MODIFIERS
+    with suppress(Fault):
+        hotkey = keys.chord(str(said.get("stop_hotkey", usual.stop_hotkey)))
     if hotkey[-1] in keys.MODIFIERS:
-        raise ValueError("`stop_hotkey` needs a key besides its modifiers")
+        raise ValueError(f"`stop_hotkey` needs a key besides its modifiers, as in {usual.stop_hotkey}")
     for at, pattern in enumerate(patterns := _texts(said, "patterns"), 1):
         try:
             re.compile(pattern)

@@ -7,6 +7,7 @@ import httpx2
 import pytest
 
 from tests.desktop.machines import TEXT, Machine
+from tests.desktops import Linux
 from tests.platform.conftest import ok, refused
 from tests.servers import eventually
 
@@ -144,3 +145,15 @@ def test_a_server_that_is_killed_in_mid_typing_repeats_no_keystroke_and_asks_nob
 
 def _has_a_link(bridge):
     return "stepwell_bridge_links 1" in httpx2.get(f"{bridge.url}/metrics", trust_env=False).text
+
+
+def test_a_missing_permission_is_its_own_error_and_the_host_s_health_has_the_fix(pc):
+    with (
+        Linux(server_options=("-extension", "XTEST")) as locked_down,
+        Machine(locked_down, pc.server, pc.model, pc.bank, settings={"profile": "remote_cli"}) as other,
+    ):
+        other.allow(profile="local_gui")
+        assert other.refuses("pc_look()").startswith("PermissionError: permission_missing: ")
+        assert "Turn on its XTEST extension" in other.until("faulty")["detail"]
+        assert (done := other.cli("selftest", "--json")).returncode == 1
+        assert {each["name"] for each in json.loads(done.stdout)["capabilities"] if each["fix"]} >= {"input"}

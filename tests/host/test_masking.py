@@ -12,7 +12,7 @@ ORDINARY = """The secret of good bread is time. Enter your password to continue.
 A token: something that stands for a thing. Pin to taskbar. The bearer of bad news. Bearer instruments are rare.
 max_tokens: 4096, "password_hint": "my dog", "secret": true, PWD=/home/maria, Token count: 1234, compass: north
 /home/maria/Documents/QuarterlyReport2027Final_v2.xlsx C:\\Users\\Maria\\AppData\\Local\\Temp\\report_2027_01_15.docx
-/tmp/pytest-of-root/pytest-12/popen-gw0/test_a_file_is_saved0/notes.txt IMG_20270115_143055_HDR.jpg
+/srv/build-of-maria/build-12/stage-gw0/when_a_file_is_saved0/notes.txt IMG_20270115_143055_HDR.jpg
 /var/cache/0a1b2c3d4e5f60718293a4b5c6d7e8f90a1b2c3d/index https://example.com:8443/docs/getting-started?user=a@b.example
 2027-01-15T14:30:55Z 15/01/2027 $1,234,567.89 €12.50 3.141592653589793 1234567890123456 +1 415-555-0134
 2019 2020 2021 2022\t4400\t1200\t3300\t9100 ISBN 978-3-16-148410-0 INV-2027-000123 550e8400-e29b-41d4-a716-446655440000

@@ -47,6 +47,7 @@ def test_settings_read_the_same_however_they_are_saved(tmp_path, encoding, newli
         ("apps: [{command: x}]", "needs a `name`"),
         ("users: [[hunter2]]", "must be some text"),
         ("stop_hotkey: ctrl+alt", "needs a key besides"),
+        ("stop_hotkey:", "`stop_hotkey` needs a key"),
         ("patterns: ['hunter2(']", "entry 1 of `patterns`"),
         ("secrets: env://NO_SUCH_VARIABLE", "names the variable NO_SUCH_VARIABLE"),
         ("secrets: file://lost.txt", "lost.txt cannot be read"),
