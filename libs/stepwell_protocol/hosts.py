@@ -1,7 +1,9 @@
 """Desktop machines, as callers see them."""
 
 from datetime import datetime
+from ipaddress import ip_address
 from typing import Annotated, Literal, TypeAlias
+from urllib.parse import urlsplit
 
 from pydantic import Field, StringConstraints
 
@@ -19,6 +21,15 @@ _NEXT: dict[HostStatus, str] = {
     "offline": "On the machine: stepwell-host run",
     "stopped": "Its owner has stopped it. On the machine: stepwell-host resume",
 }
+
+
+def is_on_loopback(url: str) -> bool:
+    """Whether only a host on the server's own machine could enrol there."""
+    name = urlsplit(url).hostname or ""
+    try:
+        return ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
 
 
 class NewHost(Body):

@@ -117,10 +117,11 @@ class Commands:
             return {"read_back": aiming.until(lambda: desktop.clipboard() == text, 1)}
         if op in _GESTURES:
             return self._gesture(Gestures(aiming, self.screen.holding, sight), deed)
-        others = {"launch": partial(programs.launch, folder=self._folder), "arrange": partial(programs.arrange)}
-        if op not in others:
-            raise Fault("unsupported", f"This host is too old for {op}. Its owner has to upgrade it.")
-        return others[op](aiming, deed)
+        if op == "launch":
+            return programs.launch(aiming, deed, folder=self._folder)
+        if op == "arrange":
+            return programs.arrange(aiming, deed)
+        raise Fault("unsupported", f"This host is too old for {op}. Its owner has to upgrade it.")
 
     def _gesture(self, gestures: Gestures, deed: Deed) -> Done:
         try:

@@ -1,9 +1,7 @@
 """`stepwell hosts`."""
 
-import ipaddress
 import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Annotated, TypeAlias
 from urllib.parse import urlsplit
 
@@ -16,7 +14,7 @@ from stepwell.cli.output import show, show_json, show_table, tell
 from stepwell.cli.workbench import Workbench
 from stepwell.client.asynchronous import AsyncClient
 from stepwell_protocol.errors import BadConfig
-from stepwell_protocol.hosts import CODE_SECONDS, Host
+from stepwell_protocol.hosts import CODE_SECONDS, Host, is_on_loopback
 from stepwell_protocol.wording import one_line
 
 app = typer.Typer(
@@ -48,7 +46,7 @@ def add(
         "Run these on that machine, with an --app for each program that agents may use:"
     )
     show(f"stepwell-host enrol {shlex.quote(url)} {host.code} --app NAME\nstepwell-host run")
-    if _is_on_loopback(url):
+    if is_on_loopback(url):
         tell("That address works only on this machine. On another, give the one at which it reaches the server.")
     elif urlsplit(url).scheme == "http":
         tell("Over http, others could read its screen. Give an https address, or else add --allow-http.")
@@ -97,13 +95,6 @@ def _client(bench: Workbench) -> AsyncClient:
             "This machine's own desktop needs neither: see docs/desktop.md."
         )
     return bench.remote.client
-
-
-def _is_on_loopback(url: str) -> bool:
-    name = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return ipaddress.ip_address(name).is_loopback
-    return name == "localhost"
 
 
 def _state(host: Host) -> str:

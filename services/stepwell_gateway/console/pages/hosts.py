@@ -2,7 +2,6 @@
 
 import re
 from datetime import datetime, timedelta
-from ipaddress import ip_address
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -12,7 +11,7 @@ from pydantic import AfterValidator, Field
 from stepwell_gateway.console.visits import Visitor, new_router
 from stepwell_protocol.api import Name
 from stepwell_protocol.base import Message
-from stepwell_protocol.hosts import CODE_SECONDS, AddedHost, Host, NewHost
+from stepwell_protocol.hosts import CODE_SECONDS, AddedHost, Host, NewHost, is_on_loopback
 
 SHOWN = 50
 
@@ -38,14 +37,13 @@ class Enrolling(Message):
 
 @router.get("/hosts")
 async def listing(visit: Visitor, cursor: str = "") -> Response:
-    address = urlsplit(visit.site.origin)
     return visit.show(
         "hosts.html",
         page=await visit.api.page(Host, "/hosts", limit=SHOWN, cursor=cursor),
         cursor=cursor,
         code_lasts=timedelta(seconds=CODE_SECONDS),
-        is_on_loopback=_is_loopback(address.hostname or ""),
-        is_secure=address.scheme == "https",
+        is_on_loopback=is_on_loopback(visit.site.origin),
+        is_secure=urlsplit(visit.site.origin).scheme == "https",
     )
 
 
@@ -55,10 +53,3 @@ async def add(visit: Visitor, wanted: Wanted) -> Enrolling:
     words = ["stepwell-host enrol", visit.site.origin + visit.site.root, host.code]
     command = " ".join(words + [f"--app {each}" for each in wanted.apps])
     return Enrolling(name=host.name, enrol=command, expires_at=host.expires_at)
-
-
-def _is_loopback(name: str) -> bool:
-    try:
-        return ip_address(name).is_loopback
-    except ValueError:
-        return name == "localhost"
